@@ -1,0 +1,19 @@
+"""A notebook companion to two papers on active infrared thermography."""
+
+from importlib import import_module
+from typing import Any
+
+# Imported on first use, so that the command line starts without torch.
+_HOMES = {
+    "InputError": "thermolib.errors",
+    "load": "thermolib.recording.loading",
+    "prepare": "thermolib.recording.preprocessing",
+    "start": "thermolib.studies.run",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'thermolib' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

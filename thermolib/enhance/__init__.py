@@ -1,0 +1,1 @@
+"""Paper A: methods that turn a recording's cooling curves into at most 32 images."""

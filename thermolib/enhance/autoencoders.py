@@ -1,0 +1,157 @@
+"""Paper A's AIRT-Masked-CAAE and the three autoencoders it is compared with.
+
+One is fitted to each recording. The defaults are the winners of the search in notebook 02.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from thermolib.enhance import networks
+from thermolib.enhance.method import IMAGES, Method, Scaling
+from thermolib.enhance.pca import PCA
+from thermolib.recording.preprocessing import Cooling
+from thermolib.training import device, exact_convolutions, in_batches, optimise, seeded
+
+
+def corrupt(curves: Tensor, mask_ratio: float, patch: int, noise: float) -> Tensor:
+    """Eq. 13, M ⊙ S + N(0, σ²): zeroes the share `mask_ratio` of each curve's patches, then adds noise."""
+    count, frames = curves.shape
+    patches = -(-frames // patch)
+    ranks = torch.rand(count, patches, device=curves.device).argsort(dim=1)
+    visible = (ranks >= round(mask_ratio * patches)).repeat_interleave(patch, dim=1)[:, :frames]
+    return curves * visible + noise * torch.randn_like(curves)
+
+
+def distillation_loss(latent: Tensor, pca_scores: Tensor) -> Tensor:
+    """Eq. 12: one minus the cosine between each pixel's latent vector and as many of its PCA scores."""
+    padded = functional.pad(pca_scores, (0, latent.shape[1] - pca_scores.shape[1]))
+    return 1 - functional.cosine_similarity(latent, padded).mean()
+
+
+@dataclass
+class Autoencoder(Method):
+    """Learns to rebuild a pixel's scaled curve from a corrupted copy; its latents are the images.
+
+    `pixels` is how many are drawn for training, or all if None. `noise` is relative to the scaled
+    curves' standard deviation, and `distillation` is α in Eq. 10.
+    """
+
+    seed: int = 0
+    steps: int = 500
+    learning_rate: float = 1e-3
+    schedule: bool = True
+    batch: int = 128
+    pixels: int | None = None
+    scaling: Scaling = "curve"
+    noise: float = 0.0
+    mask_ratio: float = 0.0
+    patch: int = 8
+    distillation: float = 0.0
+
+    def build(self, frames: int) -> networks.Network:
+        raise NotImplementedError
+
+    def fit(self, cooling: Cooling) -> Self:
+        self.pca = PCA(scaling=self.scaling).fit(cooling)
+        chosen = cooling.curves[np.random.default_rng(self.seed).permutation(len(cooling.curves))[: self.pixels]]
+        curves = self._scaled(chosen).to(device())
+        targets = torch.tensor(self.pca.scores(chosen), dtype=torch.float32, device=device())
+
+        def batch_loss(step: int) -> Tensor:
+            batch = torch.randint(len(curves), (self.batch,), device=curves.device)
+            clean = curves[batch]
+            latent = self.network.encode(corrupt(clean, self.mask_ratio, self.patch, self.noise))
+            loss = functional.mse_loss(self.network.decode(latent), clean) + self.network.penalty(latent)
+            if self.distillation:
+                loss = loss + self.distillation * distillation_loss(latent, targets[batch])
+            return loss
+
+        with seeded(self.seed), exact_convolutions():
+            self.network = self.build(curves.shape[1])
+            self.network.to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
+            self.losses = optimise(self.network, batch_loss, self.steps, self.learning_rate, self.schedule)
+        return self
+
+    def _scaled(self, curves: np.ndarray) -> Tensor:
+        return torch.tensor(self.pca.scaler.apply(curves), dtype=torch.float32).contiguous()
+
+    def _code(self, curves: Tensor) -> Tensor:
+        return self.network.encode(curves)
+
+    def transform(self, cooling: Cooling) -> np.ndarray:
+        return cooling.as_images(in_batches(self._code, self._scaled(cooling.curves), 256))
+
+    def denoise(self, cooling: Cooling) -> np.ndarray:
+        """The record (time, y, x) as the decoder rebuilds it, in the recording's unit."""
+        network = self.network
+        rebuilt = in_batches(lambda x: network.decode(network.encode(x)), self._scaled(cooling.curves), 256)
+        return cooling.as_images(self.pca.scaler.undo(rebuilt, cooling.curves))
+
+
+@dataclass
+class MaskedCAAE(Autoencoder):
+    """The AIRT-Masked-CAAE. `heads=0` removes self-attention."""
+
+    name = "Masked-CAAE"
+    pixels: int | None = 1000
+    noise: float = 0.05
+    mask_ratio: float = 0.2
+    distillation: float = 1.0
+    latent: int = IMAGES
+    width: int = 16
+    layers: int = 3
+    kernel: int = 3
+    heads: int = 4
+    mlp_layers: int = 2
+    feature_attention: bool = True
+    residual: bool = False
+
+    def build(self, frames: int) -> networks.Network:
+        shape = (self.width, self.layers, self.kernel, self.heads, self.mlp_layers)
+        return networks.CnnAttention(frames, self.latent, *shape, self.feature_attention, self.residual)
+
+
+@dataclass
+class DAT(Autoencoder):
+    """The dense denoising autoencoder."""
+
+    name = "DAT"
+    batch: int = 512
+    width: int = 64
+
+    def build(self, frames: int) -> networks.Network:
+        return networks.Dense(frames, IMAGES, self.width)
+
+
+@dataclass
+class DCAE(Autoencoder):
+    """1D-DCAE-AIRT. Its images are the code's mean over channels, one for every eight frames."""
+
+    name = "1D-DCAE-AIRT"
+    batch: int = 64
+    width: int = 16
+
+    def build(self, frames: int) -> networks.Network:
+        return networks.Convolutional(frames, self.width)
+
+    def _code(self, curves: Tensor) -> Tensor:
+        code = self.network.encode(curves).mean(dim=1)
+        return functional.adaptive_avg_pool1d(code, min(IMAGES, code.shape[-1]))[:, 0]
+
+
+@dataclass
+class CAET(Autoencoder):
+    """An approximation of C-AET, whose code is not public: see `networks.Constrained`."""
+
+    name = "C-AET"
+    batch: int = 512
+    width: int = 64
+    constraint: float = 0.01
+
+    def build(self, frames: int) -> networks.Network:
+        return networks.Constrained(frames, IMAGES, self.width, self.constraint)

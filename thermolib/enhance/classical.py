@@ -1,0 +1,112 @@
+"""Raw frames, thermographic signal reconstruction and pulsed phase thermography."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.polynomial import legendre
+
+from thermolib.enhance.method import IMAGES, Method
+from thermolib.recording.preprocessing import Cooling
+
+
+@dataclass
+class Raw(Method):
+    """The frames themselves, spaced evenly in the logarithm of time."""
+
+    name = "Raw"
+
+    def transform(self, cooling: Cooling) -> np.ndarray:
+        wanted = np.geomspace(cooling.times[0], cooling.times[-1], IMAGES)
+        order = np.arange(min(IMAGES, len(cooling.times)))
+        nearest = np.abs(cooling.times - wanted[order, None]).argmin(axis=1)
+        # Early on several wanted times share a frame: take the next free one.
+        frames = np.maximum.accumulate(nearest - order) + order
+        return cooling.rise[np.minimum(frames, len(cooling.times) - len(order) + order)]
+
+
+def log_rise(rise: np.ndarray) -> np.ndarray:
+    """ln of `rise` (time, pixels). A sample that falls below a tenth of the one before counts as missing.
+
+    Clamping such samples instead would put huge outliers into the logarithm.
+    """
+    suspect = np.flatnonzero(rise.min(axis=0) <= 0.1 * rise.max(axis=0))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        logarithm = np.log(rise)
+    curves = rise[:, suspect]
+    broken = (curves[1:] <= 0.1 * curves[:-1]).any(axis=0) | (curves[0] <= 0.1 * curves[1])
+    if broken.any():
+        curves = curves[:, broken]
+        floor = 1e-3 * np.abs(curves).max(axis=0) + np.finfo(np.float32).tiny
+        previous = np.maximum(np.median(curves[:5], axis=0), floor)
+        for frame in curves:
+            previous = frame[:] = np.where(frame > 0.1 * previous, frame, previous)
+        logarithm[:, suspect[broken]] = np.log(curves)
+    return logarithm
+
+
+@dataclass
+class TSR(Method):
+    """Fits ln ΔT = Σ aₙ Pₙ(u) in each pixel, with Pₙ Legendre polynomials and u = ln t scaled to [-1, 1].
+
+    The images are the coefficients, then the first and the second derivative at log-spaced times.
+    """
+
+    name = "TSR"
+    degree: int = 5
+
+    def objection(self, cooling: Cooling) -> str | None:
+        if cooling.heating.kind == "none":
+            return "it shows no cooling curve"
+        if len(cooling.times) <= self.degree:
+            return f"a fit of degree {self.degree} needs more frames"
+        return None if cooling.has_baseline else "the temperature before heating is unknown"
+
+    def basis(self, cooling: Cooling, times: np.ndarray, order: int = 0) -> np.ndarray:
+        """dᵒʳᵈᵉʳPₙ/d(ln t)ᵒʳᵈᵉʳ at `times`, (times, degree + 1)."""
+        first, last = np.log(cooling.times[[0, -1]])
+        stretch = 2 / (last - first)
+        derivatives = legendre.legder(np.eye(self.degree + 1), order, scl=stretch)
+        return legendre.legval((np.log(times) - first) * stretch - 1, derivatives).T
+
+    def coefficients(self, cooling: Cooling) -> np.ndarray:
+        """(degree + 1, y, x)."""
+        solve = np.linalg.pinv(self.fit(cooling).basis(cooling, cooling.times)).astype(np.float32)
+        blocks = np.array_split(cooling.curves.T, 1 + cooling.rise.size // 2**20, axis=1)
+        return cooling.as_images(np.hstack([solve @ log_rise(block) for block in blocks]).T)
+
+    def derivative(self, cooling: Cooling, times: np.ndarray, order: int) -> np.ndarray:
+        """dᵒʳᵈᵉʳ ln ΔT / d(ln t)ᵒʳᵈᵉʳ at `times`, (times, y, x). A thick sound part gives -1/2, then 0."""
+        return np.tensordot(self.basis(cooling, times, order), self.coefficients(cooling), 1)
+
+    def transform(self, cooling: Cooling) -> np.ndarray:
+        count = (IMAGES - self.degree - 1) // 2
+        times = np.geomspace(cooling.times[0], cooling.times[-1], count + 2)[1:-1]
+        rows = np.vstack([np.eye(self.degree + 1), *(self.basis(cooling, times, order) for order in (1, 2))])
+        return np.tensordot(rows.astype(np.float32), self.coefficients(cooling), 1)
+
+    def denoise(self, cooling: Cooling) -> np.ndarray:
+        return np.exp(self.derivative(cooling, cooling.times, 0)).astype(np.float32)
+
+
+@dataclass
+class PPT(Method):
+    """Phase of Σ ΔT(t) exp(-2πi n t / T) Δt for n = 1, 2 …, in radians from the mean curve's phase.
+
+    T is the share `window` of the record. The sum allows uneven times.
+    """
+
+    name = "PPT"
+    window: float = 1.0
+
+    def objection(self, cooling: Cooling) -> str | None:
+        return "it shows no cooling curve" if cooling.heating.kind == "none" else None
+
+    def transform(self, cooling: Cooling) -> np.ndarray:
+        count = max(4, np.count_nonzero(cooling.times <= self.window * cooling.times[-1]))
+        times, curves = cooling.times[:count], cooling.curves[:, :count]
+        widths = np.gradient(times)
+        harmonics = np.arange(1, min(IMAGES, (count - 1) // 2) + 1)
+        waves = widths[:, None] * np.exp(-2j * np.pi * np.outer(times, harmonics) / widths.sum())
+        waves -= np.outer(widths, waves.sum(axis=0)) / widths.sum()  # a constant must have no harmonics
+        spectrum = curves @ waves.real.astype(np.float32) + 1j * (curves @ waves.imag.astype(np.float32))
+        return cooling.as_images(np.angle(spectrum * spectrum.mean(axis=0).conj()))

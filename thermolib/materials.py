@@ -1,0 +1,27 @@
+"""Typical handbook properties at room temperature. A real part can differ by tens of per cent."""
+
+from typing import NamedTuple
+
+
+class Material(NamedTuple):
+    capacity: float  # ρc, J/m³K
+    k_through: float  # W/mK, across the plate
+    k_lateral: float  # W/mK, along it
+
+    @property
+    def diffusivity(self) -> float:
+        """Through the thickness, m²/s."""
+        return self.k_through / self.capacity
+
+
+AIR = Material(1.2e3, 0.026, 0.026)
+PTFE = Material(2.2e6, 0.25, 0.25)
+MATERIALS = {
+    "CFRP": Material(1.6e6, 0.65, 2.5),
+    "GFRP": Material(1.9e6, 0.30, 0.38),
+    "PLA": Material(2.2e6, 0.13, 0.13),
+    "PVC": Material(1.4e6, 0.17, 0.17),
+    "epoxy": Material(2.21e6, 0.18, 0.18),
+    "steel": Material(3.7e6, 45.0, 45.0),
+    "aluminium": Material(2.43e6, 170.0, 170.0),
+}

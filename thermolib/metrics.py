@@ -1,0 +1,86 @@
+"""Contrast, SNR, AUC and IoU, under one convention for every method.
+
+`labels` (y, x) numbers the defects from 1, with 0 for sound material and -1 for pixels to ignore.
+
+- The sound region is all sound material more than `MARGIN` pixels from a defect.
+- Contrast (paper A, Eq. 14) is taken after scaling the image to [0, 1] and flipping it, if need be,
+  so that the defect is the brighter. Without this it would depend on offset and sign.
+- SNR (Eq. 15) is in dB: 20 log10(|defect mean - sound mean| / sound standard deviation).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage, stats
+
+MARGIN = 3
+RING = 4
+SNR_FLOOR_DB = -20.0  # one defect that happens to equal its background must not sink a mean of dB
+
+
+class Scores(NamedTuple):
+    """Each of shape (images, defects)."""
+
+    contrast: np.ndarray
+    snr_db: np.ndarray
+
+
+def sound_region(labels: np.ndarray) -> np.ndarray:
+    return (ndimage.distance_transform_edt(labels <= 0) > MARGIN) & (labels == 0)
+
+
+def score(images: np.ndarray, labels: np.ndarray, local: bool = False) -> Scores:
+    """Scores of `images` (k, y, x). With `local`, a defect's sound region is a ring `RING` pixels wide."""
+    images = images.astype(np.float64)
+    images -= images.min(axis=(1, 2), keepdims=True)
+    images /= np.maximum(images.max(axis=(1, 2), keepdims=True), np.finfo(float).tiny)
+    sound = sound_region(labels)
+    background = images[:, sound]
+    contrast, ratio = [], []
+    for number in range(1, labels.max() + 1):
+        if local:
+            near = ndimage.distance_transform_edt(labels != number) <= MARGIN + RING
+            background = images[:, sound & near]
+        inside, outside = images[:, labels == number].mean(axis=1), background.mean(axis=1)
+        gap = np.abs(inside - outside)
+        total = np.where(inside >= outside, inside + outside, 2 - inside - outside)
+        contrast.append(gap / np.maximum(total, 1e-12))
+        ratio.append(gap / np.maximum(background.std(axis=1), 1e-12))
+    snr_db = 20 * np.log10(np.maximum(ratio, 10 ** (SNR_FLOOR_DB / 20)))
+    return Scores(np.transpose(contrast), snr_db.T)
+
+
+def pick_with_mask(images: np.ndarray, labels: np.ndarray) -> int:
+    """The image with the highest mean SNR over the defects. This is an oracle: it reads the answer."""
+    return int(score(images, labels).snr_db.mean(axis=1).argmax())
+
+
+def pick_without_mask(images: np.ndarray) -> int:
+    """The image that looks most like a few spots on a flat ground.
+
+    That is the one whose tails (1st and 99th percentiles) reach furthest, in median absolute
+    deviations, after a 3×3 median has removed lone pixels.
+    """
+    flat = ndimage.median_filter(images, size=(1, 3, 3)).reshape(len(images), -1)
+    low, middle, high = np.percentile(flat, [1, 50, 99], axis=1)
+    spread = stats.median_abs_deviation(images.reshape(len(images), -1), axis=1)
+    reach = np.maximum(high - middle, middle - low)
+    return int(np.divide(reach, spread, out=np.zeros(len(images)), where=spread > 0).argmax())
+
+
+def auc(image: np.ndarray, labels: np.ndarray) -> float:
+    """The chance that a defect pixel is brighter than a sound one: 0.5 is blind, 1 is perfect."""
+    defect, sound = image[labels > 0], image[labels == 0]
+    ranks = stats.rankdata(np.concatenate([defect, sound]).astype(np.float64))
+    return float((ranks[: defect.size].mean() - (defect.size + 1) / 2) / sound.size)
+
+
+def unsigned_auc(image: np.ndarray, labels: np.ndarray) -> float:
+    """`auc` of a component, whose sign means nothing."""
+    return 0.5 + abs(auc(image, labels) - 0.5)
+
+
+def iou(predicted: np.ndarray, truth: np.ndarray) -> float:
+    """|P ∩ G| / |P ∪ G| of two boolean arrays (Eq. 16); NaN when both are empty."""
+    union = np.count_nonzero(predicted | truth)
+    return float(np.count_nonzero(predicted & truth) / union) if union else float("nan")

@@ -1,0 +1,1 @@
+"""Paper B: from the surface temperature to the heat sources under it."""

@@ -1,0 +1,26 @@
+"""A recording as it was filmed, how to read one, and how to prepare it for analysis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Recording:
+    """`frames` (time, y, x) float32 in the file's own unit, and `times` (time,) in seconds if known.
+
+    `numbers` are the camera's frame numbers, where the file has them, and show dropped frames.
+    `origin` says in words which variable and axis the frames came from.
+    """
+
+    frames: np.ndarray
+    times: np.ndarray | None = None
+    unit: str | None = None
+    numbers: np.ndarray | None = None
+    origin: str = ""
+
+    @property
+    def clock(self) -> np.ndarray:
+        """Seconds where they are known, otherwise frames."""
+        known = self.numbers if self.times is None else self.times
+        return np.arange(len(self.frames), dtype=float) if known is None else known.astype(float)

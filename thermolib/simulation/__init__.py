@@ -1,0 +1,1 @@
+"""Simulated specimens: paper A's panels, paper B's sections and rod phantom."""

@@ -1,0 +1,1 @@
+"""The costly experiments: settings in, plain numbers out, by way of the store."""

@@ -1,0 +1,100 @@
+"""Trains paper B's networks: the shipped four, and the many of Figs. 6-7."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from thermolib.reconstruct import networks
+from thermolib.simulation.sections import SNRS_DB, Benchmark, Split
+from thermolib.store import Result
+from thermolib.training import device, exact_convolutions, in_batches, optimise, seeded, weights_of
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """`specimens` masks, each at ten noise levels, are the samples. The defaults are the paper's."""
+
+    specimens: int = 8000
+    epochs: float = 100
+    batch: int = 10
+    learning_rate: float = 1e-3
+    schedule: bool = False
+    half: bool = False  # float16 arithmetic on a GPU
+    shrink: int = 1
+    rounded: bool = True  # to 8 bits
+
+    @property
+    def samples(self) -> int:
+        return self.specimens * len(SNRS_DB)
+
+    @property
+    def steps(self) -> int:
+        return max(1, round(self.epochs * self.samples / self.batch))
+
+
+@lru_cache(maxsize=2)
+def examples(kind: str, split: Split, specimens: int, shrink: int, rounded: bool) -> tuple[Tensor, Tensor]:
+    """Inputs and masks, each (specimens × SNRs, 1, depth, y), with the SNR changing fastest."""
+    benchmark, inputs, masks = Benchmark(shrink), [], []
+    on_gpu = split == "training" and device().type == "cuda"  # the other splits' noise is the same everywhere
+    for mask, records in benchmark.batches(split, specimens, *((200, device()) if on_gpu else ())):
+        records = records.to(device()).transpose(0, 1).flatten(0, 1)
+        images = networks.network_input(kind, records, benchmark.fourier, benchmark.depth, rounded=rounded)
+        inputs.append(images.half() if rounded else images)  # float16 holds eight bits exactly
+        masks.append(mask.to(device()).bool().repeat_interleave(len(SNRS_DB), dim=0)[:, None])
+    return torch.cat(inputs), torch.cat(masks)
+
+
+def _examples(name: str, recipe: Recipe, split: Split, specimens: int) -> tuple[Tensor, Tensor]:
+    return examples(name.split("_")[0], split, specimens, recipe.shrink, recipe.rounded)
+
+
+def fit(name: str, recipe: Recipe, seed: int, checkpoint: Path | None) -> tuple[nn.Module, np.ndarray]:
+    """Binary cross-entropy, Adam with AMSGrad, and a left-right flip half of the time."""
+    inputs, masks = _examples(name, recipe, "training", recipe.specimens)
+
+    @lru_cache(maxsize=1)
+    def order(epoch: int) -> Tensor:
+        return torch.tensor(np.random.default_rng([seed, epoch]).permutation(len(inputs)), device=device())
+
+    def batch_loss(step: int) -> Tensor:
+        epoch, first = divmod(step * recipe.batch, len(inputs))
+        batch = order(epoch)[first : first + recipe.batch]
+        half = len(batch) // 2
+        x, y = (torch.cat([all_[batch[:half]].flip(-1), all_[batch[half:]]]).float() for all_ in (inputs, masks))
+        return functional.binary_cross_entropy_with_logits(network(x), y)
+
+    with seeded(seed):
+        network = networks.build(name).start_at(float(masks[:1000].float().mean().logit())).to(device())
+        settings = (recipe.steps, recipe.learning_rate, recipe.schedule)
+        with torch.backends.cudnn.flags(True, True) if recipe.rounded else exact_convolutions():
+            losses = optimise(network, batch_loss, *settings, amsgrad=True, half=recipe.half, checkpoint=checkpoint)
+    return network, losses
+
+
+def evaluate(network: nn.Module, inputs: Tensor, masks: Tensor) -> Result:
+    """Mean cross-entropy, and mean squared error at each SNR."""
+    logits, truth = torch.from_numpy(in_batches(lambda x: network(x.float()), inputs, 50)), masks.cpu().float()
+    squares = (logits.sigmoid() - truth).square().mean(dim=(1, 2, 3)).view(-1, len(SNRS_DB))
+    entropy = functional.binary_cross_entropy_with_logits(logits, truth)
+    return {"entropy": float(entropy), "mse": squares.mean(dim=0).tolist()}
+
+
+def train_network(name: str, recipe: Recipe, seed: int = 0, checkpoint: Path | None = None) -> Result:
+    """Float16 weights, and the loss averaged over each hundredth of the run."""
+    network, losses = fit(name, recipe, seed, checkpoint)
+    curve = [float(part.mean()) for part in np.array_split(losses, min(len(losses), 100))]
+    return weights_of(network) | {"losses": curve}
+
+
+def learn(name: str, recipe: Recipe, seed: int, held_out: int, checkpoint: Path | None = None) -> Result:
+    """Trains a network, and scores it on `held_out` training and as many validation specimens."""
+    network, _ = fit(name, recipe, seed, checkpoint)
+    seen = (part[: held_out * len(SNRS_DB)] for part in _examples(name, recipe, "training", recipe.specimens))
+    unseen = _examples(name, recipe, "validation", held_out)
+    return {"training": evaluate(network, *seen), "validation": evaluate(network, *unseen)}

@@ -8,6 +8,8 @@ _HOMES = {
     "InputError": "thermolib.errors",
     "load": "thermolib.recording.loading",
     "prepare": "thermolib.recording.preprocessing",
+    "reconstruct_sections": "thermolib.reconstruct.methods",
+    "reconstruct_volume": "thermolib.reconstruct.methods",
     "start": "thermolib.studies.run",
 }
 __all__ = list(_HOMES)

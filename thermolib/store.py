@@ -14,7 +14,7 @@ import platform
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,9 @@ from thermolib.errors import InputError
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "data" / "results"
+WEIGHTS = Path(__file__).parent / "data" / "weights"
 RECOMPUTE_MARK = "recompute-started"
+SCHEDULER_VARIABLE = "THERMOLIB_SCHEDULER"
 Result = dict[str, Any]
 
 
@@ -60,6 +62,8 @@ def describe(value: Any) -> Any:
     if dataclasses.is_dataclass(value):
         fields = {f.name: getattr(value, f.name) for f in dataclasses.fields(value) if f.init}
         return {"type": type(value).__name__, **describe(fields)}
+    if isinstance(value, dict) and "provenance" in value:  # a stored result, such as a network's weights
+        return value["provenance"]["digest"]
     if isinstance(value, dict):
         return {key: describe(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
@@ -117,10 +121,29 @@ def read_result(path: Path) -> Result:
     return {**values, **arrays, "provenance": record}
 
 
+@cache
+def shipped_weights(name: str) -> Result:
+    return read_result(WEIGHTS / f"{name}.json")
+
+
 def _compute(name: str, function: Callable[..., Result], arguments: Result) -> tuple[str, Result, Result]:
     start = time.perf_counter()
     result = function(**arguments)
     return name, result, {"machine": machine(), "seconds": round(time.perf_counter() - start, 2)}
+
+
+def _on_cluster(address: str, calls: Iterable[Any]) -> Iterator[Any]:
+    """Results come back as they end and are stored here, so workers need no shared disk and may die."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise InputError("--scheduler needs Dask: install thermolib with its [cluster] extra.") from None
+    try:
+        client = Client(address, timeout=10)
+    except (OSError, ValueError):
+        raise InputError(f"No Dask scheduler answers at {address}: check that it is running.") from None
+    with client, joblib.parallel_config("dask"):
+        yield from joblib.Parallel(-1, return_as="generator_unordered", batch_size=1, pre_dispatch=256)(calls)
 
 
 class Store:
@@ -172,11 +195,14 @@ class Store:
 
     def _execute(self, jobs: list[Job]) -> Iterator[tuple[str, Result, Result]]:
         calls = (joblib.delayed(_compute)(job.name, job.function, self._arguments(job)) for job in jobs)
+        if address := os.environ.get(SCHEDULER_VARIABLE):
+            yield from _on_cluster(address, calls)
+            return
         workers = self.workers or (1 if machine()["gpu"] else joblib.cpu_count())
         pool = joblib.Parallel(
             workers if len(jobs) > 1 else 1, return_as="generator_unordered", batch_size=1, max_nbytes=None
         )
-        return pool(calls)
+        yield from pool(calls)
 
     def _arguments(self, job: Job) -> Result:
         def resolve(value: Any) -> Any:

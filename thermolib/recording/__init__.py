@@ -4,13 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from thermolib.recording.stack import Window
+
 
 @dataclass(frozen=True)
 class Recording:
     """`frames` (time, y, x) float32 in the file's own unit, and `times` (time,) in seconds if known.
 
-    `numbers` are the camera's frame numbers, where the file has them, and show dropped frames.
-    `origin` says in words which variable and axis the frames came from.
+    `numbers` count the frames from 0, with gaps where the file shows that some were dropped.
+    `origin` says in words which variable and axis the frames came from, and `window` which part.
     """
 
     frames: np.ndarray
@@ -18,6 +20,7 @@ class Recording:
     unit: str | None = None
     numbers: np.ndarray | None = None
     origin: str = ""
+    window: Window | None = None
 
     @property
     def clock(self) -> np.ndarray:

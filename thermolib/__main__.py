@@ -1,0 +1,3 @@
+from thermolib.cli import main
+
+raise SystemExit(main())

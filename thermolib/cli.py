@@ -1,0 +1,106 @@
+"""The `thermolib` command."""
+
+import argparse
+import math
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from thermolib.errors import InputError
+
+REPORTS = {"inspect": "11", "reconstruct": "12"}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message[0].upper()}{message[1:]} (see {self.prog} --help).")
+
+
+def positive(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise ValueError(text)
+    return float(text)
+
+
+def absolute(text: str) -> str:
+    return str(Path(text).expanduser().absolute())
+
+
+def _recording_options(command: argparse.ArgumentParser) -> None:
+    add = command.add_argument
+    add("path", type=absolute, metavar="RECORDING", help="a file, or a folder or zip of frames")
+    add("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder for the report")
+    add("--fps", type=positive, metavar="F", help="frames a second, if the file does not say")
+    add("--time-axis", choices=["first", "last"], help="which axis of the array is time, if that is unclear")
+    add("--variable", metavar="NAME", help="which array or series of files, if there are several")
+    add("--frames", metavar="START:STOP[:STEP]", help="read only these frames, counted from 0")
+    add("--crop", metavar="Y0:Y1,X0:X1", help="read only these rows and columns")
+    add("--bin", dest="binning", type=int, metavar="N", help="average N×N pixels while reading")
+
+
+def parser() -> argparse.ArgumentParser:
+    root = _Parser(prog="thermolib", description="A companion to two papers on active infrared thermography.")
+    commands = root.add_subparsers(dest="command", required=True)
+
+    add = commands.add_parser("run", help="execute notebooks and draw their figures").add_argument
+    add("notebooks", nargs="*", metavar="NOTEBOOK", help="a number, name or path; all if none is given")
+    add("--out", type=Path, required=True, metavar="DIR", help="for the notebooks, figures and new results")
+    add("--profile", choices=["smoke", "laptop", "paper"], default="laptop", help="the size (default: laptop)")
+    add("--recompute", action="store_true", help="train again instead of loading; resumes if it was killed")
+    add("-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="set a notebook parameter")
+    add("--scheduler", metavar="ADDRESS", help="run the fits on this Dask cluster")
+
+    commands.add_parser("init", help="make editable copies of the notebooks").add_argument("folder", type=Path)
+
+    command = commands.add_parser("inspect", help="find defects in a recording of a surface-heated part")
+    _recording_options(command)
+    add = command.add_argument
+    add("--mask", type=absolute, metavar="FILE", help="known defects, to score each method against")
+    add("--pixel-mm", type=positive, metavar="P", help="the size of a pixel on the part")
+    add("--heating-end", type=int, metavar="FRAME", help="the first cooling frame, if it is found wrongly")
+    add("--material", metavar="NAME", help="such as CFRP, PVC or steel: gives depths after a flash")
+    add("--diffusivity", type=positive, metavar="M2_PER_S", help="through the thickness, in place of --material")
+
+    command = commands.add_parser("reconstruct", help="locate heat sources inside a part")
+    _recording_options(command)
+    add = command.add_argument
+    add("--diffusivity", type=positive, required=True, metavar="M2_PER_S", help="the part's thermal diffusivity")
+    add("--pixel-mm", type=positive, required=True, metavar="P", help="the size of a pixel on the part")
+    add("--depth-mm", type=positive, required=True, metavar="D", help="the part's thickness, or the depth to model")
+    add("--pulse-s", type=float, metavar="S", help="how long the heating lasted (default: an instant)")
+    add("--heating-start", type=int, metavar="FRAME", help="the frame at which the heating began (default: 0)")
+    add("--method", metavar="M", help="spectral (the default), or one of paper B's such as fkmig or hybrid_lrg")
+
+    add = commands.add_parser("promote", help="maintainers: take a run into the checkout").add_argument
+    add("folder", type=Path)
+    add("--weights", action="store_true", help="also replace the shipped networks with those of this run")
+    return root
+
+
+def _dispatch(options: argparse.Namespace) -> None:
+    from thermolib import promotion, report, runner
+
+    if options.command == "run":
+        settings = (options.profile, options.recompute, dict(options.p), options.scheduler)
+        runner.run_notebooks(options.notebooks, options.out, *settings)
+    elif options.command == "init":
+        runner.copy_notebooks(options.folder)
+        print(f"The notebooks are in {options.folder}. Open them with: jupyter lab")
+    elif options.command == "promote":
+        promotion.promote(options.folder, options.weights)
+    else:
+        given = {key: value for key, value in vars(options).items() if value is not None and key != "command"}
+        print(f"Wrote {report.write_report(REPORTS[options.command], given, options.out)}")
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        _dispatch(parser().parse_args(arguments))
+    except (InputError, OSError) as error:
+        print(f"thermolib: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("thermolib: interrupted; the same command takes up from the last stored result.", file=sys.stderr)
+        return 130
+    return 0

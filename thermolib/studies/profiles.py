@@ -1,0 +1,126 @@
+"""The three sizes at which the notebooks run. They differ in numbers only."""
+
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from thermolib.enhance.autoencoders import CAET, DAT, DCAE, Autoencoder, MaskedCAAE
+from thermolib.enhance.classical import PPT, TSR, Raw
+from thermolib.enhance.method import Method
+from thermolib.enhance.pca import PCA
+from thermolib.simulation.panels import DESIGNS, Panel
+from thermolib.studies.network_training import Recipe
+
+# Panel seeds: those that are scored count from 0, and never meet those that settings are chosen on.
+SEARCH_SEED, PLATE_SEED = 100, 500
+AnyAutoencoder = TypeVar("AnyAutoencoder", bound=Autoencoder)
+
+
+@dataclass(frozen=True)
+class Profile:
+    name: str
+    seeds: int
+    # Paper A
+    pixels: int  # a side, for Tables 1-4, 7 and 8
+    effort: float  # multiplies every autoencoder's steps
+    trials: int
+    plates: int
+    plate_pixels: int
+    unet_steps: int
+    timing_pixels: int
+    timing_epochs: int
+    # Paper B
+    stage_sections: int  # for Fig. 3
+    test_sections: int  # for Fig. 9
+    networks: Recipe
+    learning: Recipe  # for the largest training set of Figs. 6-7
+    phantom_pixels: int
+    # Beyond the papers
+    prior_steps: int
+    cases: int  # random specimens in each test of our own methods
+    speed_scale: float  # multiplies each side of the benchmarks' recordings
+
+    def scaled(self, method: AnyAutoencoder) -> AnyAutoencoder:
+        return replace(method, steps=max(2, round(self.effort * method.steps)))
+
+    @property
+    def methods(self) -> dict[str, Method]:
+        """Every method of paper A with its searched settings, in the paper's order."""
+        learned = [self.scaled(method) for method in (DAT(), DCAE(), CAET(), MaskedCAAE())]
+        return {method.name: method for method in [Raw(), TSR(), PCA(), PPT(), *learned]}
+
+    @property
+    def literal(self) -> MaskedCAAE:
+        """All that the paper states, at its word; what it leaves unstated keeps the searched value."""
+        stated: dict[str, Any] = {"layers": 3, "kernel": 3, "heads": 4, "residual": False, "scaling": "pixel"}
+        return self.scaled(MaskedCAAE(learning_rate=2e-5, schedule=False, **stated))
+
+    def panels(self, material: str, **changes: Any) -> list[Panel]:
+        """One scored panel for each seed."""
+        return [Panel(material, seed, self.pixels, **changes) for seed in range(self.seeds)]
+
+    @property
+    def search_panels(self) -> list[Panel]:
+        return [Panel(material, SEARCH_SEED, self.pixels) for material in DESIGNS]
+
+    @property
+    def pvc_plates(self) -> list[Panel]:
+        return [Panel("PVC", PLATE_SEED + number, self.plate_pixels) for number in range(self.plates)]
+
+
+LAPTOP = Profile(
+    name="laptop",
+    seeds=3,
+    pixels=96,
+    effort=1.0,
+    trials=15,
+    plates=38,
+    plate_pixels=64,
+    unet_steps=600,
+    timing_pixels=286,
+    timing_epochs=4,
+    stage_sections=30,
+    test_sections=1000,
+    networks=Recipe(specimens=2000, epochs=3, learning_rate=2e-3, schedule=True),
+    learning=Recipe(specimens=200, epochs=15, learning_rate=2e-3, schedule=True, shrink=4),
+    phantom_pixels=238,
+    prior_steps=8000,
+    cases=20,
+    speed_scale=1.0,
+)
+SMOKE = Profile(
+    name="smoke",
+    seeds=1,
+    pixels=32,
+    effort=0.002,
+    trials=2,
+    plates=3,
+    plate_pixels=24,
+    unet_steps=2,
+    timing_pixels=40,
+    timing_epochs=1,
+    stage_sections=1,
+    test_sections=1,
+    networks=Recipe(specimens=1, epochs=0.2, batch=2, schedule=True),
+    learning=Recipe(specimens=8, epochs=0.1, schedule=True, shrink=4),
+    phantom_pixels=48,
+    prior_steps=1,
+    cases=1,
+    speed_scale=0.12,
+)
+# 286² is the pixel count of an IRT-PVC frame.
+PAPER = replace(
+    LAPTOP,
+    name="paper",
+    seeds=5,
+    pixels=286,
+    effort=8.0,
+    trials=100,
+    plate_pixels=286,
+    unet_steps=6000,
+    timing_epochs=100,
+    stage_sections=1000,
+    networks=Recipe(),
+    learning=Recipe(),
+    cases=100,
+)
+PROFILES = {profile.name: profile for profile in (SMOKE, LAPTOP, PAPER)}

@@ -42,12 +42,12 @@ class Autoencoder(Method):
     """
 
     seed: int = 0
-    steps: int = 500
+    steps: int = 1000
     learning_rate: float = 1e-3
     schedule: bool = True
     batch: int = 128
     pixels: int | None = None
-    scaling: Scaling = "curve"
+    scaling: Scaling = "frame"
     noise: float = 0.0
     mask_ratio: float = 0.0
     patch: int = 8
@@ -98,18 +98,20 @@ class MaskedCAAE(Autoencoder):
     """The AIRT-Masked-CAAE. `heads=0` removes self-attention."""
 
     name = "Masked-CAAE"
+    steps: int = 600
+    learning_rate: float = 3.4e-3
     pixels: int | None = 1000
-    noise: float = 0.05
-    mask_ratio: float = 0.2
-    distillation: float = 1.0
+    noise: float = 0.18
+    mask_ratio: float = 0.11
+    distillation: float = 0.04
     latent: int = IMAGES
     width: int = 16
     layers: int = 3
-    kernel: int = 3
-    heads: int = 4
-    mlp_layers: int = 2
+    kernel: int = 5
+    heads: int = 2
+    mlp_layers: int = 3
     feature_attention: bool = True
-    residual: bool = False
+    residual: bool = True
 
     def build(self, frames: int) -> networks.Network:
         shape = (self.width, self.layers, self.kernel, self.heads, self.mlp_layers)
@@ -121,8 +123,10 @@ class DAT(Autoencoder):
     """The dense denoising autoencoder."""
 
     name = "DAT"
+    learning_rate: float = 3.8e-5
     batch: int = 512
-    width: int = 64
+    noise: float = 0.02
+    width: int = 128
 
     def build(self, frames: int) -> networks.Network:
         return networks.Dense(frames, IMAGES, self.width)
@@ -133,8 +137,11 @@ class DCAE(Autoencoder):
     """1D-DCAE-AIRT. Its images are the code's mean over channels, one for every eight frames."""
 
     name = "1D-DCAE-AIRT"
+    steps: int = 300
+    learning_rate: float = 3.1e-5
     batch: int = 64
-    width: int = 16
+    noise: float = 0.041
+    width: int = 8
 
     def build(self, frames: int) -> networks.Network:
         return networks.Convolutional(frames, self.width)
@@ -149,9 +156,11 @@ class CAET(Autoencoder):
     """An approximation of C-AET, whose code is not public: see `networks.Constrained`."""
 
     name = "C-AET"
+    learning_rate: float = 1.7e-3
     batch: int = 512
-    width: int = 64
-    constraint: float = 0.01
+    noise: float = 0.11
+    width: int = 128
+    constraint: float = 6.2e-4
 
     def build(self, frames: int) -> networks.Network:
         return networks.Constrained(frames, IMAGES, self.width, self.constraint)

@@ -52,7 +52,7 @@ class TSR(Method):
     """
 
     name = "TSR"
-    degree: int = 5
+    degree: int = 4
 
     def objection(self, cooling: Cooling) -> str | None:
         if cooling.heating.kind == "none":
@@ -96,7 +96,7 @@ class PPT(Method):
     """
 
     name = "PPT"
-    window: float = 1.0
+    window: float = 0.37
 
     def objection(self, cooling: Cooling) -> str | None:
         return "it shows no cooling curve" if cooling.heating.kind == "none" else None

@@ -1,0 +1,111 @@
+"""One picture of where a part differs from itself, made without labels.
+
+Each pixel's cooling curve, less the sound background, is smoothed at a few scales and compared with the
+spread of the sound pixels by the Mahalanobis distance. "Sound" is re-estimated as the picture sharpens.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage, optimize
+from skimage import morphology, segmentation
+
+from thermolib.enhance.background import Background, find_part
+from thermolib.enhance.classical import log_rise
+from thermolib.enhance.method import Method
+from thermolib.recording.preprocessing import Cooling
+
+BANDS = 12
+SCALES = (0.7, 1.5, 3.0)
+FLOOR = 3e-4  # in ln ΔT: no part is more uniform than this, however quiet the camera
+SUSPECT = 4.5
+CLEAR = 15.0
+PROMINENCE = 0.35
+DOUBT = 4 * np.pi
+ROUNDS = 6
+
+
+class Anomalies(NamedTuple):
+    distances: np.ndarray  # (scales, y, x), in standard deviations of the sound pixels' own distance
+    residual: np.ndarray  # (k, y, x), the images less their background
+    part: np.ndarray
+    sound: np.ndarray
+
+
+def bands(cooling: Cooling) -> np.ndarray:
+    """The record averaged into `BANDS` images, and its logarithm taken if the zero of the rise is known.
+
+    The logarithm turns uneven heating and emissivity into an offset.
+    """
+    means = np.stack([part.mean(axis=0) for part in np.array_split(cooling.rise, min(BANDS, len(cooling.rise)))])
+    if not cooling.has_baseline:
+        return means
+    return log_rise(means.reshape(len(means), -1)).reshape(means.shape)
+
+
+def _smoothed(images: np.ndarray, part: np.ndarray, scale: float) -> np.ndarray:
+    """Pixels outside the part count as zero, which keeps edges and corners from being noisier than the rest."""
+    return ndimage.gaussian_filter(images * part, (0, scale, scale), mode="constant", truncate=3)
+
+
+def _distance(images: np.ndarray, sound: np.ndarray, floor: float, dimness: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+    """The Mahalanobis distance from the sound pixels, in standard deviations above its usual value.
+
+    Its square is divided by `doubt`, and by the trend with `dimness`: dim parts are noisier in the logarithm.
+    """
+    sample = images[:, sound].astype(np.float64)
+    spreads, axes = np.linalg.eigh(sample @ sample.T / sample.shape[1])
+    spreads = np.maximum(spreads, 1e-8 * spreads[-1]) + floor**2 + np.finfo(np.float32).tiny
+    squares = np.square(np.tensordot((axes / np.sqrt(spreads)).T.astype(np.float32), images, 1)).sum(axis=0)
+    (flat, rising), _ = optimize.nnls(np.c_[np.ones(sound.sum()), dimness[sound]], squares[sound] + 1e-9)
+    trend = flat + rising * dimness
+    distance = np.sqrt(squares / trend * trend[sound].mean() / doubt * np.median(doubt[sound]))
+    low, middle, high = np.percentile(distance[sound], [16, 50, 84])
+    return (distance - middle) / max((high - low) / 2, 0.7)  # 0.7 is the spread of a χ variable
+
+
+def find_anomalies(images: np.ndarray, logarithmic: bool = False) -> Anomalies:
+    """The spatial step, for any method's `images` (k, y, x). `logarithmic` says that they are ln ΔT."""
+    part = find_part(images) if logarithmic else np.ones(images.shape[1:], bool)
+    background, sound = Background(part), part
+    zoom = max(1, max(part.shape) / 200)
+    scales = (SCALES[0], *(scale * zoom for scale in SCALES[1:]))
+    for round_ in range(ROUNDS):
+        smooth, leverage = background.fit(images, sound)
+        residual, level = (images - smooth).astype(np.float32), smooth.mean(axis=0) * logarithmic
+        dimness = np.exp(-2 * np.clip(level - np.median(level[part]), -3, 3))
+        distances = np.stack(
+            [
+                _distance(_smoothed(residual, part, s), sound, FLOOR * logarithmic, dimness, 1 + DOUBT * s**2 * leverage)
+                for s in scales
+            ]
+        )
+        significance = distances.max(axis=0)
+        # At first the defects are part of the spread and hide each other, so a fixed share is set aside.
+        limit = np.percentile(significance[part], 65) if round_ < 2 else SUSPECT
+        sound = part & (significance <= max(limit, np.percentile(significance[part], 40)))
+    return Anomalies(distances * part, residual, part, sound)
+
+
+def anomalies_of(cooling: Cooling) -> Anomalies:
+    return find_anomalies(bands(cooling), cooling.has_baseline)
+
+
+def basins(significance: np.ndarray) -> np.ndarray:
+    """Labels (y, x) that give each pixel to the peak it lies under. A bump on a slope is no peak."""
+    height = np.log(significance.clip(min=0) + CLEAR / 2)
+    tops = morphology.reconstruction(height - PROMINENCE, height)
+    markers, _ = ndimage.label(morphology.local_maxima(tops), np.ones((3, 3)))
+    return np.maximum(segmentation.watershed(-height, markers), 1)
+
+
+def sharpen(anomalies: Anomalies) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The map, each pixel's height as a share of its peak's, and the basins."""
+    labels = basins(anomalies.distances.max(axis=0))
+    index = np.arange(labels.max() + 1)
+    peaks = np.stack([ndimage.maximum(distance, labels, index) for distance in anomalies.distances])
+    scale = np.minimum(peaks, CLEAR).argmax(axis=0)
+    height = np.take_along_axis(anomalies.distances, scale[labels][None], 0)[0]
+    share = height / np.maximum(peaks[scale, index], SUSPECT)[labels]
+    return np.arcsinh(height / SUSPECT) * (0.02 + np.clip(2 * share, 0, 1) ** 2), share, labels

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from thermolib.errors import InputError
+
 
 class Material(NamedTuple):
     capacity: float  # ρc, J/m³K
@@ -25,3 +27,10 @@ MATERIALS = {
     "steel": Material(3.7e6, 45.0, 45.0),
     "aluminium": Material(2.43e6, 170.0, 170.0),
 }
+
+
+def material_named(name: str) -> Material:
+    for known, material in MATERIALS.items():
+        if name.strip().lower().replace("aluminum", "aluminium") == known.lower():
+            return material
+    raise InputError(f"The material {name!r} is not known: choose from {', '.join(MATERIALS)}, or give --diffusivity.")

@@ -55,24 +55,27 @@ def pick_with_mask(images: np.ndarray, labels: np.ndarray) -> int:
     return int(score(images, labels).snr_db.mean(axis=1).argmax())
 
 
-def pick_without_mask(images: np.ndarray) -> int:
-    """The image that looks most like a few spots on a flat ground.
+def spottiness(images: np.ndarray) -> np.ndarray:
+    """(k,): how much each image looks like a few spots on a flat ground.
 
-    That is the one whose tails (1st and 99th percentiles) reach furthest, in median absolute
-    deviations, after a 3×3 median has removed lone pixels.
+    That is how far its tails (1st and 99th percentiles) reach, in median absolute deviations, after a 3×3
+    median has removed lone pixels.
     """
     flat = ndimage.median_filter(images, size=(1, 3, 3)).reshape(len(images), -1)
     low, middle, high = np.percentile(flat, [1, 50, 99], axis=1)
     spread = stats.median_abs_deviation(images.reshape(len(images), -1), axis=1)
-    reach = np.maximum(high - middle, middle - low)
-    return int(np.divide(reach, spread, out=np.zeros(len(images)), where=spread > 0).argmax())
+    return np.divide(np.maximum(high - middle, middle - low), spread, out=np.zeros(len(images)), where=spread > 0)
+
+
+def pick_without_mask(images: np.ndarray) -> int:
+    return int(spottiness(images).argmax())
 
 
 def auc(image: np.ndarray, labels: np.ndarray) -> float:
     """The chance that a defect pixel is brighter than a sound one: 0.5 is blind, 1 is perfect."""
-    defect, sound = image[labels > 0], image[labels == 0]
-    ranks = stats.rankdata(np.concatenate([defect, sound]).astype(np.float64))
-    return float((ranks[: defect.size].mean() - (defect.size + 1) / 2) / sound.size)
+    defect, sound = np.sort(image[labels > 0]), np.sort(image[labels == 0])
+    darker, no_brighter = np.searchsorted(sound, defect, "left"), np.searchsorted(sound, defect, "right")
+    return float((darker + no_brighter).mean() / (2 * sound.size))
 
 
 def unsigned_auc(image: np.ndarray, labels: np.ndarray) -> float:

@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -12,6 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image as Picture
 from scipy import ndimage
+
+from thermolib.recording.stack import Window
+from thermolib.store import write_atomically
 
 WIDTH = 10.5  # inches
 COLOURS = {
@@ -54,15 +58,22 @@ def use_style() -> None:
     )
 
 
-def show(figure: Figure) -> bytes:
-    """Displays the figure and returns its PNG, with a palette that makes it a third of the size."""
+def _png(figure: Figure) -> bytes:
+    """Closes the figure. A palette makes the file a third of the size."""
     full, small = io.BytesIO(), io.BytesIO()
     figure.savefig(full, format="png", dpi=100, pil_kwargs={"compress_level": 0})
     plt.close(figure)
     picture = Picture.open(full).convert("RGB")
     picture.quantize(256, Picture.Quantize.MAXCOVERAGE, dither=Picture.Dither.NONE).save(small, "png")
-    display(Image(small.getvalue()))
     return small.getvalue()
+
+
+def show(figure: Figure, path: Path | None = None) -> None:
+    """Displays the figure, and saves it if there is a `path`."""
+    png = _png(figure)
+    display(Image(png))
+    if path:
+        write_atomically(path, png)
 
 
 def show_table(table: pd.DataFrame) -> None:
@@ -98,6 +109,7 @@ def gallery(
     truth: np.ndarray | None = None,
     cmap: str | None = None,
     rows: Sequence[str] = (),
+    window: Window | None = None,
 ) -> Figure:
     """Titled images on a grid, with `truth` outlined.
 
@@ -114,7 +126,7 @@ def gallery(
         axes.remove()
     for number, (axes, (title, image)) in enumerate(zip(grid.flat, images.items(), strict=False)):
         low, high = limits or np.nanpercentile(image, [0.5, 99.5])
-        extent = (0, image.shape[1] * scale, image.shape[0] * scale, 0) if pixel_mm else None
+        extent = (0, image.shape[1] * scale, image.shape[0] * scale, 0) if pixel_mm else window and window.extent
         drawn = axes.imshow(image, cmap, vmin=low, vmax=high, extent=extent)
         axes.set_title(title.split("|")[0])  # what follows a bar only keeps equal titles apart
         if truth is not None:
@@ -132,6 +144,60 @@ def gallery(
     if limits:
         figure.colorbar(drawn, ax=figure.axes, label=unit, aspect=8 + 6 * size[1])
     return figure
+
+
+def findings_map(picture: np.ndarray, part: np.ndarray, regions: Sequence[np.ndarray], window: Window) -> Figure:
+    """The defect map with its findings outlined and numbered. What is not the part is left white."""
+    title = "defect map" + ("" if part.all() else " (white: holder or background, not inspected)")
+    limits = (0, max(2.0, float(picture.max())))  # a sound part's noise must not fill the scale
+    figure = gallery({title: np.where(part, picture, np.nan)}, 1, "higher is more suspect", limits, window=window)
+    outline(figure.axes[0], np.any([np.zeros_like(part), *regions], axis=0))
+    for number, region in enumerate(regions[:100], 1):
+        rows, columns = window.file_pixel(*np.nonzero(region))
+        beside = {"xytext": (3, 0), "textcoords": "offset points", "va": "center"}
+        figure.axes[0].annotate(str(number), (columns.max(), rows.mean()), color="cyan", **beside)
+    return figure
+
+
+def curve_pairs(times: np.ndarray, pairs: Sequence[tuple[np.ndarray, np.ndarray]], clock: str, log: bool) -> Figure:
+    """Each finding's curve and its surroundings', on log axes if `log`, with their difference."""
+    columns = min(len(pairs), 4)
+    lines = -(-len(pairs) // columns)
+    # The layout is set by hand, since solving it for dozens of axes takes seconds.
+    figure = plt.figure(figsize=(WIDTH, height := 1.75 * lines + 0.9), layout="none")
+    margins = {"left": 0.08, "right": 0.95, "top": 1 - 0.65 / height, "bottom": 0.5 / height}
+    grid = figure.add_gridspec(lines, columns, wspace=0.55, hspace=0.5, **margins)
+    for number, (curve, surroundings) in enumerate(pairs):
+        axes = figure.add_subplot(grid[number])
+        gap = axes.twinx()
+        drawn = axes.plot(times, curve, "#d1281e") + axes.plot(times, surroundings, "k--", lw=1)
+        drawn += gap.plot(times, curve - surroundings, "#0173b2", lw=0.9)
+        if log and surroundings.max() > 0:
+            axes.set(xscale="log", yscale="log")
+            axes.minorticks_off()
+            axes.xaxis.set_major_formatter("{x:g}")
+            axes.yaxis.set_major_formatter("{x:g}")
+            axes.set_yticks([float(f"{value:.2g}") for value in np.geomspace(*axes.get_ylim(), 5)[1:-1]])
+        gap.tick_params(colors="#0173b2", labelsize=8)
+        axes.set(title=f"finding {number + 1}", ylabel="" if number % columns else "rise" if log else "value")
+        if number + columns >= len(pairs):
+            axes.set_xlabel(f"time ({clock})")
+    figure.legend(drawn, ["finding", "surroundings", "difference (right axis)"], loc="upper center", ncols=3)
+    return figure
+
+
+def frame_slider(frames: np.ndarray, times: np.ndarray, clock: str) -> None:
+    """A slider through `frames` (time, y, x), which needs a running kernel."""
+    import ipywidgets
+
+    def draw(change: Any = None) -> None:
+        picture.value = _png(gallery({f"{times[slider.value]:.4g} {clock}": frames[slider.value]}))
+
+    slider = ipywidgets.IntSlider(len(frames) // 10, 0, len(frames) - 1, description="frame", continuous_update=False)
+    picture = ipywidgets.Image(format="png")
+    slider.observe(draw, "value")
+    draw()
+    display(ipywidgets.VBox([slider, picture]), exclude=["text/plain"])
 
 
 def thumbnails(images: Mapping[str, np.ndarray], columns: int, **options: Any) -> Figure:

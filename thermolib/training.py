@@ -6,15 +6,19 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.optim import Optimizer
 from tqdm import tqdm
 
+from thermolib.optimiser import Muon
 from thermolib.store import write_atomically
 
 CHECKPOINT_SECONDS = 120
+OptimiserName = Literal["adam", "amsgrad", "muon"]
 
 
 def device() -> torch.device:
@@ -41,44 +45,54 @@ def one_cycle(progress: float) -> float:
     return 0.5 + 0.5 * float(np.cos(np.pi * (progress - 0.1) / 0.9))
 
 
+def _optimisers(network: nn.Module, name: OptimiserName, learning_rate: float) -> list[Optimizer]:
+    """Muon takes the kernels between wide layers and leaves the rest to Adam."""
+    kernels = {p: name == "muon" and p.ndim == 4 and min(p.shape[:2]) >= 8 for p in network.parameters()}
+    rest = [parameter for parameter, taken in kernels.items() if not taken]
+    adam = torch.optim.Adam(rest, learning_rate, amsgrad=name == "amsgrad", fused=True)
+    return [adam, Muon(filter(kernels.get, kernels), learning_rate)] if name == "muon" else [adam]
+
+
 def optimise(
     network: nn.Module,
     batch_loss: Callable[[int], Tensor],
     steps: int,
     learning_rate: float,
     schedule: bool = True,
-    amsgrad: bool = False,
+    optimiser: OptimiserName = "adam",
     half: bool = False,
     checkpoint: Path | None = None,
 ) -> np.ndarray:
-    """Adam on `batch_loss(step)`; returns the loss at each step, shape (steps,).
+    """Minimises `batch_loss(step)`; returns the loss at each step, shape (steps,).
 
     `schedule` adds `one_cycle` and clips gradients to norm 1. With `checkpoint`, progress is saved
     there every few minutes and taken up again by the next call. `half` computes in float16 on a GPU.
     """
-    optimiser = torch.optim.Adam(network.parameters(), learning_rate, amsgrad=amsgrad, fused=True)
+    optimisers = _optimisers(network, optimiser, learning_rate)
     losses = torch.zeros(steps, device=next(network.parameters()).device)
     half = half and losses.is_cuda
     scaler = torch.GradScaler("cuda", enabled=half)
-    first = _resume(checkpoint, network, optimiser, losses) if checkpoint and checkpoint.exists() else 0
+    first = _resume(checkpoint, network, optimisers, losses) if checkpoint and checkpoint.exists() else 0
     saved_at = time.monotonic()
     network.train()
     torch.set_flush_denormal(True)  # dying units leave denormals, which slow a CPU severalfold
     try:
         for step in tqdm(range(first, steps), "training", leave=False, delay=20, mininterval=2, file=sys.stderr):
-            optimiser.param_groups[0]["lr"] = learning_rate * (one_cycle(step / steps) if schedule else 1)
-            optimiser.zero_grad()
+            network.zero_grad()
             with torch.autocast(losses.device.type, enabled=half):
                 loss = batch_loss(step)
             scaler.scale(loss).backward()
+            for each in optimisers:
+                scaler.unscale_(each)
             if schedule:
-                scaler.unscale_(optimiser)
                 nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-            scaler.step(optimiser)
+            for each in optimisers:
+                each.param_groups[0]["lr"] = learning_rate * (one_cycle(step / steps) if schedule else 1)
+                scaler.step(each)
             scaler.update()
             losses[step] = loss.detach()
             if checkpoint and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
-                _save(checkpoint, network, optimiser, losses[: step + 1])
+                _save(checkpoint, network, optimisers, losses[: step + 1])
                 saved_at = time.monotonic()
     finally:
         torch.set_flush_denormal(False)
@@ -88,25 +102,28 @@ def optimise(
     return losses.cpu().numpy()
 
 
-def _save(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer, losses: Tensor) -> None:
+def _save(path: Path, network: nn.Module, optimisers: list[Optimizer], losses: Tensor) -> None:
     tensors = {"losses": losses} | {f"network/{name}": value for name, value in network.state_dict().items()}
-    for index, state in optimiser.state_dict()["state"].items():
-        tensors |= {f"adam/{index}/{name}": value for name, value in state.items()}
+    for number, optimiser in enumerate(optimisers):
+        for index, state in optimiser.state_dict()["state"].items():
+            tensors |= {f"{number}/{index}/{name}": value for name, value in state.items()}
     packed = io.BytesIO()
     np.savez(packed, allow_pickle=False, **{name: value.cpu().numpy() for name, value in tensors.items()})
     write_atomically(path, packed.getvalue())
 
 
-def _resume(path: Path, network: nn.Module, optimiser: torch.optim.Optimizer, losses: Tensor) -> int:
+def _resume(path: Path, network: nn.Module, optimisers: list[Optimizer], losses: Tensor) -> int:
     with np.load(path, allow_pickle=False) as file:
         saved = {name: torch.from_numpy(value) for name, value in file.items()}
     network.load_state_dict({name: saved[f"network/{name}"] for name in network.state_dict()})
-    state = optimiser.state_dict()
-    for name, value in saved.items():
-        if name.startswith("adam/"):
+    for number, optimiser in enumerate(optimisers):
+        state, parameters = optimiser.state_dict(), optimiser.param_groups[0]["params"]
+        for name in (name for name in saved if name.startswith(f"{number}/")):
             _, index, part = name.split("/")
+            # The fused Adam walks memory, so a moment must be laid out as its parameter is.
+            value = torch.empty_like(parameters[int(index)]).copy_(saved[name]) if saved[name].ndim else saved[name]
             state["state"].setdefault(int(index), {})[part] = value
-    optimiser.load_state_dict(state)
+        optimiser.load_state_dict(state)
     losses[: len(saved["losses"])] = saved["losses"]
     return len(saved["losses"])
 

@@ -9,21 +9,20 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage, optimize
-from skimage import morphology, segmentation
+from skimage import filters, morphology, segmentation
 
 from thermolib.enhance.background import Background, find_part
 from thermolib.enhance.classical import log_rise
 from thermolib.enhance.method import Method
 from thermolib.recording.preprocessing import Cooling
 
-BANDS = 12
-SCALES = (0.7, 1.5, 3.0)
+BANDS = 10
+SCALES = (0.7, 1.5, 3.0)  # pixels; the last two grow with frames wider than 200
 FLOOR = 3e-4  # in ln ΔT: no part is more uniform than this, however quiet the camera
-SUSPECT = 4.5
-CLEAR = 15.0
-PROMINENCE = 0.35
-DOUBT = 4 * np.pi
-ROUNDS = 6
+WARM_ROUNDS, ROUNDS = 4, 3
+# In standard deviations. A suspect region, out to its fringe, is kept from the background.
+FRINGE, SUSPECT, CLEAR = 3.0, 6.0, 15.0
+PROMINENCE = 0.35  # ln of the factor by which a peak must stand above the saddle to its neighbour
 
 
 class Anomalies(NamedTuple):
@@ -39,6 +38,9 @@ def bands(cooling: Cooling) -> np.ndarray:
     The logarithm turns uneven heating and emissivity into an offset.
     """
     means = np.stack([part.mean(axis=0) for part in np.array_split(cooling.rise, min(BANDS, len(cooling.rise)))])
+    if not cooling.heating.cold:  # no cold frames took out each pixel's own offset
+        still = means.mean(axis=0)
+        means -= still - ndimage.median_filter(still, 3, mode="mirror")
     if not cooling.has_baseline:
         return means
     return log_rise(means.reshape(len(means), -1)).reshape(means.shape)
@@ -65,31 +67,40 @@ def _distance(images: np.ndarray, sound: np.ndarray, floor: float, dimness: np.n
     return (distance - middle) / max((high - low) / 2, 0.7)  # 0.7 is the spread of a χ variable
 
 
-def find_anomalies(images: np.ndarray, logarithmic: bool = False) -> Anomalies:
-    """The spatial step, for any method's `images` (k, y, x). `logarithmic` says that they are ln ΔT."""
+def find_anomalies(images: np.ndarray, warm: bool = False, logarithmic: bool = False) -> Anomalies:
+    """The spatial step, for any method's `images` (k, y, x).
+
+    `warm` says that higher values are warmer, and `logarithmic` that they are ln ΔT.
+    """
     part = find_part(images) if logarithmic else np.ones(images.shape[1:], bool)
     background, sound = Background(part), part
     zoom = max(1, max(part.shape) / 200)
     scales = (SCALES[0], *(scale * zoom for scale in SCALES[1:]))
-    for round_ in range(ROUNDS):
+    for _ in range(WARM_ROUNDS):
+        # Defects would hide each other in the spread and bend the background. Most trap heat, so to
+        # begin with a fixed share of the part is set aside: the warmest, or the oddest if sign means nothing.
+        residual = _smoothed(images - background.fit(images, sound)[0], part, scales[1])
+        warmth = residual / (residual[:, sound].std(axis=1)[:, None, None] + np.finfo(np.float32).tiny)
+        warmth = (warmth if warm else np.abs(warmth)).max(axis=0)
+        sound = part & (warmth <= np.percentile(warmth[part], 65))
+    for _ in range(ROUNDS):
         smooth, leverage = background.fit(images, sound)
         residual, level = (images - smooth).astype(np.float32), smooth.mean(axis=0) * logarithmic
         dimness = np.exp(-2 * np.clip(level - np.median(level[part]), -3, 3))
         distances = np.stack(
             [
-                _distance(_smoothed(residual, part, s), sound, FLOOR * logarithmic, dimness, 1 + DOUBT * s**2 * leverage)
+                _distance(_smoothed(residual, part, s), sound, FLOOR * logarithmic, dimness, 1 + 4 * np.pi * s**2 * leverage)
                 for s in scales
             ]
         )
         significance = distances.max(axis=0)
-        # At first the defects are part of the spread and hide each other, so a fixed share is set aside.
-        limit = np.percentile(significance[part], 65) if round_ < 2 else SUSPECT
-        sound = part & (significance <= max(limit, np.percentile(significance[part], 40)))
+        suspect = filters.apply_hysteresis_threshold(significance, FRINGE, SUSPECT)
+        sound = part & (~suspect | (significance <= np.percentile(significance[part], 40)))
     return Anomalies(distances * part, residual, part, sound)
 
 
 def anomalies_of(cooling: Cooling) -> Anomalies:
-    return find_anomalies(bands(cooling), cooling.has_baseline)
+    return find_anomalies(bands(cooling), warm=True, logarithmic=cooling.has_baseline)
 
 
 def basins(significance: np.ndarray) -> np.ndarray:
@@ -100,12 +111,35 @@ def basins(significance: np.ndarray) -> np.ndarray:
     return np.maximum(segmentation.watershed(-height, markers), 1)
 
 
-def sharpen(anomalies: Anomalies) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The map, each pixel's height as a share of its peak's, and the basins."""
+class Peaks(NamedTuple):
+    """Each (y, x)."""
+
+    defect_map: np.ndarray
+    share: np.ndarray  # a pixel's height over its peak's
+    score: np.ndarray  # its peak's height, in standard deviations
+
+
+def sharpen(anomalies: Anomalies) -> Peaks:
+    """Fades the halo that heat draws round a defect, so that a strong one does not outshine a weak one.
+
+    Each peak is drawn at the finest scale at which it is clear. Below half its height, which is the usual
+    rule for a defect's size, it is dimmed with the square of its share. The values are then compressed.
+    """
     labels = basins(anomalies.distances.max(axis=0))
     index = np.arange(labels.max() + 1)
-    peaks = np.stack([ndimage.maximum(distance, labels, index) for distance in anomalies.distances])
-    scale = np.minimum(peaks, CLEAR).argmax(axis=0)
+    tops = np.stack([ndimage.maximum(distance, labels, index) for distance in anomalies.distances])
+    scale = np.minimum(tops, CLEAR).argmax(axis=0)
     height = np.take_along_axis(anomalies.distances, scale[labels][None], 0)[0]
-    share = height / np.maximum(peaks[scale, index], SUSPECT)[labels]
-    return np.arcsinh(height / SUSPECT) * (0.02 + np.clip(2 * share, 0, 1) ** 2), share, labels
+    share = height / np.maximum(tops[scale, index], SUSPECT)[labels]
+    picture = np.arcsinh(height / SUSPECT) * (0.02 + np.clip(2 * share, 0, 1) ** 2)
+    return Peaks(picture.astype(np.float32), share, tops.max(axis=0)[labels])
+
+
+@dataclass
+class DefectMap(Method):
+    """The map as a method with a single image, in which higher is more suspect."""
+
+    name = "Defect map"
+
+    def transform(self, cooling: Cooling) -> np.ndarray:
+        return sharpen(anomalies_of(cooling)).defect_map[None]

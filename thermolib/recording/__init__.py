@@ -12,7 +12,7 @@ class Recording:
     """`frames` (time, y, x) float32 in the file's own unit, and `times` (time,) in seconds if known.
 
     `numbers` count the frames from 0, with gaps where the file shows that some were dropped.
-    `origin` says in words which variable and axis the frames came from, and `window` which part.
+    `origin` says in words which variable and axis the frames came from, and `selection` which part.
     """
 
     frames: np.ndarray
@@ -20,7 +20,11 @@ class Recording:
     unit: str | None = None
     numbers: np.ndarray | None = None
     origin: str = ""
-    window: Window | None = None
+    selection: Window | None = None
+
+    @property
+    def window(self) -> Window:
+        return self.selection or Window.parse(self.frames.shape)
 
     @property
     def clock(self) -> np.ndarray:

@@ -1,5 +1,6 @@
 """A 3-D array in a file, not yet read, and the window of it that is wanted."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -81,9 +82,10 @@ class Window:
     rows: range
     columns: range
     binning: int
+    frame_shape: tuple[int, ...]  # of the file's own frames
 
     @classmethod
-    def parse(cls, shape: Sequence[int], frames: str | None, crop: str | None, binning: int) -> "Window":
+    def parse(cls, shape: Sequence[int], frames: str | None = None, crop: str | None = None, binning: int = 1) -> "Window":
         """For a recording of `shape` (time, y, x), from "START:STOP[:STEP]" and "Y0:Y1,X0:X1"."""
         parts = (crop or ":,:").split(",")
         if [part.count(":") for part in parts] != [1, 1]:
@@ -92,11 +94,17 @@ class Window:
         if not 1 <= binning <= min(map(len, spans)):
             raise InputError(f"--bin must be from 1 to {min(map(len, spans))}, not {binning}.")
         rows, columns = (span[: len(span) // binning * binning] for span in spans)
-        return cls(_span(frames or ":", shape[0], "--frames", "START:STOP[:STEP]"), rows, columns, binning)
+        kept = _span(frames or ":", shape[0], "--frames", "START:STOP[:STEP]")
+        return cls(kept, rows, columns, binning, tuple(shape[1:]))
 
     @property
     def shape(self) -> tuple[int, int, int]:
         return len(self.frames), len(self.rows) // self.binning, len(self.columns) // self.binning
+
+    @property
+    def extent(self) -> tuple[float, float, float, float]:
+        """For matplotlib: left, right, bottom and top, in the file's pixels."""
+        return self.columns.start - 0.5, self.columns.stop - 0.5, self.rows.stop - 0.5, self.rows.start - 0.5
 
     def bin(self, images: np.ndarray) -> np.ndarray:
         if self.binning == 1:
@@ -109,3 +117,9 @@ class Window:
         """Where pixels of the window lie in the file's frames."""
         middle = self.binning // 2
         return self.rows.start + y * self.binning + middle, self.columns.start + x * self.binning + middle
+
+    def frame_index(self, file_frame: int, option: str) -> int:
+        """Where a frame of the file, or the next one that was kept, lies in the window."""
+        if not self.frames[0] <= file_frame <= self.frames[-1]:
+            raise InputError(f"{option} must be a frame from {self.frames[0]} to {self.frames[-1]}, not {file_frame}.")
+        return bisect_left(self.frames, file_frame)

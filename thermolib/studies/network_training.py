@@ -12,7 +12,7 @@ from torch.nn import functional
 from thermolib.reconstruct import networks
 from thermolib.simulation.sections import SNRS_DB, Benchmark, Split
 from thermolib.store import Result
-from thermolib.training import device, exact_convolutions, in_batches, optimise, seeded, weights_of
+from thermolib.training import OptimiserName, device, exact_convolutions, in_batches, optimise, seeded, weights_of
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,7 @@ class Recipe:
     batch: int = 10
     learning_rate: float = 1e-3
     schedule: bool = False
+    optimiser: OptimiserName = "amsgrad"
     half: bool = False  # float16 arithmetic on a GPU
     shrink: int = 1
     rounded: bool = True  # to 8 bits
@@ -55,7 +56,7 @@ def _examples(name: str, recipe: Recipe, split: Split, specimens: int) -> tuple[
 
 
 def fit(name: str, recipe: Recipe, seed: int, checkpoint: Path | None) -> tuple[nn.Module, np.ndarray]:
-    """Binary cross-entropy, Adam with AMSGrad, and a left-right flip half of the time."""
+    """Binary cross-entropy, with a left-right flip half of the time."""
     inputs, masks = _examples(name, recipe, "training", recipe.specimens)
 
     @lru_cache(maxsize=1)
@@ -71,9 +72,9 @@ def fit(name: str, recipe: Recipe, seed: int, checkpoint: Path | None) -> tuple[
 
     with seeded(seed):
         network = networks.build(name).start_at(float(masks[:1000].float().mean().logit())).to(device())
-        settings = (recipe.steps, recipe.learning_rate, recipe.schedule)
+        settings = (recipe.steps, recipe.learning_rate, recipe.schedule, recipe.optimiser, recipe.half)
         with torch.backends.cudnn.flags(True, True) if recipe.rounded else exact_convolutions():
-            losses = optimise(network, batch_loss, *settings, amsgrad=True, half=recipe.half, checkpoint=checkpoint)
+            losses = optimise(network, batch_loss, *settings, checkpoint)
     return network, losses
 
 

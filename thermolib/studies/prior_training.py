@@ -18,7 +18,6 @@ from thermolib.store import Result
 from thermolib.training import device, optimise, seeded, weights_of
 
 GEOMETRIES = 400
-PIXELS_PER_STEP = 8 * 64 * 256
 
 
 class Geometry(NamedTuple):
@@ -47,17 +46,17 @@ def _operator(geometry: Geometry) -> HeatOperator:
     return HeatOperator(*geometry, device=device())
 
 
-def training_batch(seed: int, step: int) -> tuple[Measurement, Tensor, Tensor]:
+def training_batch(seed: int, step: int, batch: int) -> tuple[Measurement, Tensor, Tensor]:
     """A measurement, the share of each voxel that is source, and the sources.
 
-    Of every five steps, two have the benchmark's geometry, two another 2-D one and one a 3-D one.
+    It has as many voxels as `batch` benchmark sections. Of every five steps, two have the benchmark's geometry, two another 2-D one and one a 3-D one.
     """
     rng = np.random.default_rng([seed, step])
     dimensions = 3 if step % 5 == 4 else 2
     on_benchmark = step % 5 in (0, 2)
     geometry = BENCHMARK if on_benchmark else random_geometry(int(rng.integers(GEOMETRIES // dimensions)), dimensions)
     fourier, frames, size, pulse = geometry
-    count = max(1, round(PIXELS_PER_STEP / np.prod(size)))
+    count = max(1, round(batch * np.prod(BENCHMARK.size) / np.prod(size)))
     fine = 1 if on_benchmark else int(rng.integers(1, 3))
     drawn = [
         Benchmark().mask("training", int(rng.integers(2**31))).astype(np.float32)
@@ -83,24 +82,25 @@ def stage_losses(results: list[tuple[Tensor, Tensor]], share: Tensor, field: Ten
     """Cross-entropy and squared error are both proper scores, so the output learns to be a probability."""
     for logit, estimate in results:
         mask_loss = functional.binary_cross_entropy_with_logits(logit, share)
-        field_loss = functional.smooth_l1_loss(estimate, field) * 2
+        field_loss = functional.mse_loss(estimate.asinh(), field.asinh())
         yield mask_loss + 3 * functional.mse_loss(logit.sigmoid(), share) + field_loss
 
 
 def train_prior(
-    steps: int, learning_rate: float = 2e-3, stages: int = STAGES, seed: int = 0, checkpoint: Path | None = None
+    steps: int, batch: int = 8, learning_rate: float = 3e-3, stages: int = STAGES, seed: int = 0, checkpoint: Path | None = None
 ) -> Result:
     """Float16 weights, and the loss averaged over each hundredth of the run."""
     emphasis = torch.tensor([0.3] * (stages - 1) + [1.0], device=device())
 
     def batch_loss(step: int) -> Tensor:
-        measurement, share, field = training_batch(seed, step)
+        measurement, share, field = training_batch(seed, step, batch)
         has_source = measurement.each(share.flatten(1).amax(dim=1) > 0)
         results = [(logit, estimate * has_source) for logit, estimate in prior(measurement, stages)]
-        # Scaled so that a usual gradient is near the clipping norm, and only unusual ones are cut.
-        return 3 * emphasis @ torch.stack(list(stage_losses(results, share, field)))
+        # Small slabs are crowded with sources, and would otherwise drown out the large ones.
+        weight = 3 * min(1, share[0].numel() / np.prod(BENCHMARK.size)) if share.ndim == 3 else 1.5
+        return weight * emphasis @ torch.stack(list(stage_losses(results, share, field)))
 
     with seeded(seed):
         prior = Prior().to(device())
-        losses = optimise(prior, batch_loss, steps, learning_rate, checkpoint=checkpoint)
+        losses = optimise(prior, batch_loss, steps, learning_rate, optimiser="muon", checkpoint=checkpoint)
     return weights_of(prior) | {"losses": [float(part.mean()) for part in np.array_split(losses, min(steps, 100))]}

@@ -63,6 +63,10 @@ class Profile:
         return [Panel(material, SEARCH_SEED, self.pixels) for material in DESIGNS]
 
     @property
+    def flash_panels(self) -> list[Panel]:
+        return [panel for material in DESIGNS for panel in self.panels(material, pulse_s=0)]
+
+    @property
     def pvc_plates(self) -> list[Panel]:
         return [Panel("PVC", PLATE_SEED + number, self.plate_pixels) for number in range(self.plates)]
 
@@ -81,7 +85,7 @@ LAPTOP = Profile(
     stage_sections=30,
     test_sections=1000,
     networks=Recipe(specimens=2000, epochs=3, learning_rate=2e-3, schedule=True),
-    learning=Recipe(specimens=200, epochs=15, learning_rate=2e-3, schedule=True, shrink=4),
+    learning=Recipe(specimens=200, epochs=12, learning_rate=2e-3, schedule=True, shrink=4),
     phantom_pixels=238,
     prior_steps=8000,
     cases=20,

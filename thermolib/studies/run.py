@@ -42,7 +42,7 @@ class Run:
         """Shows the figure, and saves it as figures/NAME.png."""
         if self.profile.name == "smoke":
             figure.text(0.5, 0.5, "smoke run: not a result", size=26, color="red", alpha=0.5, ha="center")
-        write_atomically(self.out / "figures" / f"{name}.png", plotting.show(figure))
+        plotting.show(figure, self.out / "figures" / f"{name}.png")
 
     def table(self, table: pd.DataFrame, name: str) -> None:
         """Shows the table, and saves it as figures/NAME.csv."""

@@ -1,0 +1,51 @@
+"""Reads a user's map of known defects."""
+
+from pathlib import Path
+
+import h5py
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from thermolib.errors import InputError
+from thermolib.metrics import sound_region
+from thermolib.recording import Recording
+from thermolib.recording.loading import DAMAGE
+from thermolib.recording.stack import size_text
+
+
+def _read(path: Path) -> np.ndarray:
+    if path.suffix.lower() == ".npy":
+        return np.load(path, allow_pickle=False)
+    if path.suffix.lower() in (".h5", ".hdf5"):
+        with h5py.File(path, "r") as file:
+            return file["GroundTruth/DefectMask"][()]
+    with Image.open(path) as picture:
+        if len(picture.getbands()) == 1 and picture.mode != "P":
+            return np.asarray(picture)
+        colours = np.asarray(picture.convert("RGBA"))
+        return colours[..., :3].max(axis=2) * (colours[..., 3] > 0)
+
+
+def load_mask(path: str | Path, recording: Recording) -> np.ndarray:
+    """Labels (y, x) on the recording's grid, from a picture, a .npy or a pyThermoNDT file.
+
+    Zero is sound, unless most of the mask has one other value, as in a black-on-white drawing.
+    """
+    path = Path(path)
+    try:
+        values = _read(path)
+    except (*DAMAGE, KeyError) as error:
+        raise InputError(f"The mask {path.name} cannot be read: give a PNG, TIFF, .npy or pyThermoNDT file.") from error
+    window, shape = recording.window, recording.window.frame_shape
+    if values.shape != shape:
+        raise InputError(f"The mask is {size_text(values.shape)} but the frames are {size_text(shape)}: redraw it.")
+    levels, counts = np.unique(values, return_counts=True)
+    ground = levels[counts.argmax()] if counts.max() > values.size / 2 else 0
+    lossy = path.suffix.lower() in (".jpg", ".jpeg")
+    defect = np.abs(values.astype(float) - ground) > lossy * np.ptp(levels.astype(float)) / 4
+    defect = window.bin(defect[np.ix_(window.rows, window.columns)]) >= 0.5
+    labels, _ = ndimage.label(defect, np.ones((3, 3)))
+    if labels.any() and np.count_nonzero(sound_region(labels)) < 2:
+        raise InputError(f"The mask {path.name} leaves no sound area: draw the defects bright on black.")
+    return labels

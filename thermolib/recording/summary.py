@@ -1,0 +1,46 @@
+"""What was read and how healthy it is, as the table that opens a report."""
+
+import numpy as np
+import pandas as pd
+
+from thermolib.recording import Recording
+from thermolib.recording.health import FrameHealth
+from thermolib.recording.heating import Heating
+from thermolib.recording.stack import size_text
+
+
+def _listed(items: list[object]) -> str:
+    more = ", …" if len(items) > 6 else ""
+    return f"{len(items)}: {', '.join(map(str, items[:6]))}{more}" if items else "none"
+
+
+def summarise(
+    name: str, recording: Recording, health: FrameHealth, dead: np.ndarray, heating: Heating | None = None
+) -> pd.DataFrame:
+    """Frames and pixels are numbered as in the file, from 0."""
+    window, count = recording.window, len(recording.frames)
+    rows = {"Recording": name, "Array": recording.origin or "made in memory"}
+    rows["Shape"] = f"{count} frames of {size_text(recording.frames.shape[1:])} pixels (y × x)"
+    if recording.frames.shape[1:] != window.frame_shape or window.frames != range(count):
+        spans = (f"{span[0]}–{span[-1]}" for span in (window.frames, window.rows, window.columns))
+        rows["Part read"] = "frames {}, rows {}, columns {}, ".format(*spans) + f"binned by {window.binning}"
+    low, high = health.curve.min(), health.curve.max()
+    rows["Values"] = f"frame means from {low:.5g} to {high:.5g} {recording.unit or '(the file names no unit)'}"
+    rows["Duration"] = "unknown without --fps, so times are in frames"
+    if recording.times is not None:
+        rate = 1 / np.median(np.diff(recording.times))
+        rows["Duration"] = f"{recording.times[-1] - recording.times[0]:.4g} s at {rate:.4g} frames a second"
+    if heating:
+        cold, end = window.frames[heating.cold], window.frames[heating.end]
+        rows["Heating"] = {
+            "flash": f"a flash; cooling starts at frame {end}",
+            "pulse": f"a pulse from frame {cold}; cooling starts at frame {end}",
+            "missed": f"over before filming began; cooling is taken from frame {end}",
+            "none": "no cooling curve was found, so all frames are used as they are",
+        }[heating.kind]
+    rows["Dropped frames"] = str(health.dropped or "none that the file shows")
+    for label, flags in (("Saturated", health.saturated), ("Frozen", health.frozen), ("Blank", health.blank)):
+        rows[f"{label} frames"] = _listed([window.frames[index] for index in np.flatnonzero(flags)])
+    pixels = np.transpose(window.file_pixel(*np.nonzero(dead))).tolist()
+    rows["Dead pixels (y, x)"] = _listed([tuple(pixel) for pixel in pixels])
+    return pd.DataFrame({"": rows})

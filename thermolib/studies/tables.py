@@ -1,0 +1,27 @@
+"""Lays our scores out as paper A's tables, with the paper's numbers beside them."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from thermolib.plotting import mean_and_spread
+
+
+def per_seed(scores: pd.DataFrame, column: str = "snr_db", by: str = "method") -> pd.DataFrame:
+    """The mean of `column`, with a row per seed and a column per value of `by`."""
+    return scores.pivot_table(column, "seed", by, sort=False)
+
+
+def by_depth(scores: pd.DataFrame, reported: pd.DataFrame, digits: Mapping[str, int]) -> pd.DataFrame:
+    """For each column named in `digits`, method and depth: our mean ± spread over seeds, and the paper's value."""
+    depths = scores.assign(depth_mm=scores.depth_mm.astype(str))
+    both = pd.concat([depths.sort_values("depth_mm", kind="stable"), depths.assign(depth_mm="All")])
+    means = both.groupby(["method", "depth_mm", "seed"], sort=False)[list(digits)].mean()
+    paper = reported.set_index(["method", "depth_mm"])
+    rows: dict[tuple[str, str], dict[str, str]] = {}
+    for column, places in digits.items():
+        for (method, depth), seeds in means[column].groupby(["method", "depth_mm"], sort=False):
+            theirs = f" [{paper[column][method, depth]:.{places}f}]" if (method, depth) in paper.index else ""
+            heading = depth if depth == "All" else f"{depth} mm"
+            rows.setdefault((column, method), {})[heading] = mean_and_spread(seeds, places) + theirs
+    return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["ours ± sd [paper]", "method"])

@@ -136,7 +136,8 @@ run.figure(plotting.gallery(shown, unit="score", pixel_mm=pixel_mm, cmap="RdBu_r
 #
 # ## Signal reconstruction and phase
 #
-# After a flash, a thick sound part cools as $t^{-1/2}$: a straight line in log–log axes. **TSR** fits a polynomial there,
+# After a flash, a thick sound part cools as $t^{-1/2}$: a straight line in log–log axes. **TSR** fits a polynomial
+# there,
 #
 # $$\ln \Delta T = \sum_{n} a_n P_n(\ln t),$$
 #
@@ -157,7 +158,8 @@ run.figure(plotting.gallery(shown, pixel_mm=pixel_mm, cmap="viridis"), "a_tsr_pp
 # %% [markdown]
 # ## One yardstick
 #
-# With $\bar Y_d$ the mean over a defect, and $\bar Y_s$, $\sigma_s$ the mean and spread of the sound area, Eqs. 14–15 are
+# With $\bar Y_d$ the mean over a defect, and $\bar Y_s$, $\sigma_s$ the mean and spread of the sound area, Eqs. 14–15
+# are
 #
 # $$\text{contrast} = \frac{|\bar Y_d - \bar Y_s|}{\bar Y_d + \bar Y_s}, \qquad
 #   \text{SNR} = 20\log_{10}\frac{|\bar Y_d - \bar Y_s|}{\sigma_s}.$$
@@ -167,7 +169,9 @@ run.figure(plotting.gallery(shown, pixel_mm=pixel_mm, cmap="viridis"), "a_tsr_pp
 # %%
 frame, defect = cooling.rise[40], labels == 1
 units = {"rise": frame, "°C": frame + 22, "K": frame + 295}
-contrast = {name: abs(y[defect].mean() - y[sound].mean()) / (y[defect].mean() + y[sound].mean()) for name, y in units.items()}
+contrast = {
+    name: abs(y[defect].mean() - y[sound].mean()) / (y[defect].mean() + y[sound].mean()) for name, y in units.items()
+}
 plotting.show_table(pd.DataFrame({"Eq. 14 as printed": contrast}).map("{:.4f}".format).T)
 
 # %% [markdown]
@@ -182,7 +186,10 @@ for method in (Raw(), PCA(), TSR(), PPT()):
     images = method.fit_transform(cooling)
     best[method.name] = images[metrics.pick_with_mask(images, labels)]
     rows[method.name] = metrics.score(best[method.name][None], labels).snr_db[0]
-run.figure(plotting.gallery(best, unit="each method's own unit", pixel_mm=pixel_mm, truth=labels > 0), "a_classical_best")
+run.figure(
+    plotting.gallery(best, unit="each method's own unit", pixel_mm=pixel_mm, truth=labels > 0),
+    "a_classical_best",
+)
 
 snr = pd.DataFrame(rows, pd.Index(depths, name="depth (mm)"))
 plotting.show_table(snr.groupby("depth (mm)").mean().map("{:z.0f} dB".format))

@@ -47,8 +47,18 @@ run = thermolib.start("02_architectures", profile, recompute, out)
 methods = run.profile.methods
 encoder = ["curve S\n128 samples", "mask + noise\nEq. 13", "*CNN head\nEq. 4", "*feature attention\nEqs. 5–6"]
 rows = {
-    "Encoder (orange parts are learned)": [*encoder, "*self-attention\nEqs. 7–9", "*MLP", "latent z\n32 numbers"],
-    "Reconstruction loss": ["latent z", "*convolutional\ndecoder", "rebuilt curve", "squared error to\nthe clean S, Eq. 11"],
+    "Encoder (orange parts are learned)": [
+        *encoder,
+        "*self-attention\nEqs. 7–9",
+        "*MLP",
+        "latent z\n32 numbers",
+    ],
+    "Reconstruction loss": [
+        "latent z",
+        "*convolutional\ndecoder",
+        "rebuilt curve",
+        "squared error to\nthe clean S, Eq. 11",
+    ],
     "Distillation loss": ["curve S", "PCA", "scores z′", "1 − cos(z, z′)\nEq. 12"],
 }
 run.figure(drawings.flow(rows), "a_fig2_architecture")
@@ -57,8 +67,8 @@ run.illustration("A Fig. 2", "The architecture of the AIRT-Masked-CAAE")
 # %% [markdown]
 # ## A live training
 #
-# The network sees 1,000 of the panel's pixels. Its loss (Eq. 10) asks for a faithful curve, and for a latent vector that
-# points the same way as the pixel's PCA scores $\mathbf z'$:
+# The network sees 1,000 of the panel's pixels. Its loss (Eq. 10) asks for a faithful curve, and for a latent vector
+# that points the same way as the pixel's PCA scores $\mathbf z'$:
 #
 # $$\mathcal L = \lVert g_\phi(\mathbf z) - S\rVert^2 + \alpha\left(1 - \frac{\langle\mathbf z, \mathbf z'\rangle}{\lVert\mathbf z\rVert\,\lVert\mathbf z'\rVert}\right).$$
 #
@@ -100,12 +110,15 @@ run.figure(figure, "a_masking")
 #
 # ## Block by block
 #
-# **The CNN head** (Eq. 4) slides small filters along the curve: $F^{(l)} = \mathrm{ReLU}(W^{(l)} * F^{(l-1)} + b^{(l)})$.
+# **The CNN head** (Eq. 4) slides small filters along the curve:
+# $F^{(l)} = \mathrm{ReLU}(W^{(l)} * F^{(l-1)} + b^{(l)})$.
 #
-# **Feature attention** (Eqs. 5–6) gates each level and adds them: $F_\text{att} = \sum_m \sigma(W_m * F^{(m)} + b_m) \odot F^{(m)}$.
+# **Feature attention** (Eqs. 5–6) gates each level and adds them:
+# $F_\text{att} = \sum_m \sigma(W_m * F^{(m)} + b_m) \odot F^{(m)}$.
 #
 # **Self-attention** (Eqs. 7–9) lets each stretch of the curve consult every other, with weights
-# $\mathrm{softmax}(QK^\top/\sqrt{d_k})$. Its cost grows with the square of the length, so we first pool time into 16 tokens.
+# $\mathrm{softmax}(QK^\top/\sqrt{d_k})$. Its cost grows with the square of the length, so we first pool time into 16
+# tokens.
 
 # %%
 features = network.local_features(clean[:1])
@@ -129,8 +142,8 @@ for axes, (values, title, x, y) in zip(row, views, strict=True):
 run.figure(figure, "a_blocks")
 
 # %% [markdown]
-# That is one defect pixel on its way through. A small MLP then turns the tokens into $\mathbf z$. Here are the four best of the
-# 32 latent images, and the four worst.
+# That is one defect pixel on its way through. A small MLP then turns the tokens into $\mathbf z$. Here are the four
+# best of the 32 latent images, and the four worst.
 
 # %%
 order = np.argsort(-metrics.score(latent, labels).snr_db.mean(axis=1))
@@ -154,7 +167,11 @@ run.figure(plotting.gallery(shown, pixel_mm=SIDE_MM / len(labels), rows=["best",
 # %%
 learned = {name: method for name, method in methods.items() if isinstance(method, Autoencoder)}
 sizes = {
-    name: {"weights": f"{count_weights(method.build(len(cooling.times))):,}", "steps": method.steps, "batch": method.batch}
+    name: {
+        "weights": f"{count_weights(method.build(len(cooling.times))):,}",
+        "steps": method.steps,
+        "batch": method.batch,
+    }
     for name, method in learned.items()
 }
 plotting.show_table(pd.DataFrame(sizes))
@@ -162,9 +179,10 @@ plotting.show_table(pd.DataFrame(sizes))
 # %% [markdown]
 # ## The Bayesian search
 #
-# §3.2 tunes depth, kernel, heads, MLP, latent size and training length. It leaves out the mask ratio, patch length, noise, widths,
-# $\alpha$ and the scaling, so we search those too, and the learning rate. Every method gets the same number of trials (or all of its
-# settings, if it has fewer). The objective is the mean SNR on one CFRP, one PLA and one PVC panel that are never scored again.
+# §3.2 tunes depth, kernel, heads, MLP, latent size and training length. It leaves out the mask ratio, patch length,
+# noise, widths, $\alpha$ and the scaling, so we search those too, and the learning rate. Every method gets the same
+# number of trials (or all of its settings, if it has fewer). The objective is the mean SNR on one CFRP, one PLA and
+# one PVC panel that are never scored again.
 
 # %%
 trials = run_search(run.store, run.profile.search_panels, run.profile.trials, run.profile.effort)
@@ -186,21 +204,31 @@ table.loc["validation SNR (dB)"] = winners.snr_db.map("{:.1f}".format)
 scores, _ = compare(run.store, {"literal": literal}, {panel.material: [panel] for panel in run.profile.search_panels})
 literal_db = scores.groupby("group").snr_db.mean().mean()
 table.loc["validation SNR (dB)", "Masked-CAAE (literal)"] = f"{literal_db:.1f}"
-run.table(table.loc[[*settings["Masked-CAAE"], "constraint", "degree", "window", "validation SNR (dB)"]], "a_settings")
+run.table(
+    table.loc[[*settings["Masked-CAAE"], "constraint", "degree", "window", "validation SNR (dB)"]],
+    "a_settings",
+)
 
 searched_db = winners.snr_db["Masked-CAAE"]
-say(f"""The winners are thermolib's defaults, except that the latent size stays at the paper's 32. The last column takes the paper
-    at its word, with a constant learning rate of 2·10⁻⁵ and only Eq. 1 for centring. In the same {literal.steps} steps it reaches
-    {literal_db:.1f} dB, against {searched_db:.1f} dB for the searched settings and {winners.snr_db["TSR"]:.1f} dB for TSR.""")
+say(f"""The winners are thermolib's defaults, except that the latent size stays at the paper's 32. The last column
+    takes the paper at its word, with a constant learning rate of 2·10⁻⁵ and only Eq. 1 for centring. In the same
+    {literal.steps} steps it reaches {literal_db:.1f} dB, against {searched_db:.1f} dB for the searched settings and
+    {winners.snr_db["TSR"]:.1f} dB for TSR.""")
 ours = f"{literal_db:.1f} dB with them, {searched_db:.1f} dB with searched ones, at equal steps"
 outcome = "agrees" if literal_db > searched_db - 1 else "inconclusive"
-run.claim("A §3.2", "The stated settings are the best that a Bayesian search finds", "3×3 kernels, 4 heads, rate 2e-5", ours, outcome)
+run.claim(
+    "A §3.2",
+    "The stated settings are the best that a Bayesian search finds",
+    "3×3 kernels, 4 heads, rate 2e-5",
+    ours,
+    outcome,
+)
 run.finish()
 
 # %% [markdown]
-# The comparison is inconclusive because the paper does not say how long it trains: a small learning rate needs more steps than we
-# give it. Notebook 06 tries ten times as many. Notice also that DAT and 1D-DCAE-AIRT do best when they are barely trained.
-# Rebuilding a curve well and showing a defect well are different aims.
+# The comparison is inconclusive because the paper does not say how long it trains: a small learning rate needs more
+# steps than we give it. Notebook 06 tries ten times as many. Notice also that DAT and 1D-DCAE-AIRT do best when they
+# are barely trained. Rebuilding a curve well and showing a defect well are different aims.
 #
 # ## Departures
 #
@@ -208,7 +236,7 @@ run.finish()
 # - Time is pooled before self-attention, and the tokens get a learned position code.
 # - The search may add the tokens back after self-attention (`residual`), and may standardise each frame (`scaling`).
 # - The learning rate rises and falls once, and gradients are clipped, except in the literal version.
-# - DAT's code has 32 numbers instead of 64, so that all methods choose among equally many images. C-AET's code is not public, and ours
-#   is an approximation.
+# - DAT's code has 32 numbers instead of 64, so that all methods choose among equally many images. C-AET's code is not
+#   public, and ours is an approximation.
 #
 # **Try this.** Set `mask_ratio = 0.75`. How much of the curve can the network lose before the latent images suffer?

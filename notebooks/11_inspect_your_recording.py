@@ -89,8 +89,9 @@ plotting.frame_slider(recording.frames, recording.clock, clock)
 # %% [markdown]
 # ## Findings
 #
-# The map shows how far each spot's cooling lies from that of the sound material, once uneven heating, line noise and cool edges
-# are taken out. It uses no labels. A finding's score is that distance in standard deviations, and its outline is at half of its peak.
+# The map shows how far each spot's cooling lies from that of the sound material, once uneven heating, line noise and
+# cool edges are taken out. It uses no labels. A finding's score is that distance in standard deviations, and its
+# outline is at half of its peak.
 
 # %%
 anomalies = defect_map.anomalies_of(cooling)
@@ -105,8 +106,8 @@ else:
     plotting.show(figure)
 
 # %% [markdown] tags=["lab-only"]
-# After a flash, the time at which a finding's curve leaves its surroundings' gives its depth. The error beside it is what
-# the same reading misses by on simulated flash tests of CFRP, PLA and PVC.
+# After a flash, the time at which a finding's curve leaves its surroundings' gives its depth. The error beside it is
+# what the same reading misses by on simulated flash tests of CFRP, PLA and PVC.
 
 # %%
 y, x = window.file_pixel(*(np.array([getattr(finding, axis) for finding in found], int) for axis in "yx"))
@@ -114,7 +115,12 @@ area = np.array([finding.area for finding in found], int) * window.binning**2
 table = pd.DataFrame({"y_px": y, "x_px": x, "area_px": area, "score": [round(finding.score, 1) for finding in found]})
 width_px = 2 * np.sqrt(area / np.pi)
 if pixel_mm:
-    sizes = {"y_mm": y * pixel_mm, "x_mm": x * pixel_mm, "area_mm2": area * pixel_mm**2, "width_mm": width_px * pixel_mm}
+    sizes = {
+        "y_mm": y * pixel_mm,
+        "x_mm": x * pixel_mm,
+        "area_mm2": area * pixel_mm**2,
+        "width_mm": width_px * pixel_mm,
+    }
     table = table.assign(**{key: values.round(2) for key, values in sizes.items()})
 
 lacking = {
@@ -129,16 +135,21 @@ else:
     wide_error, narrow_error = (known.error[known.wide == wide].quantile(0.9) for wide in (True, False))
     depth = np.array([findings.depth_mm(finding, cooling.times, diffusivity) for finding in found])
     wide = width_px * (pixel_mm or 0) >= 1.5 * detection.WIDE * depth  # a narrow defect looks wider than it is
-    table = table.assign(depth_mm=depth.round(2), depth_error_mm=(depth * np.where(wide, wide_error, narrow_error)).round(2))
-    about_depth = f"""On simulated panels nine depths in ten are right to {wide_error:.0%} for defects at least twice as wide as
-        deep, and to {narrow_error:.0%} for narrower ones (assumed when the pixel size is unknown). A diffusivity that is 20% off adds 10%."""
+    table = table.assign(
+        depth_mm=depth.round(2), depth_error_mm=(depth * np.where(wide, wide_error, narrow_error)).round(2)
+    )
+    about_depth = f"""On simulated panels nine depths in ten are right to {wide_error:.0%} for defects at least twice
+        as wide as deep, and to {narrow_error:.0%} for narrower ones (assumed when the pixel size is unknown). A
+        diffusivity that is 20% off adds 10%."""
 
 table.index += 1
 table.to_csv(run.out / "defects.csv", index=False)
 if found:
     plotting.show_table(table.head(100))
 verdict = f"**{len(found)} finding{'s' * (len(found) > 1)}.**" if found else "**No findings.**"
-say(f"{verdict} The threshold for this recording is a score of {findings.threshold(anomalies):.0f}. {about_depth if found else ''}")
+say(
+    f"{verdict} The threshold for this recording is a score of {findings.threshold(anomalies):.0f}. {about_depth if found else ''}"
+)
 if dismissed := [finding for finding in candidates if finding.dismissed]:
     say("These spots stand out too, but are not listed because they do not behave like buried defects:")
     spots = [(*window.file_pixel(f.y, f.x), round(f.score), f.dismissed) for f in dismissed[:20]]
@@ -147,14 +158,18 @@ if dismissed := [finding for finding in candidates if finding.dismissed]:
 # %%
 if found:
     shown = found[:40]
-    say(f"The cooling curves of {'the findings' if shown == found else 'the 40 clearest findings'}, each beside its surroundings':")
-    plotting.show(plotting.curve_pairs(cooling.times, [(f.curve, f.surroundings) for f in shown], clock, cooling.has_baseline))
+    say(
+        f"The cooling curves of {'the findings' if shown == found else 'the 40 clearest findings'}, each beside its surroundings':"
+    )
+    plotting.show(
+        plotting.curve_pairs(cooling.times, [(f.curve, f.surroundings) for f in shown], clock, cooling.has_baseline)
+    )
 
 # %% [markdown]
 # ## Other views
 #
-# A masked autoencoder is trained on this recording, beside the classical methods. Each makes up to 32 images. Shown here are each
-# method's four that agree best with the findings, or that look most spotted if there are none.
+# A masked autoencoder is trained on this recording, beside the classical methods. Each makes up to 32 images. Shown
+# here are each method's four that agree best with the findings, or that look most spotted if there are none.
 
 # %%
 images, left_out = {}, {}
@@ -193,7 +208,11 @@ if labels is not None and labels.any():
     say("## Scores against the mask")
     say("Contrast and SNR of each known defect, in the image of each method that suits the mask best.")
     scores["text"] = scores.contrast.map("{:.2f}, ".format) + scores.snr_db.map("{:z.1f} dB".format)
-    plotting.show_table(scores.pivot(index=["defect", "y_px", "x_px"], columns="method", values="text")[scores.method.unique()].head(100))
+    plotting.show_table(
+        scores.pivot(index=["defect", "y_px", "x_px"], columns="method", values="text")[scores.method.unique()].head(
+            100
+        )
+    )
     plotting.show_table(scores.groupby("method", sort=False).auc.first().map("{:.3f}".format).to_frame("AUC").T)
 elif labels is not None:
     say("The mask marks no defect, so there is nothing to score.")
@@ -201,9 +220,9 @@ elif labels is not None:
 # %% [markdown]
 # ## Limits
 #
-# The map finds spots that differ from the rest of the part, up to about a fifth of the frame wide. It cannot see a flaw that covers most
-# of the part or runs along whole rows or columns, and it lists real features such as ribs and ply drops too. No findings does not
-# prove a part sound: a defect narrower than it is deep is often too faint.
+# The map finds spots that differ from the rest of the part, up to about a fifth of the frame wide. It cannot see a
+# flaw that covers most of the part or runs along whole rows or columns, and it lists real features such as ribs and
+# ply drops too. No findings does not prove a part sound: a defect narrower than it is deep is often too faint.
 
 # %% tags=["lab-only"]
 run.finish()

@@ -60,17 +60,38 @@ def parser() -> argparse.ArgumentParser:
     add("--pixel-mm", type=positive, metavar="P", help="the size of a pixel on the part")
     add("--heating-end", type=int, metavar="FRAME", help="the first cooling frame, if it is found wrongly")
     add("--material", metavar="NAME", help="such as CFRP, PVC or steel: gives depths after a flash")
-    add("--diffusivity", type=positive, metavar="M2_PER_S", help="through the thickness, in place of --material")
+    add(
+        "--diffusivity",
+        type=positive,
+        metavar="M2_PER_S",
+        help="through the thickness, in place of --material",
+    )
 
     command = commands.add_parser("reconstruct", help="locate heat sources inside a part")
     _recording_options(command)
     add = command.add_argument
-    add("--diffusivity", type=positive, required=True, metavar="M2_PER_S", help="the part's thermal diffusivity")
+    add(
+        "--diffusivity",
+        type=positive,
+        required=True,
+        metavar="M2_PER_S",
+        help="the part's thermal diffusivity",
+    )
     add("--pixel-mm", type=positive, required=True, metavar="P", help="the size of a pixel on the part")
-    add("--depth-mm", type=positive, required=True, metavar="D", help="the part's thickness, or the depth to model")
+    add(
+        "--depth-mm",
+        type=positive,
+        required=True,
+        metavar="D",
+        help="the part's thickness, or the depth to model",
+    )
     add("--pulse-s", type=float, metavar="S", help="how long the heating lasted (default: an instant)")
     add("--heating-start", type=int, metavar="FRAME", help="the frame at which the heating began (default: 0)")
-    add("--method", metavar="M", help="spectral (the default), or one of paper B's such as fkmig or hybrid_lrg")
+    add(
+        "--method",
+        metavar="M",
+        help="spectral (the default), or one of paper B's such as fkmig or hybrid_lrg",
+    )
 
     add = commands.add_parser("promote", help="maintainers: take a run into the checkout").add_argument
     add("folder", type=Path)

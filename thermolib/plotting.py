@@ -208,7 +208,12 @@ def thumbnails(images: Mapping[str, np.ndarray], columns: int, **options: Any) -
 
 def sections(images: Mapping[str, Any], columns: int = 2, down: str = "depth", **options: Any) -> Figure:
     """`gallery` of paper B's sections (depth or time, y)."""
-    return gallery({title: np.asarray(image) for title, image in images.items()}, columns, axes_names=("y", down), **options)
+    return gallery(
+        {title: np.asarray(image) for title, image in images.items()},
+        columns,
+        axes_names=("y", down),
+        **options,
+    )
 
 
 def error_curves(axes: Axes, table: pd.DataFrame, published: pd.DataFrame | None = None) -> None:
@@ -223,7 +228,9 @@ def error_curves(axes: Axes, table: pd.DataFrame, published: pd.DataFrame | None
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 
 
-def solids(volumes: Mapping[str, np.ndarray], pixel_mm: float, truths: Sequence[np.ndarray] = (), columns: int = 4) -> Figure:
+def solids(
+    volumes: Mapping[str, np.ndarray], pixel_mm: float, truths: Sequence[np.ndarray] = (), columns: int = 4
+) -> Figure:
     """3-D views of boolean volumes (depth, y, x), coloured by depth, with each one's truth in grey."""
     columns = min(columns, len(volumes))
     lines = -(-len(volumes) // columns)

@@ -29,7 +29,10 @@ def _adopt_outputs(executed: Path) -> None:
         raise InputError(f"{executed.stem} was edited after it ran: run it again.")
     count = 0
     for number, (cell, done) in enumerate(zip(notebook.cells, ran, strict=True)):
-        cell.id, cell.metadata = f"cell-{number}", {"tags": tags} if (tags := cell.metadata.get("tags")) else {}
+        cell.id, cell.metadata = (
+            f"cell-{number}",
+            {"tags": tags} if (tags := cell.metadata.get("tags")) else {},
+        )
         if cell.cell_type == "code":
             cell.execution_count, cell.outputs = (count := count + 1), done.outputs
             for output in cell.outputs:

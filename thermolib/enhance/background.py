@@ -61,7 +61,9 @@ class Background:
         self.design = sparse.hstack([sparse.kron(down, across), *offsets], format="csr")
         bends = [np.diff(np.eye(basis.shape[1]), 2, axis=0) for basis in (down, across)]
         # Rows and columns carry all that varies along one axis only, so the spline pays for its bends.
-        penalty = np.kron(bends[0].T @ bends[0], np.eye(across.shape[1])) + np.kron(np.eye(down.shape[1]), bends[1].T @ bends[1])
+        penalty = np.kron(bends[0].T @ bends[0], np.eye(across.shape[1])) + np.kron(
+            np.eye(down.shape[1]), bends[1].T @ bends[1]
+        )
         self.penalty = linalg.block_diag(
             STIFFNESS * part.size / len(penalty) * penalty + 1e-9 * np.eye(len(penalty)),
             0.05 * np.eye(sum(offset.shape[1] for offset in offsets)),

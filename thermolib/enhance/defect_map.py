@@ -51,7 +51,9 @@ def _smoothed(images: np.ndarray, part: np.ndarray, scale: float) -> np.ndarray:
     return ndimage.gaussian_filter(images * part, (0, scale, scale), mode="constant", truncate=3)
 
 
-def _distance(images: np.ndarray, sound: np.ndarray, floor: float, dimness: np.ndarray, doubt: np.ndarray) -> np.ndarray:
+def _distance(
+    images: np.ndarray, sound: np.ndarray, floor: float, dimness: np.ndarray, doubt: np.ndarray
+) -> np.ndarray:
     """The Mahalanobis distance from the sound pixels, in standard deviations above its usual value.
 
     Its square is divided by `doubt`, and by the trend with `dimness`: dim parts are noisier in the logarithm.
@@ -67,40 +69,49 @@ def _distance(images: np.ndarray, sound: np.ndarray, floor: float, dimness: np.n
     return (distance - middle) / max((high - low) / 2, 0.7)  # 0.7 is the spread of a χ variable
 
 
-def find_anomalies(images: np.ndarray, warm: bool = False, logarithmic: bool = False) -> Anomalies:
+def find_anomalies(
+    images: np.ndarray, warm: bool = False, logarithmic: bool = False, dead: np.ndarray | None = None
+) -> Anomalies:
     """The spatial step, for any method's `images` (k, y, x).
 
-    `warm` says that higher values are warmer, and `logarithmic` that they are ln ΔT.
+    `warm` says that higher values are warmer, and `logarithmic` that they are ln ΔT. `dead` pixels are ignored.
     """
     part = find_part(images) if logarithmic else np.ones(images.shape[1:], bool)
-    background, sound = Background(part), part
+    background, live = Background(part), part if dead is None or dead[part].all() else part & ~dead
+    sound = live
     zoom = max(1, max(part.shape) / 200)
     scales = (SCALES[0], *(scale * zoom for scale in SCALES[1:]))
     for _ in range(WARM_ROUNDS):
         # Defects would hide each other in the spread and bend the background. Most trap heat, so to
         # begin with a fixed share of the part is set aside: the warmest, or the oddest if sign means nothing.
-        residual = _smoothed(images - background.fit(images, sound)[0], part, scales[1])
+        residual = _smoothed(images - background.fit(images, sound)[0], live, scales[1])
         warmth = residual / (residual[:, sound].std(axis=1)[:, None, None] + np.finfo(np.float32).tiny)
         warmth = (warmth if warm else np.abs(warmth)).max(axis=0)
-        sound = part & (warmth <= np.percentile(warmth[part], 65))
+        sound = live & (warmth <= np.percentile(warmth[live], 65))
     for _ in range(ROUNDS):
         smooth, leverage = background.fit(images, sound)
         residual, level = (images - smooth).astype(np.float32), smooth.mean(axis=0) * logarithmic
-        dimness = np.exp(-2 * np.clip(level - np.median(level[part]), -3, 3))
+        dimness = np.exp(-2 * np.clip(level - np.median(level[live]), -3, 3))
         distances = np.stack(
             [
-                _distance(_smoothed(residual, part, s), sound, FLOOR * logarithmic, dimness, 1 + 4 * np.pi * s**2 * leverage)
+                _distance(
+                    _smoothed(residual, live, s),
+                    sound,
+                    FLOOR * logarithmic,
+                    dimness,
+                    1 + 4 * np.pi * s**2 * leverage,
+                )
                 for s in scales
             ]
         )
         significance = distances.max(axis=0)
         suspect = filters.apply_hysteresis_threshold(significance, FRINGE, SUSPECT)
-        sound = part & (~suspect | (significance <= np.percentile(significance[part], 40)))
+        sound = live & (~suspect | (significance <= np.percentile(significance[live], 40)))
     return Anomalies(distances * part, residual, part, sound)
 
 
 def anomalies_of(cooling: Cooling) -> Anomalies:
-    return find_anomalies(bands(cooling), warm=True, logarithmic=cooling.has_baseline)
+    return find_anomalies(bands(cooling), warm=True, logarithmic=cooling.has_baseline, dead=cooling.dead)
 
 
 def basins(significance: np.ndarray) -> np.ndarray:

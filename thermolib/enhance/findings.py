@@ -57,6 +57,12 @@ def _dismissal(curve: np.ndarray, surroundings: np.ndarray, cooling: Cooling, at
     return "a cool edge or corner" if at_edge and contrast.max() < -0.25 * contrast.min() else None
 
 
+def _in_halo(weak: Finding, strong: Finding) -> bool:
+    """The heat that spreads from a defect has a curve of its own, and can make a second peak right beside it."""
+    gap = np.hypot(weak.y - strong.y, weak.x - strong.x) - (weak.width + strong.width) / 2
+    return weak.score < strong.score / 3 and gap < max(3, strong.width / 4)
+
+
 def threshold(anomalies: Anomalies) -> float:
     """The score that a finding must reach in this recording."""
     return max(THRESHOLD, TAIL_FACTOR * float(np.percentile(anomalies.distances.max(axis=0)[anomalies.sound], 99.9)))
@@ -78,7 +84,10 @@ def list_findings(cooling: Cooling, anomalies: Anomalies, peaks: Peaks) -> list[
         curve, around = (cooling.rise[:, where].mean(axis=1) for where in (inwards > inwards.max() / 2, near))
         dismissed = _dismissal(curve, around, cooling, bool(edge[region].any()))
         findings.append(Finding(int(y), int(x), region, float(peaks.score[region].max()), curve, around, dismissed))
-    return sorted(findings, key=lambda finding: -finding.score)
+    findings.sort(key=lambda finding: -finding.score)
+    return [
+        finding for n, finding in enumerate(findings) if not any(_in_halo(finding, other) for other in findings[:n])
+    ]
 
 
 def depth_mm(finding: Finding, times: np.ndarray, diffusivity: float) -> float:

@@ -100,6 +100,7 @@ def group_sparse_saft(wave: Tensor, side: int = 4, misfit: float = 0.5, iteratio
 
     operator = LinearOperator(
         (data.size, data.size),
+        dtype=float,
         matvec=lambda u: migrate.adjoint(torch.tensor(u).view(1, depth, width)).numpy().ravel(),
         rmatvec=lambda v: migrate(torch.tensor(v).view(1, depth, width)).numpy().ravel(),
     )

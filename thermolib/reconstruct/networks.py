@@ -20,6 +20,18 @@ def build(name: str) -> UNet:
     return UNet(levels={"cmp": 3, "lrg": 5}[name.split("_")[1]])
 
 
+def deepen(compact: nn.Module) -> UNet:
+    """The large network, set up to compute just what `compact` does; its two extra levels start unheard."""
+    large = UNet(levels=5)
+    pairs = [("head", "head"), *((f"down.{n}", f"down.{n}") for n in range(3))]
+    pairs += [(f"{part}.{n + 2}", f"{part}.{n}") for part in ("halve", "up") for n in range(2)]
+    for target, source in pairs:
+        large.get_submodule(target).load_state_dict(compact.get_submodule(source).state_dict())
+    for layer in (large.get_parameter(f"up.1.{n}.weight").data for n in (0, 2)):
+        layer.zero_()[:, -len(layer) :, 1, 1] = torch.eye(len(layer))  # pass the skip connection through
+    return large
+
+
 def rescale_time(records: Tensor, fourier: float, rows: int = ROWS, delay: float = 0) -> Tensor:
     """(n, time, y) -> (n, rows, y): the record as if filmed at the training Fourier number.
 

@@ -106,7 +106,12 @@ class Prior(nn.Module):
             gain = torch.div(*products).clamp(0.2, 5)
             spreads = self.log_spreads[stage].exp()
             pulls = [measurement.correction(coefficients * gain.view(-1, 1, 1), s * one) / s for s in spreads]
-            changing = [estimate.asinh(), *(pull.asinh() for pull in pulls), each(gain.log()), each(one) * stage / 2]
+            changing = [
+                estimate.asinh(),
+                *(pull.asinh() for pull in pulls),
+                each(gain.log()),
+                each(one) * stage / 2,
+            ]
             features = [state[:, 0] / 4, *state[:, 1:].unbind(1), *changing, *fixed]
             change = self._change(list(torch.broadcast_tensors(*features)))
             state = state + change * change.new_tensor([4, 1, 1, 1]).view(1, -1, *[1] * len(operator.shape))

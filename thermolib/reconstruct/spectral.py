@@ -24,7 +24,10 @@ class Trust(NamedTuple):
 
 def measurements(records: Tensor, fourier: float, depth: int, pulse: float) -> Iterator[tuple[Tensor, Measurement]]:
     """Batches of `records` (n, time, *lateral) that share an operator: their indices and their measurement."""
-    offsets, size = baseline_error(records), (2**21 if device().type == "cuda" else 2**17) // (depth * records[0, 0].numel())
+    offsets, size = (
+        baseline_error(records),
+        (2**21 if device().type == "cuda" else 2**17) // (depth * records[0, 0].numel()),
+    )
     for offset in offsets.unique().tolist():
         operator = cached_operator(fourier, records.shape[1], (depth, *records.shape[2:]), pulse, offset, device())
         for batch in (offsets == offset).nonzero().flatten().split(max(1, size)):

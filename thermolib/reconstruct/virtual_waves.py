@@ -13,7 +13,7 @@ from scipy import linalg
 from torch import Tensor
 
 ITERATIONS = 20
-NEGLIGIBLE = 1e-7  # float32 data hold nothing below this
+NEGLIGIBLE = 1e-9  # of the largest singular value, or of the kernel's peak
 Prior = Literal["abel", "curvelet"]
 # Soft thresholds, relative to the record's root mean square so that its unit does not matter.
 THRESHOLDS = {"abel": 0.03, "curvelet": 1.0}
@@ -22,7 +22,7 @@ THRESHOLDS = {"abel": 0.03, "curvelet": 1.0}
 def kernel(frames: int, columns: int, fourier: float, pulse_frames: int = 0) -> np.ndarray:
     """Eq. 4 at c = 1: K_ij = exp(-j² / (4 Fo i)) / √(π Fo i), with row 0 zero; averaged over a pulse."""
     elapsed = fourier * (np.arange(1, frames)[:, None] - 0.5 * bool(pulse_frames))
-    rows = np.exp(-np.arange(columns) ** 2 / (4 * elapsed)) / np.sqrt(np.pi * elapsed)
+    rows = np.exp(-(np.arange(columns) ** 2) / (4 * elapsed)) / np.sqrt(np.pi * elapsed)
     matrix = np.vstack([np.zeros(columns), rows])
     if pulse_frames:
         total = matrix.cumsum(axis=0)

@@ -61,9 +61,7 @@ def open_hdf5(path: Path, variable: str | None, files: ExitStack) -> Stack:
 def open_mat(path: Path, variable: str | None, files: ExitStack) -> Stack:
     if h5py.is_hdf5(path):
         return open_hdf5(path, variable, files)
-    unpacked = sum(
-        int(np.prod(shape)) * {"double": 8, "single": 4}.get(kind, 2) for _, shape, kind in io.whosmat(path)
-    )
+    unpacked = sum(int(np.prod(shape)) * {"double": 8, "single": 4}.get(kind, 2) for _, shape, kind in io.whosmat(path))
     require_memory(max(unpacked, path.stat().st_size), RESAVE)
     return _choose(path, io.loadmat(path, simplify_cells=True), variable, matlab=True)
 

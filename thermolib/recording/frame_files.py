@@ -45,7 +45,9 @@ def _one_series(path: Path, names: list[str], wanted: str | None) -> list[str]:
     for name in map(PurePosixPath, names):
         hidden = any(part.startswith((".", "__MACOSX")) for part in name.parts)
         if name.suffix.lower() in TEXT | PICTURES and not hidden:
-            families[str(name.with_name(re.sub(r"\d+(\.\d+)?", "#", name.stem) + name.suffix)).lower()].append(str(name))
+            families[str(name.with_name(re.sub(r"\d+(\.\d+)?", "#", name.stem) + name.suffix)).lower()].append(
+                str(name)
+            )
     if not families:
         raise InputError(f"{path.name} holds no CSV, TXT, PNG or TIFF frames: give the folder or file that does.")
     patterns = sorted((key for key in families if (wanted or "").lower() in key), key=lambda key: -len(families[key]))

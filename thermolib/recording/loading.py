@@ -34,10 +34,20 @@ REFUSED = {
         "is a video, which has lost the temperatures: export CSV or 16-bit TIFF frames from the camera's software",
     ),
     **dict.fromkeys(
-        frame_files.TEXT | frame_files.PICTURES, "is a single frame: give the folder or zip that holds all the frames"
+        frame_files.TEXT | frame_files.PICTURES,
+        "is a single frame: give the folder or zip that holds all the frames",
     ),
 }
-DAMAGE = (OSError, ValueError, EOFError, IndexError, struct.error, zlib.error, zipfile.BadZipFile, MatReadError)
+DAMAGE = (
+    OSError,
+    ValueError,
+    EOFError,
+    IndexError,
+    struct.error,
+    zlib.error,
+    zipfile.BadZipFile,
+    MatReadError,
+)
 BLOCK_VALUES = 2**24
 WORKING_BYTES_PER_PIXEL = 5000  # for the analysis, which works on 128 samples of each pixel
 

@@ -85,7 +85,9 @@ class Window:
     frame_shape: tuple[int, ...]  # of the file's own frames
 
     @classmethod
-    def parse(cls, shape: Sequence[int], frames: str | None = None, crop: str | None = None, binning: int = 1) -> "Window":
+    def parse(
+        cls, shape: Sequence[int], frames: str | None = None, crop: str | None = None, binning: int = 1
+    ) -> "Window":
         """For a recording of `shape` (time, y, x), from "START:STOP[:STEP]" and "Y0:Y1,X0:X1"."""
         parts = (crop or ":,:").split(",")
         if [part.count(":") for part in parts] != [1, 1]:

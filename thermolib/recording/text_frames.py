@@ -28,7 +28,10 @@ def _separator(lines: list[str]) -> str:
     """The mark that splits the lines richest in digits. A comma counts last, as it may be a decimal one."""
     line = max(lines[-50:], key=lambda line: len(re.findall(r"\d+", line[:400]))).strip()
     spaced = re.search(r"\d\"? +\"?[-+]?\d", line) or "," not in line
-    return next((mark for mark in ";\t|" if mark in line), " " if spaced and line.count(",") <= len(line.split()) else ",")
+    return next(
+        (mark for mark in ";\t|" if mark in line),
+        " " if spaced and line.count(",") <= len(line.split()) else ",",
+    )
 
 
 def _number(cell: object) -> float:

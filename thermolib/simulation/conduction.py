@@ -47,9 +47,7 @@ class _Through:
     def __init__(self, plate: Plate, heating_rate: np.ndarray) -> None:
         layers = np.concatenate([plate.capacity, plate.k_through], axis=-1).reshape(-1, 2 * len(plate.z) - 2)
         # One number per column stands for its layers: sorting whole rows would cost more than the solve.
-        _, first, kind = np.unique(
-            np.log1p(layers) @ np.sqrt(np.arange(2, layers.shape[1] + 2) + np.pi), True, True
-        )
+        _, first, kind = np.unique(np.log1p(layers) @ np.sqrt(np.arange(2, layers.shape[1] + 2) + np.pi), True, True)
         self.columns = [np.flatnonzero(kind == index) for index in range(len(first))]
         self.rates = [self._rate(plate, *np.split(layers[index], 2)) for index in first]
         self.heating_rate = heating_rate.reshape(len(layers), -1)

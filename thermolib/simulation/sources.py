@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from scipy import stats
 from torch import Tensor
 from torch.nn import functional
@@ -19,6 +18,7 @@ class Shape(NamedTuple):
     axes: np.ndarray
     corners: bool = False
     strength: float = 1.0
+    flat_ends: bool = False  # makes an ellipsoid a cylinder along its first axis
 
 
 def draw(shapes: list[Shape], size: tuple[int, ...], fine: int = 1) -> np.ndarray:
@@ -29,10 +29,15 @@ def draw(shapes: list[Shape], size: tuple[int, ...], fine: int = 1) -> np.ndarra
         low = np.clip(np.floor(fine * (shape.centre - reach)), 0, field.shape).astype(int)
         high = np.clip(np.ceil(fine * (shape.centre + reach)), 0, field.shape).astype(int)
         box = tuple(map(slice, low, high))
-        grids = [((grid + 0.5) / fine - c).astype(np.float32) for grid, c in zip(np.ogrid[box], shape.centre, strict=True)]
+        grids = [
+            ((grid + 0.5) / fine - c).astype(np.float32) for grid, c in zip(np.ogrid[box], shape.centre, strict=True)
+        ]
         scaled = (shape.axes / shape.half_widths[:, None]).astype(np.float32)
         squares = [sum(a * grid for a, grid in zip(axis, grids, strict=True)) ** 2 for axis in scaled]
-        field[box][(np.max(squares, axis=0) if shape.corners else sum(squares)) <= 1] = shape.strength
+        if shape.flat_ends:
+            squares = [squares[0], sum(squares[1:])]
+        distance = np.max(squares, axis=0) if shape.corners or shape.flat_ends else sum(squares)
+        field[box][distance <= 1] = shape.strength
     return field
 
 
@@ -42,7 +47,7 @@ def rod(centre: np.ndarray, thickness: float, tilt: float, turn: float, length: 
     along = np.array([np.sin(tilt), np.cos(tilt) * np.cos(turn), np.cos(tilt) * np.sin(turn)])
     across = np.array([0, -np.sin(turn), np.cos(turn)])
     axes = np.array([along, across, np.cross(along, across)])
-    return Shape(np.asarray(centre, float), np.array([length, thickness, thickness]) / 2, axes)
+    return Shape(np.asarray(centre, float), np.array([length, thickness, thickness]) / 2, axes, flat_ends=True)
 
 
 def random_shapes(rng: np.random.Generator, size: tuple[int, ...]) -> list[Shape]:
@@ -71,6 +76,8 @@ def random_shapes(rng: np.random.Generator, size: tuple[int, ...]) -> list[Shape
 
 def coarsen(field: Tensor, fine: int) -> Tensor:
     """Means over `fine` cells along every axis but the first."""
+    if fine == 1:
+        return field
     pool = (functional.avg_pool1d, functional.avg_pool2d, functional.avg_pool3d)[field.ndim - 2]
     return pool(field[:, None], fine)[:, 0]
 

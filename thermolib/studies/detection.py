@@ -33,7 +33,10 @@ def spatial_gain(method: Method, panel: Panel) -> Result:
         smoothed = (ndimage.gaussian_filter(best, scale) for scale in defect_map.SCALES)
         steps["smoothed"] = max(smoothed, key=lambda image: metrics.auc(image, labels))
         anomalies = defect_map.find_anomalies(images / np.maximum(images.std(axis=(1, 2), keepdims=True), 1e-20))
-    steps |= {"distance": anomalies.distances.max(axis=0), "sharpened": defect_map.sharpen(anomalies).defect_map}
+    steps |= {
+        "distance": anomalies.distances.max(axis=0),
+        "sharpened": defect_map.sharpen(anomalies).defect_map,
+    }
     snr_db = metrics.score(np.stack(list(steps.values())), labels).snr_db.mean(axis=1)
     return {
         "snr_db": dict(zip(steps, snr_db.tolist(), strict=True)),
@@ -50,7 +53,13 @@ def detect(panel: Panel) -> Result:
     cooling, labels, _ = prepared(panel)
     anomalies = defect_map.anomalies_of(cooling)
     defects = [
-        {"width_mm": float(d.width_mm), "depth_mm": d.depth_mm, "found": False, "read_width_mm": None, "read_mm": None}
+        {
+            "width_mm": float(d.width_mm),
+            "depth_mm": d.depth_mm,
+            "found": False,
+            "read_width_mm": None,
+            "read_mm": None,
+        }
         for d in panel.defects
     ]
     nearby, false_alarms = ndimage.grey_dilation(labels, 5), []
@@ -63,14 +72,18 @@ def detect(panel: Panel) -> Result:
             continue
         defects[number - 1] |= {"found": True, "read_width_mm": finding.width * SIDE_MM / panel.pixels}
         if cooling.heating.kind == "flash":
-            defects[number - 1]["read_mm"] = findings.depth_mm(finding, cooling.times, MATERIALS[panel.material].diffusivity)
+            defects[number - 1]["read_mm"] = findings.depth_mm(
+                finding, cooling.times, MATERIALS[panel.material].diffusivity
+            )
     return {"defects": defects, "false_alarms": false_alarms}
 
 
 def detections(store: Store, panels: Sequence[Panel]) -> tuple[pd.DataFrame, list[int]]:
     """A row per defect, with the relative `error` of its depth; and each panel's count of false alarms."""
     results = store.map(Job(detect, panel=panel) for panel in panels)
-    rows = [d | {"material": p.material, "seed": p.seed} for p, r in zip(panels, results, strict=True) for d in r["defects"]]
+    rows = [
+        d | {"material": p.material, "seed": p.seed} for p, r in zip(panels, results, strict=True) for d in r["defects"]
+    ]
     table = pd.DataFrame(rows)
     if rows:
         table["wide"] = table.width_mm >= WIDE * table.depth_mm

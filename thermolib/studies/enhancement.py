@@ -22,7 +22,7 @@ class Source(Protocol):
     def specimen(self) -> Specimen: ...
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=40)
 def prepared(source: Source) -> tuple[Cooling, np.ndarray, np.ndarray]:
     """The cooling curves, the labels and the depths in mm."""
     specimen = source.specimen()

@@ -1,6 +1,6 @@
 """Trains paper B's networks: the shipped four, and the many of Figs. 6-7."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -11,8 +11,17 @@ from torch.nn import functional
 
 from thermolib.reconstruct import networks
 from thermolib.simulation.sections import SNRS_DB, Benchmark, Split
-from thermolib.store import Result
-from thermolib.training import OptimiserName, device, exact_convolutions, in_batches, optimise, seeded, weights_of
+from thermolib.store import Job, Result
+from thermolib.training import (
+    OptimiserName,
+    device,
+    exact_convolutions,
+    in_batches,
+    optimise,
+    seeded,
+    weights_of,
+    with_weights,
+)
 
 
 @dataclass(frozen=True)
@@ -28,6 +37,7 @@ class Recipe:
     half: bool = False  # float16 arithmetic on a GPU
     shrink: int = 1
     rounded: bool = True  # to 8 bits
+    grow: bool = False  # start each large network from its trained compact twin, at half the learning rate
 
     @property
     def samples(self) -> int:
@@ -55,8 +65,10 @@ def _examples(name: str, recipe: Recipe, split: Split, specimens: int) -> tuple[
     return examples(name.split("_")[0], split, specimens, recipe.shrink, recipe.rounded)
 
 
-def fit(name: str, recipe: Recipe, seed: int, checkpoint: Path | None) -> tuple[nn.Module, np.ndarray]:
-    """Binary cross-entropy, with a left-right flip half of the time."""
+def fit(
+    name: str, recipe: Recipe, seed: int, checkpoint: Path | None, compact: Result | None = None
+) -> tuple[nn.Module, np.ndarray]:
+    """Binary cross-entropy, with a left-right flip half of the time. A large network may start from `compact`."""
     inputs, masks = _examples(name, recipe, "training", recipe.specimens)
 
     @lru_cache(maxsize=1)
@@ -71,7 +83,11 @@ def fit(name: str, recipe: Recipe, seed: int, checkpoint: Path | None) -> tuple[
         return functional.binary_cross_entropy_with_logits(network(x), y)
 
     with seeded(seed):
-        network = networks.build(name).start_at(float(masks[:1000].float().mean().logit())).to(device())
+        if compact:
+            network = networks.deepen(with_weights(networks.build(name.replace("lrg", "cmp")), compact))
+        else:
+            network = networks.build(name).start_at(float(masks[:1000].float().mean().logit()))
+        network.to(device())
         settings = (recipe.steps, recipe.learning_rate, recipe.schedule, recipe.optimiser, recipe.half)
         with torch.backends.cudnn.flags(True, True) if recipe.rounded else exact_convolutions():
             losses = optimise(network, batch_loss, *settings, checkpoint)
@@ -80,17 +96,31 @@ def fit(name: str, recipe: Recipe, seed: int, checkpoint: Path | None) -> tuple[
 
 def evaluate(network: nn.Module, inputs: Tensor, masks: Tensor) -> Result:
     """Mean cross-entropy, and mean squared error at each SNR."""
-    logits, truth = torch.from_numpy(in_batches(lambda x: network(x.float()), inputs, 50)), masks.cpu().float()
+    logits, truth = (
+        torch.from_numpy(in_batches(lambda x: network(x.float()), inputs, 50)),
+        masks.cpu().float(),
+    )
     squares = (logits.sigmoid() - truth).square().mean(dim=(1, 2, 3)).view(-1, len(SNRS_DB))
     entropy = functional.binary_cross_entropy_with_logits(logits, truth)
     return {"entropy": float(entropy), "mse": squares.mean(dim=0).tolist()}
 
 
-def train_network(name: str, recipe: Recipe, seed: int = 0, checkpoint: Path | None = None) -> Result:
+def train_network(
+    name: str, recipe: Recipe, seed: int = 0, compact: Result | None = None, checkpoint: Path | None = None
+) -> Result:
     """Float16 weights, and the loss averaged over each hundredth of the run."""
-    network, losses = fit(name, recipe, seed, checkpoint)
+    network, losses = fit(name, recipe, seed, checkpoint, compact)
     curve = [float(part.mean()) for part in np.array_split(losses, min(len(losses), 100))]
     return weights_of(network) | {"losses": curve}
+
+
+def training_jobs(recipe: Recipe) -> dict[str, Job]:
+    jobs: dict[str, Job] = {}
+    for name in networks.NETWORKS:
+        compact = jobs.get(name.replace("lrg", "cmp")) if recipe.grow else None
+        own = replace(recipe, learning_rate=recipe.learning_rate / 2) if compact else recipe
+        jobs[name] = Job(train_network, name=name, recipe=own, seed=int(bool(compact)), compact=compact)
+    return jobs
 
 
 def learn(name: str, recipe: Recipe, seed: int, held_out: int, checkpoint: Path | None = None) -> Result:

@@ -87,7 +87,12 @@ def stage_losses(results: list[tuple[Tensor, Tensor]], share: Tensor, field: Ten
 
 
 def train_prior(
-    steps: int, batch: int = 8, learning_rate: float = 3e-3, stages: int = STAGES, seed: int = 0, checkpoint: Path | None = None
+    steps: int,
+    batch: int = 8,
+    learning_rate: float = 3e-3,
+    stages: int = STAGES,
+    seed: int = 0,
+    checkpoint: Path | None = None,
 ) -> Result:
     """Float16 weights, and the loss averaged over each hundredth of the run."""
     emphasis = torch.tensor([0.3] * (stages - 1) + [1.0], device=device())

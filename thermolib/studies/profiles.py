@@ -1,5 +1,6 @@
 """The three sizes at which the notebooks run. They differ in numbers only."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -8,6 +9,8 @@ from thermolib.enhance.classical import PPT, TSR, Raw
 from thermolib.enhance.method import Method
 from thermolib.enhance.pca import PCA
 from thermolib.simulation.panels import DESIGNS, Panel
+from thermolib.studies.enhancement import Source
+from thermolib.studies.irt_pvc import find_plates
 from thermolib.studies.network_training import Recipe
 
 # Panel seeds: those that are scored count from 0, and never meet those that settings are chosen on.
@@ -66,8 +69,14 @@ class Profile:
     def flash_panels(self) -> list[Panel]:
         return [panel for material in DESIGNS for panel in self.panels(material, pulse_s=0)]
 
-    @property
-    def pvc_plates(self) -> list[Panel]:
+    def pvc_panels(self, data_dir: str | None = None) -> Sequence[Source]:
+        """One for each seed: simulated, or from the IRT-PVC download in `data_dir`."""
+        return find_plates(data_dir)[-self.seeds :] if data_dir else self.panels("PVC")
+
+    def pvc_plates(self, data_dir: str | None = None) -> Sequence[Source]:
+        """The segmentation study's set, likewise."""
+        if data_dir:
+            return find_plates(data_dir)[: self.plates]
         return [Panel("PVC", PLATE_SEED + number, self.plate_pixels) for number in range(self.plates)]
 
 
@@ -79,12 +88,12 @@ LAPTOP = Profile(
     trials=15,
     plates=38,
     plate_pixels=64,
-    unet_steps=600,
+    unet_steps=300,
     timing_pixels=286,
     timing_epochs=4,
     stage_sections=30,
     test_sections=1000,
-    networks=Recipe(specimens=2000, epochs=3, learning_rate=2e-3, schedule=True),
+    networks=Recipe(2000, epochs=0.8, batch=8, learning_rate=6e-3, schedule=True, optimiser="muon", grow=True),
     learning=Recipe(specimens=200, epochs=12, learning_rate=2e-3, schedule=True, shrink=4),
     phantom_pixels=238,
     prior_steps=8000,
@@ -104,7 +113,7 @@ SMOKE = Profile(
     timing_epochs=1,
     stage_sections=1,
     test_sections=1,
-    networks=Recipe(specimens=1, epochs=0.2, batch=2, schedule=True),
+    networks=Recipe(1, epochs=0.2, batch=2, schedule=True, optimiser="muon", grow=True),
     learning=Recipe(specimens=8, epochs=0.1, schedule=True, shrink=4),
     phantom_pixels=48,
     prior_steps=1,
@@ -120,7 +129,7 @@ PAPER = replace(
     effort=8.0,
     trials=100,
     plate_pixels=286,
-    unet_steps=6000,
+    unet_steps=3000,
     timing_epochs=100,
     stage_sections=1000,
     networks=Recipe(),

@@ -83,7 +83,12 @@ class Run:
             if len(tested):
                 plotting.show_table(tested.set_index("item")[["claim", "reported", "ours", "verdict"]])
         requested, computed = self.store.requested, self.store.computed
-        log = {"profile": self.profile.name, "results": [*requested], "computed": len(computed), "weights": self._trained}
+        log = {
+            "profile": self.profile.name,
+            "results": [*requested],
+            "computed": len(computed),
+            "weights": self._trained,
+        }
         write_atomically(self.store.folder / "used" / f"{self.notebook}.json", json.dumps(log).encode())
         if requested:
             machines = {read_result(path)["provenance"]["machine"]["gpu"] or "a CPU" for path in requested.values()}

@@ -49,9 +49,7 @@ SPACES = {
             SHARED | {"steps": [500, 1000, 2000], "width": [32, 64, 128]},
             START | {"steps": 1000, "width": 64},
         ),
-        Space(
-            DCAE, SHARED | {"steps": [150, 300, 450], "width": [8, 16]}, START | {"steps": 300, "width": 16}
-        ),
+        Space(DCAE, SHARED | {"steps": [150, 300, 450], "width": [8, 16]}, START | {"steps": 300, "width": 16}),
         Space(
             CAET,
             SHARED | {"steps": [500, 1000, 2000], "width": [32, 64, 128], "constraint": LogRange(1e-4, 1.0)},

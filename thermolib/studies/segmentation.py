@@ -59,7 +59,7 @@ def segment(plates: list[Result], steps: int, seed: int) -> Result:
     with seeded(seed):
         counts = answers.flatten().bincount(minlength=len(COVERS_MM) + 1) + 1
         network = UNet(channels, len(counts)).start_at((counts / counts.sum()).log().cpu()).to(device())
-        optimise(network, batch_loss, steps, 5e-3)
+        optimise(network, batch_loss, steps, 8e-3, optimiser="muon")
     result: Result = {}
     for name in ("validation", "test"):
         predicted = in_batches(lambda x: network(x.float()), images[parts[name]], 2).argmax(axis=1)

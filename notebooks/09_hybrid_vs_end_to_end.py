@@ -1,0 +1,317 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # 09 · Should the network see the temperature, or the wave?
+#
+# *Paper B, §III–IV, Figs. 5–10, Table I.*
+#
+# A U-Net can replace the second stage (**hybrid**) or both stages (**end-to-end**, e2e). The paper trains a compact
+# (`cmp`) and a large (`lrg`) network each way, and finds that the physics is worth keeping. All data here are
+# simulated.
+
+# %% tags=["parameters"]
+profile = "laptop"
+recompute = False
+out = "output"
+example_snr_db = 0.0
+
+# %%
+from dataclasses import replace
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import seaborn as sns
+import torch
+from torch.utils.flop_counter import FlopCounterMode
+
+import thermolib
+from thermolib import drawings, plotting
+from thermolib.plotting import COLOURS, mean_and_spread, say
+from thermolib.reconstruct import networks
+from thermolib.reconstruct.methods import apply_method
+from thermolib.reconstruct.networks import NETWORKS
+from thermolib.reconstruct.virtual_waves import virtual_waves
+from thermolib.simulation.sections import SNRS_DB, Benchmark, add_noise
+from thermolib.store import Job
+from thermolib.studies.benchmark import mse_by_snr, score_methods
+from thermolib.studies.network_training import learn, training_jobs
+from thermolib.studies.reported import fig9, reported
+from thermolib.studies.run import verdict
+from thermolib.training import count_weights
+
+run = thermolib.start("09_hybrid_vs_end_to_end", profile, recompute, out)
+benchmark = Benchmark()
+start, end = "surface temperature\n256 × 256", "sources\n64 × 256"
+rows = {
+    "End-to-end (orange parts are learned)": [
+        start,
+        "mean of every\nfour frames",
+        "8-bit image",
+        "*U-Net",
+        end,
+    ],
+    "Hybrid": [start, "virtual wave\nby ADMM", "8-bit image", "*U-Net", end],
+    "Model-based": [start, "virtual wave\nby ADMM", "f-k migration", "clip and scale", end],
+}
+run.figure(drawings.flow(rows), "b_fig5_pipelines")
+run.illustration("B Fig. 5", "The end-to-end, hybrid and model-based pipelines")
+
+# %% [markdown]
+# ## Training
+#
+# One loop trains all four, on binary cross-entropy, and only the input differs. Specimens are split into training,
+# validation and test *before* each gets its ten noise levels, so no mask is seen twice.
+
+# %%
+weights = run.weights(training_jobs(run.profile.networks))
+facts = {}
+for name, trained in weights.items():
+    made, recipe = trained["provenance"], trained["provenance"]["settings"]["recipe"]
+    facts[name] = {
+        "weights": f"{count_weights(networks.build(name)):,}",
+        "samples seen (paper: 8,000,000)": f"{round(recipe['specimens'] * len(SNRS_DB) * recipe['epochs']):,}",
+        "started from": "the compact twin" if made["settings"]["compact"] else "random weights",
+        "trained on": made["machine"]["gpu"] or f"{made['machine']['threads']} CPU thread(s)",
+        "minutes": f"{made['seconds'] / 60:.0f}",
+    }
+run.table(pd.DataFrame(facts), "b_networks")
+
+# %% [markdown]
+# ## Fig. 8: a hard example
+#
+# As in the paper, the noise is as strong as the signal, several sources are close together, and one lies in the
+# shadow of two others.
+
+# %%
+hard = torch.zeros(1, 64, 256)
+for z, y, side in ((18, 52, 7), (27, 74, 9), (20, 172, 9), (22, 204, 11), (38, 189, 11)):
+    hard[0, z - side // 2 : z + side // 2 + 1, y - side // 2 : y + side // 2 + 1] = 1
+record = add_noise(benchmark.film(hard), example_snr_db, seed=0)
+images = {
+    name: apply_method(name, record, benchmark.fourier, 64, weights=weights.get(name))[0]
+    for name in ("fkmig", *NETWORKS)
+}
+error = {name: 1000 * (image - hard).square().mean().item() for name, image in images.items()}
+shown = {"truth": hard[0]} | {f"{name}: MSE × 1000 = {error[name]:.1f}": image for name, image in images.items()}
+run.figure(plotting.sections(shown, unit="output", limits=(0, 1), truth=hard[0].numpy() > 0), "b_fig8_hard_example")
+
+closer = sum(error[name] < error["fkmig"] for name in NETWORKS)
+outcome = "agrees" if closer == 4 else "differs"
+run.claim("B Fig. 8", "On a hard example all four networks beat fkmig", "a picture", f"{closer} of 4 do", outcome)
+
+# %% [markdown]
+# ## Fig. 9: error against noise
+
+# %%
+scores = score_methods(run.store, {"fkmig": None, **weights}, run.profile.test_sections)
+errors, published = mse_by_snr(scores), fig9()
+figure, axes = plt.subplots(figsize=(plotting.WIDTH, 4.4))
+plotting.error_curves(axes, errors, published)
+run.figure(figure, "b_fig9_mse")
+
+table = errors.round(1).T.assign(mean=errors.mean().round(2), published=published.mean().round(2))
+table["ratio"] = (errors.mean() / published.mean()).round(2)
+table["standard error of the mean"] = pd.Series(
+    {name: round(1000 * score["standard_error"], 2) for name, score in scores.items()}
+)
+run.table(table, "b_fig9_mse")
+
+means, ratios = errors.mean(), table.ratio[list(NETWORKS)]
+say(f"""On {run.profile.test_sections:,} test sections at ten SNRs, our networks' errors are {ratios.min():.2f} to
+    {ratios.max():.2f} times the published ones, and fkmig's is {table.ratio.fkmig:.2f} times.""")
+orders = {
+    "Every network beats fkmig": [(name, "fkmig") for name in NETWORKS],
+    "Hybrid beats end-to-end": [("hybrid_cmp", "e2e_cmp"), ("hybrid_lrg", "e2e_lrg")],
+    "Large beats compact": [("e2e_lrg", "e2e_cmp"), ("hybrid_lrg", "hybrid_cmp")],
+}
+for claim, pairs in orders.items():
+    theirs, ours = ("; ".join(f"{m[a]:.1f} against {m[b]:.1f}" for a, b in pairs) for m in (published.mean(), means))
+    run.claim(
+        "B Fig. 9",
+        f"{claim} (mean MSE × 1000)",
+        theirs,
+        ours,
+        verdict(pd.Series([means[b] - means[a] for a, b in pairs])),
+    )
+
+# %% [markdown]
+# ## Fig. 10: why end-to-end stops improving
+#
+# Above 30 dB the end-to-end curves go flat. Between 30 and 70 dB the record hardly changes, but its virtual wave does.
+
+# %%
+records = torch.cat([add_noise(benchmark.film(hard), snr, seed=0) for snr in (30, 70)])
+inputs = {kind: networks.network_input(kind, records, benchmark.fourier)[:, 0] / 4 + 0.5 for kind in ("e2e", "hybrid")}
+change = {kind: (images[0] - images[1]).square() for kind, images in inputs.items()}
+shown = {f"{kind} input at {snr} dB": inputs[kind][k] for k, snr in enumerate((30, 70)) for kind in inputs}
+shown |= {f"squared difference × {gain:,}": gain * change[kind] for kind, gain in (("e2e", 10_000), ("hybrid", 10))}
+run.figure(plotting.sections(shown, down="row", unit="share of the range", limits=(0, 1)), "b_fig10_inputs")
+
+factor = change["hybrid"].mean() / change["e2e"].mean()
+claim = "From 30 to 70 dB the virtual wave changes far more than the record"
+run.claim(
+    "B Fig. 10",
+    claim,
+    "about 1,000 times",
+    f"about {round(factor.item(), -2):,.0f} times",
+    "agrees" if factor > 100 else "differs",
+)
+
+# %% [markdown]
+# ## Is it the 8-bit input?
+#
+# Both inputs are rounded to 256 levels. For the record, that rounding is noise of its own at about 50 dB, so it could
+# be the floor. We test it by training with and without rounding, on the same physics at a quarter of the size (16×64
+# pixels).
+
+# %%
+seeds, small = range(run.profile.seeds), run.profile.learning
+held_out = min(100, run.profile.test_sections)
+cases = [(name, rounded, seed) for name in ("e2e_cmp", "hybrid_cmp") for rounded in (True, False) for seed in seeds]
+jobs = (
+    Job(learn, name=name, recipe=replace(small, rounded=rounded), seed=seed, held_out=held_out)
+    for name, rounded, seed in cases
+)
+curves = pd.DataFrame(
+    [result["validation"]["mse"] for result in run.store.map(jobs)],
+    pd.MultiIndex.from_tuples(
+        [(n, "8-bit" if r else "float32", s) for n, r, s in cases], names=["network", "input", "seed"]
+    ),
+    SNRS_DB,
+)
+gain = 100 * (1 - curves[70] / curves[30])
+table = pd.DataFrame({"MSE × 1000 at 30 dB": 1000 * curves[30], "at 70 dB": 1000 * curves[70], "improvement (%)": gain})
+run.table(table.groupby(["network", "input"]).agg(mean_and_spread), "b_eight_bits")
+
+unrounded, hybrid = gain["e2e_cmp", "float32"], gain["hybrid_cmp", "8-bit"]
+ours = f"end-to-end improves by {unrounded.mean():z.0f}% with float32 input too; hybrid by {hybrid.mean():z.0f}% with 8 bits"
+say(f"From 30 to 70 dB, {ours}.")
+claim = "End-to-end stalls above 30 dB because its input barely changes (not because of 8-bit rounding)"
+run.claim("B §IV", claim, "stated", ours, verdict(hybrid / 2 - unrounded))
+
+# %% [markdown]
+# So the rounding is not what stops it. The extra information lies in directions a thousand times weaker than the
+# signal, and gradient descent does not find the huge, finely balanced weights that would lift them out. The virtual
+# wave does that lifting by linear algebra.
+#
+# ## Figs. 6–7: how many samples does each need?
+#
+# The paper trains on 10,000 to 80,000 samples, five times over. We use the quarter-size problem and fewer samples,
+# for the same number of epochs each.
+
+# %%
+recipes = [replace(small, specimens=small.specimens // share) for share in (8, 4, 2, 1)]
+cases = [(name, recipe, seed) for name in NETWORKS for recipe in recipes for seed in seeds]
+results = run.store.map(
+    Job(learn, name=name, recipe=recipe, seed=seed, held_out=held_out) for name, recipe, seed in cases
+)
+learning = pd.DataFrame(
+    {
+        "method": name,
+        "samples": recipe.samples,
+        "seed": seed,
+        "split": split,
+        "entropy": 1000 * result[split]["entropy"],
+    }
+    for (name, recipe, seed), result in zip(cases, results, strict=True)
+    for split in ("validation", "training")
+)
+theirs = reported("b_learning").melt(["method", "samples"], ["validation", "training"], "split", "entropy")
+figure, row = plt.subplots(1, 2, figsize=(plotting.WIDTH, 3.8))
+for axes, (title, data) in zip(
+    row, {"ours, at a quarter of the size": learning, "the paper's": theirs}.items(), strict=True
+):
+    style = {"palette": COLOURS, "errorbar": "sd", "marker": "o", "legend": axes is row[1]}
+    sns.lineplot(data, x="samples", y="entropy", hue="method", style="split", ax=axes, **style)
+    axes.set(xscale="log", title=title, xlabel="training samples", ylabel="cross-entropy × 1000")
+    axes.set_xticks(sizes := data.samples.unique(), [f"{size:,}" for size in sizes])
+    axes.minorticks_off()
+sns.move_legend(row[1], "center left", bbox_to_anchor=(1, 0.5))
+run.figure(figure, "b_fig6_7_learning")
+run.table(learning.pivot_table("entropy", ["method", "split"], "samples", mean_and_spread), "b_fig6_7_learning")
+
+loss = learning[learning.split == "validation"].pivot_table("entropy", "seed", ["method", "samples"])
+fewest, _, half, most = (recipe.samples for recipe in recipes)
+for item, kind, stated in (("B Fig. 6", "e2e", "21.5 to 14.9"), ("B Fig. 7", "hybrid", "15.2 to 10.8")):
+    large = loss[f"{kind}_lrg"]
+    ours = f"{large[fewest].mean():.1f} to {large[most].mean():.1f}"
+    run.claim(
+        item,
+        f"Eight times the samples lower {kind}_lrg's validation loss",
+        stated,
+        ours,
+        verdict(large[fewest] - large[most]),
+    )
+saving = pd.concat([loss[f"e2e_{size}", most] - loss[f"hybrid_{size}", half] for size in ("cmp", "lrg")])
+ours = f"with half the samples its loss × 1000 is lower by {mean_and_spread(saving)}"
+say(f"Hybrid against end-to-end: {ours}.")
+run.claim(
+    "B §III",
+    "Hybrid needs fewer samples than end-to-end",
+    "lower by 5.0 (cmp) and 3.0 (lrg)",
+    ours,
+    verdict(saving),
+)
+
+# %% [markdown]
+# ## Table I: the cost
+#
+# We count multiply-accumulate operations (MACs) as they run. The paper's first stage works with dense matrices, so
+# its count follows from the record's length $N$: about $N^3$ to invert, and $N^2$ for each of 256 columns in each of
+# 20 iterations.
+
+
+# %%
+def counted_gmac(function, *arguments):
+    with FlopCounterMode(display=False) as counter, torch.no_grad():
+        function(*arguments)
+    return counter.get_total_flops() / 2e9
+
+
+gmac = {name: counted_gmac(networks.build(name), torch.zeros(1, 1, 64, 256)) for name in ("e2e_cmp", "e2e_lrg")}
+gmac |= {f"dense ADMM, {n:,} frames": (n**3 + 20 * 256 * n**2) / 1e9 for n in (256, 2000)}
+gmac["our low-rank ADMM, 256 frames"] = counted_gmac(virtual_waves, record, benchmark.fourier, 64)
+stated = {"e2e_cmp": 0.40, "e2e_lrg": 0.76, "dense ADMM, 2,000 frames": 65.5}
+run.table(
+    pd.DataFrame({"GMAC a section": pd.Series(gmac).round(3), "paper": stated}).loc[list(gmac)],
+    "b_table1_macs",
+)
+
+ours = f"{gmac['e2e_cmp']:.2f} and {gmac['e2e_lrg']:.2f} GMAC"
+close = np.allclose([gmac["e2e_cmp"], gmac["e2e_lrg"]], [0.40, 0.76], rtol=0.1)
+run.claim("B Table I", "The networks' cost", "0.40 and 0.76 GMAC", ours, "agrees" if close else "differs")
+ours = f"{gmac['our low-rank ADMM, 256 frames']:.2f} GMAC in low-rank form; {gmac['dense ADMM, 2,000 frames']:.0f} dense at 2,000 frames"
+outcome = "agrees" if gmac["our low-rank ADMM, 256 frames"] > gmac["e2e_lrg"] else "differs"
+run.claim("B Table I", "The virtual wave costs far more than a network", "65.5 GMAC", ours, outcome)
+
+# %% [markdown]
+# The paper's 65.5 GMAC is of the order of a dense solve on the phantom's 2,000 frames, not on the benchmark's 256. In
+# low-rank form the first stage is cheaper than either network, which removes the main argument for end-to-end.
+# Notebook 14 times it.
+#
+# ## Verdict
+
+# %%
+run.finish()
+
+# %% [markdown]
+# ## Departures
+#
+# - Our networks see far fewer samples than the paper's, as the first table shows. To make the most of them we use a
+#   one-cycle learning rate, clipped gradients, He initialisation, an output bias at the share of source pixels, and
+#   the Muon optimiser. The `paper` profile has the paper's recipe.
+# - There is one training run of each full-size network. The spread over seeds is known only for the small problem.
+# - The 1×1 convolutions come before the bilinear doubling, not after. The result is the same, for 5% fewer MACs.
+# - The record's length and the noise's definition are inferred, since the authors' data generator is not public.
+#
+# **Try this.** Set `example_snr_db = 60`. Which networks now find the source in the shadow?

@@ -1,0 +1,41 @@
+import os
+from pathlib import Path
+
+import matplotlib
+import numpy as np
+import pytest
+from hypothesis import settings
+
+from thermolib import prepare
+from thermolib.simulation.panels import Panel
+
+matplotlib.use("Agg")
+settings.register_profile("quick", max_examples=20, deadline=None, derandomize=True, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def samples():
+    if "THERMOLIB_SAMPLES" not in os.environ:
+        pytest.skip("set THERMOLIB_SAMPLES to a folder of third-party recordings (see docs/contributing.md)")
+    return Path(os.environ["THERMOLIB_SAMPLES"])
+
+
+@pytest.fixture(scope="session")
+def plate():
+    """A small flashed PVC plate, filmed for 54 s."""
+    return Panel("PVC", seed=3, pixels=48, duration=0.3).specimen()
+
+
+@pytest.fixture(scope="session")
+def cooling(plate):
+    return prepare(plate.recording, samples=64)
+
+
+@pytest.fixture
+def flash():
+    """(40, 12, 16) float32: three cold frames, then 1/√t on a patterned 295 K ground."""
+    rng = np.random.default_rng(0)
+    rise = np.r_[np.zeros(3), 10 / np.sqrt(np.arange(1, 38))]
+    frames = 295 + rise[:, None, None] * rng.uniform(0.9, 1.1, (12, 16)) + rng.normal(0, 0.02, (40, 12, 16))
+    return frames.round(3).astype(np.float32)

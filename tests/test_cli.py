@@ -1,0 +1,84 @@
+import re
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+
+from thermolib import InputError, load, metrics, prepare
+from thermolib.cli import main
+from thermolib.enhance.autoencoders import MaskedCAAE
+from thermolib.recording.masks import load_mask
+from thermolib.report import write_report
+from thermolib.runner import all_notebooks, convert
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ("run 99", "no notebook '99'"),
+        ("run 01 -p materail PVC", "try material"),
+        ("run 01 -p noise_k loud", "takes a number"),
+        ("run 01 -p profile paper", "--profile"),
+        ("run --profile huge", "invalid choice"),
+        ("inspect a.npy --fps -3", "--fps"),
+        ("inspect missing.npy", "does not exist"),
+        ("reconstruct a.npy", "--diffusivity"),
+    ],
+)
+def test_bad_input_gets_one_line_and_writes_nothing(tmp_path, capsys, arguments, words):
+    assert main([*arguments.split(), "--out", str(tmp_path / "out")]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert words in line and not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("command", ["run 01", "inspect a.npy"])
+def test_a_folder_with_other_files_is_left_alone(tmp_path, capsys, command):
+    (tmp_path / "report.html").write_text("mine")
+    assert main([*command.split(), "--out", str(tmp_path)]) == 2
+    assert "already holds" in capsys.readouterr().err
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_parameters_take_their_declared_types():
+    assert convert("a", "False", "bool") is False
+    assert convert("a", "none", "float | None") is None
+    assert convert("a", "007", "str | None") == "007"
+
+
+def test_init_copies_every_notebook_and_never_overwrites(tmp_path):
+    assert main(["init", str(tmp_path)]) == 0
+    assert len(list(tmp_path.glob("*.ipynb"))) == len(all_notebooks())
+    (edited := tmp_path / all_notebooks()[0].name).write_text("mine")
+    assert main(["init", str(tmp_path)]) == 2 and edited.read_text() == "mine"
+
+
+def test_inspect_writes_a_self_contained_report_in_which_names_stay_text(tmp_path, plate):
+    path, out = tmp_path / 'it\'s <img src=x> "{a}" $b$ *c*.npy', tmp_path / "{out}"
+    np.save(path, plate.recording.frames)
+    Image.fromarray(plate.labels > 0).save(tmp_path / "mask.png")
+    options = {"path": str(path), "mask": str(tmp_path / "mask.png"), "fps": 10, "pixel_mm": 100 / 48}
+    report = write_report("11", options | {"material": "pvc", "crop": "2:,4:", "profile": "smoke"}, out).read_text()
+
+    assert "&lt;img src=x&gt;" in report and "<script" not in report
+    assert {source[:10] for source in re.findall(r'<img[^>]* src="?([^ ]*)', report)} == {"data:image"}
+    with np.load(out / "results.npz") as results:
+        assert results["latent"].shape == (32, 46, 44) and results["defect_map"].shape == results["pca"].shape[1:]
+    table = pd.read_csv(out / "defects.csv")
+    assert list(table)[:4] == ["y_px", "x_px", "area_px", "score"]
+    numbers = plate.labels[table.y_px, table.x_px]
+    assert np.count_nonzero(numbers) >= 10
+    assert np.nanmedian(abs(table.depth_mm / plate.depths_mm[numbers - 1] - 1)[numbers > 0]) < 0.15
+    assert len(pd.read_csv(out / "scores.csv")) == 6 * 15
+    nbformat.validate(nbformat.read(out / "11_inspect_your_recording.ipynb", 4))
+
+    with pytest.raises(InputError, match="unobtainium"):
+        write_report("11", options | {"material": "unobtainium"}, out)
+    assert (out / "report.html").read_text() == report
+
+
+def test_the_best_latent_image_shows_the_measured_inserts(samples):
+    recording = load(samples / "cfrp/recording.npy", 1, "first")
+    labels = load_mask(samples / "cfrp/mask.png", recording)
+    assert max(metrics.unsigned_auc(image, labels) for image in MaskedCAAE().fit_transform(prepare(recording))) >= 0.8

@@ -70,7 +70,8 @@ run.illustration("A Fig. 2", "The architecture of the AIRT-Masked-CAAE")
 # The network sees 1,000 of the panel's pixels. Its loss (Eq. 10) asks for a faithful curve, and for a latent vector
 # that points the same way as the pixel's PCA scores $\mathbf z'$:
 #
-# $$\mathcal L = \lVert g_\phi(\mathbf z) - S\rVert^2 + \alpha\left(1 - \frac{\langle\mathbf z, \mathbf z'\rangle}{\lVert\mathbf z\rVert\,\lVert\mathbf z'\rVert}\right).$$
+# $$\mathcal L = \lVert g_\phi(\mathbf z) - S\rVert^2 + \alpha\left(1 - \frac{\langle\mathbf z,
+#   \mathbf z'\rangle}{\lVert\mathbf z\rVert\,\lVert\mathbf z'\rVert}\right).$$
 #
 # The curves are first scaled to unit variance, so that neither $\alpha$ nor the result depends on the camera's unit.
 
@@ -106,7 +107,8 @@ middle.legend()
 run.figure(figure, "a_masking")
 
 # %% [markdown]
-# The decoder bridges the gaps, which sit at zero, and leaves out the noise.
+# These do not look like cooling curves, because the mean curve is gone and every frame has unit variance: they show
+# how a pixel differs from the rest. The decoder bridges the gaps, which sit at zero, and leaves out the noise.
 #
 # ## Block by block
 #

@@ -65,8 +65,8 @@ run.figure(plotting.thumbnails(shown, 4, rows=groups * 2), "a_table1_gallery")
 run.illustration("A Table 1", "Each method's best image on the three materials")
 
 # %% [markdown]
-# Raw frames are ruled by the lamp. TSR, PCA, PPT and the masked autoencoder all remove it and show much the same
-# defects. The older autoencoders keep part of it.
+# Raw frames are ruled by the lamp. TSR, PCA, PPT and the masked autoencoder all remove it. The network's background
+# is the flattest, but it favours the shallow defects. The older autoencoders keep part of the lamp.
 #
 # ## Tables 2–4: by depth
 #
@@ -169,7 +169,8 @@ run.table(table, "a_conventions")
 
 leads = seeds.mean().xs(OURS, level="method") - seeds.mean().xs("PCA", level="method")
 say(
-    f"Under none of the four rules does the lead over PCA exceed {leads[list(rules)].max(axis=None):.1f} dB on any material."
+    "Under none of the four rules does the lead over PCA exceed "
+    f"{leads[list(rules)].max(axis=None):.1f} dB on any material."
 )
 
 # %% [markdown]
@@ -200,15 +201,21 @@ run.figure(figure, "a_conditions")
 snr = varied.pivot_table("snr_db", ["group", "seed"], "method", sort=False)
 leads = pd.DataFrame({f"lead over {rival} (dB)": snr[OURS] - snr[rival] for rival in ("PCA", "TSR")})
 run.table(leads.groupby("group", sort=False).agg(mean_and_spread).rename_axis("condition"), "a_conditions")
-best = leads.groupby("group").mean()
+best, even = leads.groupby("group").mean(), leads.loc["even lamp"].iloc[:, 0]
+ours = f"{mean_and_spread(even)} dB"
+run.claim("A Table 2", "The same lead over PCA on CFRP, given an even lamp", "14.9 dB", ours, verdict(even, 10))
 say(f"""Its largest lead over PCA is {best.iloc[:, 0].max():.1f} dB ({best.iloc[:, 0].idxmax()}), and over TSR
     {best.iloc[:, 1].max():.1f} dB ({best.iloc[:, 1].idxmax()}).""")
 
 # %% [markdown]
-# PCA is linear, and an uneven lamp *multiplies* the signal, so a linear method cannot quite remove it. The network
-# can learn to divide it out. TSR's logarithm does the same for nothing, which is why the network gains on PCA and not
-# on TSR. The paper's TSR looks weak beside ours, and its authors' earlier code fits it in linear time, without that
-# logarithm.
+# **Under an even lamp the network wins by about the paper's margin.** The likely reason is in Eq. 15. When all sound
+# pixels have nearly the same curve, a non-linear encoder can send them to nearly the same value, and SNR rewards a
+# flat background without limit. An uneven lamp spreads the sound pixels out and takes that away. The paper says that
+# its heating was uneven on purpose, but not how uneven. Our default lamp falls off by 40% over 70 mm, and we fixed
+# that before comparing any methods.
+#
+# In every other condition the network does not beat TSR. The paper's TSR looks weak beside ours, and its authors'
+# earlier code fits it in linear time, without the logarithm that turns the lamp into a mere offset.
 #
 # ## Verdict
 
@@ -223,5 +230,5 @@ run.finish()
 # - Each fit takes seconds. The paper trains for 37 s on a GPU, and its baselines for longer.
 # - PPT, which the paper promises and does not report, is included.
 #
-# **Try this.** Add `"no lamp, no noise": {"unevenness": 0, "noise_k": 0.001}` to `changes`. Only the new fits are
-# computed.
+# **Try this.** Add `"nearly even lamp": {"unevenness": 0.1}` to `changes`, to see how soon the lead goes. Only the
+# new fits are computed.

@@ -64,7 +64,8 @@ run.figure(plotting.thumbnails(shown, len(methods), rows=[f"component {n}" for n
 run.illustration("A Table 7", "Components 2, 10 and 20 of each autoencoder's reconstruction")
 
 # %% [markdown]
-# In the raw record the late components are camera noise. After an autoencoder they show holes again.
+# In the raw record the late components are camera noise. After an autoencoder they show holes again, and rings that
+# follow the lamp's contours. Nothing in the plate has such rings.
 #
 # ## Fig. 4: the first twenty components
 
@@ -146,11 +147,17 @@ run.table(
 )
 
 error = per_seed(errors, "all pixels")
-ours = f"error {error[OURS].mean():.0f} mK; the noise is {error.Raw.mean():.0f} mK, and {rank} PCA components leave {error.PCA.mean():.0f} mK"
+ours = (
+    f"error {error[OURS].mean():.0f} mK; the noise is {error.Raw.mean():.0f} mK, and {rank} "
+    f"PCA components leave {error.PCA.mean():.0f} mK"
+)
 say(f"For the masked autoencoder: {ours}.")
 run.claim("A §4.4", "It denoises the record", "inferred from Fig. 4", ours, verdict(error.Raw - error[OURS]))
 
 # %% [markdown]
+# Every autoencoder leaves the record further from the truth than it found it, most of all over the defects. Truncated
+# PCA is the only denoiser here.
+#
 # ## Verdict
 
 # %%

@@ -123,7 +123,8 @@ by_pixels = seconds[PLAIN_ALL] / seconds[MASKED]
 by_masking = seconds[PLAIN_ALL] / seconds["masked, all pixels"]
 ours = f"{by_pixels:.0f}× with {steps[PLAIN_ALL] / steps[MASKED]:.0f}× fewer steps; masking alone {by_masking:.1f}×"
 say(
-    f"At equal epochs the paper's fast version is faster by {ours}. The speed-up is real, and it comes from using fewer pixels."
+    f"At equal epochs the paper's fast version is faster by {ours}. The speed-up is "
+    "real, and it comes from using fewer pixels."
 )
 run.claim(
     "A §4.5",

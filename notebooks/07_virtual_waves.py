@@ -85,7 +85,8 @@ run.illustration("B Fig. 1", "Sources, surface temperature and virtual wave")
 #
 # A Gaussian average of a cosine is an exponential, so, mode by mode and therefore everywhere (Eqs. 3–4),
 #
-# $$T(t) = \int_0^\infty K(t, t')\, T_\text{virt}(t')\, dt', \qquad K(t, t') = \frac{c}{\sqrt{\pi\alpha t}}\, e^{-c^2 t'^2 / 4\alpha t}.$$
+# $$T(t) = \int_0^\infty K(t, t')\, T_\text{virt}(t')\, dt', \qquad K(t, t') =
+#   \frac{c}{\sqrt{\pi\alpha t}}\, e^{-c^2 t'^2 / 4\alpha t}.$$
 
 # %%
 K = stage_one.kernel(256, 128, fourier)
@@ -146,7 +147,8 @@ run.illustration("B Fig. 2", "A virtual wave is sparse in curvelets")
 # Both assumptions hold. ADMM enforces either by alternating a least-squares step, damped by $\lambda$ from the
 # L-curve's corner, with a threshold $\tau$:
 #
-# $$x \leftarrow (A^\top A + \lambda^2 I)^{-1}\big(A^\top T + \lambda^2 (z - u)\big), \quad z \leftarrow \max(x + u - \tau, 0), \quad u \leftarrow u + x - z.$$
+# $$x \leftarrow (A^\top A + \lambda^2 I)^{-1}\big(A^\top T + \lambda^2 (z - u)\big), \quad z
+#   \leftarrow \max(x + u - \tau, 0), \quad u \leftarrow u + x - z.$$
 #
 # Here it is with dense matrices, as in the paper. The library's low-rank version gives the same wave.
 
@@ -185,7 +187,10 @@ run.figure(figure, "b_fig3a_virtual_wave_error")
 run.table(errors.round(1).T, "b_fig3a_virtual_wave_error")
 
 wins = errors.Abel < errors.curvelets
-ours = f"Abel is better at {wins.iloc[1:].sum()} of the 9 SNRs above −20 dB, and {'better' if wins[-20] else 'worse'} at −20 dB"
+ours = (
+    f"Abel is better at {wins.iloc[1:].sum()} of the 9 SNRs above −20 dB, and "
+    f"{'better' if wins[-20] else 'worse'} at −20 dB"
+)
 say(f"Over {run.profile.stage_sections} test sections, {ours}. Non-negativity is the tighter constraint.")
 outcome = "agrees" if wins.iloc[1:].all() else "inconclusive" if wins.any() else "differs"
 run.claim("B Fig. 3a", "Abel beats curvelets, except at −20 dB", "a plot", ours, outcome)

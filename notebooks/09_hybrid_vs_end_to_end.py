@@ -194,7 +194,10 @@ table = pd.DataFrame({"MSE × 1000 at 30 dB": 1000 * curves[30], "at 70 dB": 100
 run.table(table.groupby(["network", "input"]).agg(mean_and_spread), "b_eight_bits")
 
 unrounded, hybrid = gain["e2e_cmp", "float32"], gain["hybrid_cmp", "8-bit"]
-ours = f"end-to-end improves by {unrounded.mean():z.0f}% with float32 input too; hybrid by {hybrid.mean():z.0f}% with 8 bits"
+ours = (
+    f"end-to-end improves by {unrounded.mean():z.0f}% with float32 input too; "
+    f"hybrid by {hybrid.mean():z.0f}% with 8 bits"
+)
 say(f"From 30 to 70 dB, {ours}.")
 claim = "End-to-end stalls above 30 dB because its input barely changes (not because of 8-bit rounding)"
 run.claim("B §IV", claim, "stated", ours, verdict(hybrid / 2 - unrounded))
@@ -290,7 +293,10 @@ run.table(
 ours = f"{gmac['e2e_cmp']:.2f} and {gmac['e2e_lrg']:.2f} GMAC"
 close = np.allclose([gmac["e2e_cmp"], gmac["e2e_lrg"]], [0.40, 0.76], rtol=0.1)
 run.claim("B Table I", "The networks' cost", "0.40 and 0.76 GMAC", ours, "agrees" if close else "differs")
-ours = f"{gmac['our low-rank ADMM, 256 frames']:.2f} GMAC in low-rank form; {gmac['dense ADMM, 2,000 frames']:.0f} dense at 2,000 frames"
+ours = (
+    f"{gmac['our low-rank ADMM, 256 frames']:.2f} GMAC in low-rank form; "
+    f"{gmac['dense ADMM, 2,000 frames']:.0f} dense at 2,000 frames"
+)
 outcome = "agrees" if gmac["our low-rank ADMM, 256 frames"] > gmac["e2e_lrg"] else "differs"
 run.claim("B Table I", "The virtual wave costs far more than a network", "65.5 GMAC", ours, outcome)
 

@@ -111,7 +111,8 @@ shown = {
 }
 run.figure(plotting.sections(shown, down="row", unit="share of the range", limits=(0, 1)), "b_phantom_inputs")
 say(
-    f"Here Fo = {phantom.fourier:.3f}, so one training frame spans {networks.FOURIER / phantom.fourier:.1f} of the camera's."
+    f"Here Fo = {phantom.fourier:.3f}, so one training frame spans "
+    f"{networks.FOURIER / phantom.fourier:.1f} of the camera's."
 )
 
 # %% [markdown]
@@ -193,7 +194,8 @@ if not measured:
     kept = (middle.min() / middle.max()).fillna(0)
     ours = ", ".join(f"{name} keeps {kept[name]:.0%}" for name in weights)
     say(
-        f"At 0°, between thresholds of 0.2 and 0.78, this much of each method's best IoU is left at the worst one: {ours}."
+        "At 0°, between thresholds of 0.2 and 0.78, this much of each method's "
+        f"best IoU is left at the worst one: {ours}."
     )
     steadier = kept[["e2e_lrg", "hybrid_lrg"]] > kept.fkmig
     outcome = "agrees" if steadier.all() else "inconclusive" if steadier.any() else "differs"
@@ -210,7 +212,8 @@ if not measured:
 #
 # With $\varepsilon$ = 25 mK, a section $\mathbf d$ of $N$ values has (Eq. 11)
 #
-# $$\text{SNR} = 10\log_{10}\frac{\lVert\mathbf d\rVert^2}{N\varepsilon^2}, \qquad \text{PSNR} = 20\log_{10}\frac{\max|\mathbf d|}{\varepsilon}.$$
+# $$\text{SNR} = 10\log_{10}\frac{\lVert\mathbf d\rVert^2}{N\varepsilon^2}, \qquad
+#   \text{PSNR} = 20\log_{10}\frac{\max|\mathbf d|}{\varepsilon}.$$
 
 # %%
 snr, psnr = section_snr(frames)

@@ -148,7 +148,8 @@ if found:
     plotting.show_table(table.head(100))
 verdict = f"**{len(found)} finding{'s' * (len(found) > 1)}.**" if found else "**No findings.**"
 say(
-    f"{verdict} The threshold for this recording is a score of {findings.threshold(anomalies):.0f}. {about_depth if found else ''}"
+    f"{verdict} The threshold for this recording is a score of "
+    f"{findings.threshold(anomalies):.0f}. {about_depth if found else ''}"
 )
 if dismissed := [finding for finding in candidates if finding.dismissed]:
     say("These spots stand out too, but are not listed because they do not behave like buried defects:")
@@ -159,7 +160,8 @@ if dismissed := [finding for finding in candidates if finding.dismissed]:
 if found:
     shown = found[:40]
     say(
-        f"The cooling curves of {'the findings' if shown == found else 'the 40 clearest findings'}, each beside its surroundings':"
+        "The cooling curves of "
+        f"{'the findings' if shown == found else 'the 40 clearest findings'}, each beside its surroundings':"
     )
     plotting.show(
         plotting.curve_pairs(cooling.times, [(f.curve, f.surroundings) for f in shown], clock, cooling.has_baseline)

@@ -61,7 +61,7 @@ def use_style() -> None:
 def _png(figure: Figure) -> bytes:
     """Closes the figure. A palette makes the file a third of the size."""
     full, small = io.BytesIO(), io.BytesIO()
-    figure.savefig(full, format="png", dpi=100, pil_kwargs={"compress_level": 0})
+    figure.savefig(full, format="png", dpi=100, bbox_inches="tight", pad_inches=0.05, pil_kwargs={"compress_level": 0})
     plt.close(figure)
     picture = Picture.open(full).convert("RGB")
     picture.quantize(256, Picture.Quantize.MAXCOVERAGE, dither=Picture.Dither.NONE).save(small, "png")

@@ -48,7 +48,7 @@ def _indicators(index: np.ndarray) -> sparse.csr_array:
 
 
 class Background:
-    """A stiff spline surface for the lamp, plus an offset for each row, each column and each ring inside the part's edge.
+    """A stiff spline surface for the lamp, plus an offset for each row, column and ring inside the part's edge.
 
     The offsets take up line noise and the cooling of the edges.
     """

@@ -20,7 +20,7 @@ BIOT = 0.01  # h·Δx/k: still air on epoxy, with the phantom's pixels
 def ellipses(method: str, cases: int, weights: Result | None = None) -> Result:
     """Squared error over that of answering zero, at 30 dB, for ellipses 5-14 px across on a 3× finer grid.
 
-    They lie in the upper two thirds of slabs 40-80 px thick. Heat spreads as far as in the benchmark, or up to twice as far.
+    They lie in the upper two thirds of slabs 40-80 px thick. Heat spreads through 1-2 times the benchmark's share.
     """
     error = zero = 0.0
     for case in range(cases):

@@ -49,7 +49,8 @@ def _operator(geometry: Geometry) -> HeatOperator:
 def training_batch(seed: int, step: int, batch: int) -> tuple[Measurement, Tensor, Tensor]:
     """A measurement, the share of each voxel that is source, and the sources.
 
-    It has as many voxels as `batch` benchmark sections. Of every five steps, two have the benchmark's geometry, two another 2-D one and one a 3-D one.
+    It has as many voxels as `batch` benchmark sections.
+    Of every five steps, two have the benchmark's geometry, two another 2-D one and one a 3-D one.
     """
     rng = np.random.default_rng([seed, step])
     dimensions = 3 if step % 5 == 4 else 2

@@ -31,10 +31,10 @@ import numpy as np
 import pandas as pd
 
 import thermolib
-from thermolib import drawings, metrics, plotting
+from thermolib import metrics, plotting
 from thermolib.enhance.classical import PPT, TSR, Raw
 from thermolib.enhance.pca import PCA
-from thermolib.plotting import say
+from thermolib.plotting import drawings, say
 from thermolib.simulation.panels import DESIGNS, SIDE_MM, Panel
 
 run = thermolib.start("01_airt_preprocessing", profile, recompute, out)

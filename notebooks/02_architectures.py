@@ -35,9 +35,9 @@ import seaborn as sns
 import torch
 
 import thermolib
-from thermolib import drawings, metrics, plotting
+from thermolib import metrics, plotting
 from thermolib.enhance.autoencoders import Autoencoder, corrupt
-from thermolib.plotting import COLOURS, say
+from thermolib.plotting import COLOURS, drawings, say
 from thermolib.simulation.panels import SIDE_MM
 from thermolib.studies.enhancement import compare, prepared, upright
 from thermolib.studies.search import SPACES, run_search

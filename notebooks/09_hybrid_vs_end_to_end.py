@@ -35,8 +35,8 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 import thermolib
-from thermolib import drawings, plotting
-from thermolib.plotting import COLOURS, mean_and_spread, say
+from thermolib import plotting
+from thermolib.plotting import COLOURS, drawings, mean_and_spread, say
 from thermolib.reconstruct import networks
 from thermolib.reconstruct.methods import apply_method
 from thermolib.reconstruct.networks import NETWORKS

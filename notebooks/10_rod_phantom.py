@@ -33,8 +33,8 @@ import pandas as pd
 from scipy import fft
 
 import thermolib
-from thermolib import drawings, plotting
-from thermolib.plotting import COLOURS, say
+from thermolib import plotting
+from thermolib.plotting import COLOURS, drawings, say
 from thermolib.reconstruct import networks
 from thermolib.reconstruct.crosstalk import remove_crosstalk
 from thermolib.simulation.phantom import Phantom
@@ -46,6 +46,7 @@ from thermolib.studies.phantom import (
     MeasuredPhantom,
     reconstruct_phantom,
     section_snr,
+    time_phantom,
     unpack,
 )
 
@@ -232,6 +233,42 @@ run.claim(
     "−20 to 70 dB",
     f"{snr.min():.0f} to {snr.max():.0f} dB",
     outcome,
+    measured,
+)
+
+# %% [markdown]
+# ## Is end-to-end 400 times faster?
+#
+# The paper takes 2 s for the volume end-to-end, on a GPU, and 800 s with virtual waves. We time all of it on one
+# machine.
+
+# %%
+seconds = run.store.get(
+    Job(time_phantom, phantom=phantom, weights={name: weights[name] for name in ("e2e_lrg", "hybrid_lrg")})
+)
+times = {
+    "end-to-end": seconds["e2e_lrg"],
+    "hybrid, with the paper's dense ADMM": seconds["dense ADMM"] + seconds["e2e_lrg"],
+    "hybrid, with our low-rank ADMM": seconds["hybrid_lrg"],
+}
+table = pd.DataFrame({"seconds": times}).assign(
+    **{"times end-to-end's": lambda rows: rows.seconds / seconds["e2e_lrg"]}
+)
+run.table(table.round(1), "b_phantom_time")
+_, dense, low_rank = table["times end-to-end's"]
+ours = f"{dense:.0f}× with dense matrices and {low_rank:.1f}× in low-rank form, on one machine"
+say(
+
+        f"End-to-end is faster by {ours}. The paper's factor comes from its dense "
+        "solver and its GPU, and not from the method."
+
+)
+run.claim(
+    "B §VI",
+    "End-to-end is 400 times faster than hybrid",
+    "400×",
+    ours,
+    "agrees" if low_rank > 100 else "differs",
     measured,
 )
 

@@ -50,7 +50,7 @@ def _optimisers(network: nn.Module, name: OptimiserName, learning_rate: float) -
     kernels = {p: name == "muon" and p.ndim == 4 and min(p.shape[:2]) >= 8 for p in network.parameters()}
     rest = [parameter for parameter, taken in kernels.items() if not taken]
     adam = torch.optim.Adam(rest, learning_rate, amsgrad=name == "amsgrad", fused=True)
-    return [adam, Muon(filter(kernels.get, kernels), learning_rate)] if name == "muon" else [adam]
+    return [adam, Muon([p for p in kernels if kernels[p]], learning_rate)] if name == "muon" else [adam]
 
 
 def optimise(

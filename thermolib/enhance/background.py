@@ -15,7 +15,7 @@ def find_part(logs: np.ndarray) -> np.ndarray:
     Both lie along the frame's border, behind a sharp step. In the first image that settles it, since
     defects take time to show; in later ones the region must also run along half of the frame.
     """
-    part = np.ones(logs.shape[1:], bool)
+    part: np.ndarray = np.ones(logs.shape[1:], bool)
     reach = 3 + 2 * (max(part.shape) // 200)
     for number, image in enumerate(logs[[0, len(logs) // 2, -1]]):
         image = ndimage.median_filter(image, 3)
@@ -55,9 +55,8 @@ class Background:
 
     def __init__(self, part: np.ndarray) -> None:
         down, across = (_spline_basis(side, max(1, round(INTERVALS * side / max(part.shape)))) for side in part.shape)
-        rows, columns = np.indices(part.shape)
         rings = np.minimum(ndimage.distance_transform_edt(part), EDGE_RINGS).astype(int) * (not part.all())
-        offsets = [_indicators(index) for index in (rows, columns, rings)]
+        offsets = [_indicators(index) for index in [*np.indices(part.shape), rings]]
         self.design = sparse.hstack([sparse.kron(down, across), *offsets], format="csr")
         bends = [np.diff(np.eye(basis.shape[1]), 2, axis=0) for basis in (down, across)]
         # Rows and columns carry all that varies along one axis only, so the spline pays for its bends.

@@ -102,7 +102,7 @@ class PPT(Method):
         return "it shows no cooling curve" if cooling.heating.kind == "none" else None
 
     def transform(self, cooling: Cooling) -> np.ndarray:
-        count = max(4, np.count_nonzero(cooling.times <= self.window * cooling.times[-1]))
+        count = max(4, int(np.sum(cooling.times <= self.window * cooling.times[-1])))
         times, curves = cooling.times[:count], cooling.curves[:, :count]
         widths = np.gradient(times)
         harmonics = np.arange(1, min(IMAGES, (count - 1) // 2) + 1)

@@ -45,7 +45,7 @@ class HeatOperator:
         damp = 1 - 1 / np.sqrt(1 + frames * offset**2)
         decays -= damp * decays.mean(axis=0)
         basis, sizes, _ = linalg.svd(decays, full_matrices=False)
-        rank = min(np.count_nonzero(sizes > 0.03 * NEGLIGIBLE * sizes[0]), frames - 4)
+        rank = min(int(np.sum(sizes > 0.03 * NEGLIGIBLE * sizes[0])), frames - 4)
         probes = np.random.default_rng(0).standard_normal((frames, min(PROBES, frames - rank)))
         basis = linalg.qr(np.hstack([basis[:, :rank], probes]), mode="economic")[0]
         response = interpolate.CubicSpline(knots, decays.T @ basis[:, :rank])

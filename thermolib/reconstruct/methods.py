@@ -32,8 +32,8 @@ def apply_method(
         prior = with_weights(Prior(), weights or shipped_weights(method)) if method == "spectral" else None
         return spectral.invert(records, fourier, depth, pulse, prior)
     if records.ndim == 4:  # the paper's methods see a volume as one section along x for each y
-        images = [apply_method(method, one.transpose(0, 1), fourier, depth, pulse, weights) for one in records]
-        return torch.stack(images).transpose(1, 2)
+        stacks = [apply_method(method, one.transpose(0, 1), fourier, depth, pulse, weights) for one in records]
+        return torch.stack(stacks).transpose(1, 2)
     if method in networks.NETWORKS:
         network = with_weights(networks.build(method), weights or shipped_weights(method))
         images = networks.predict(method, network, records, fourier, depth, pulse)

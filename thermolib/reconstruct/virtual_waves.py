@@ -145,6 +145,6 @@ def _admm_curvelet(start: Tensor, gain: Tensor, cut: Tensor, right: Tensor) -> T
             shifted = frame.vect(frame.forward(np.pad(x.cpu().numpy(), ((0, 0), (0, padding))))) + u
             z = np.sign(shifted) * np.maximum(np.abs(shifted) - cut[section].item(), 0)
             u = shifted - z
-            guess = start.new_tensor(frame.backward(frame.struct(z - u))[:, :width])
+            guess = start.new_tensor(frame.backward(frame.struct(z - u)))[:, :width]
         waves.append(x)
     return torch.stack(waves)

@@ -108,7 +108,7 @@ def open_zip(path: Path, variable: str | None, files: ExitStack) -> Stack:
 
 def open_tiff(path: Path, variable: str | None, files: ExitStack) -> Stack:
     tiff = files.enter_context(tifffile.TiffFile(path))
-    pages = [page for page in tiff.pages if not page.keyframe.is_reduced]
+    pages = [page for page in tiff.pages if not getattr(page, "is_reduced", False)]
     promised = (tiff.shaped_metadata or [{}])[0].get("shape", [0])
     tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
     if any(tiff.filehandle.read(4)) or (len(promised) == 3 and 1 < len(pages) < promised[0]):

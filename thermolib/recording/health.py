@@ -26,7 +26,7 @@ def check_frames(recording: Recording) -> FrameHealth:
     frames = recording.frames
     stride = int(np.ceil(np.sqrt(frames[0].size / PROBE_PIXELS)))
     probe = frames[:, ::stride, ::stride].reshape(len(frames), -1).astype(np.float64)
-    blank = ~np.isfinite(probe).any(axis=1)
+    blank = np.isfinite(probe).sum(axis=1) == 0
     if np.count_nonzero(~probe.any(axis=1)) == 1 and probe[0].any():  # a lone all-zero frame was lost
         blank |= ~probe.any(axis=1)
     live = np.isfinite(probe[~blank]).all(axis=0) & (probe[~blank] != probe[~blank][:1]).any(axis=0)

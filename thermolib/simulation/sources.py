@@ -64,7 +64,7 @@ def random_shapes(rng: np.random.Generator, size: tuple[int, ...]) -> list[Shape
         elif kind == "crack":
             widths = np.r_[rng.uniform(1, 2.5), rng.uniform(8, 40, dimensions - 1)]
             axes = axes if rng.random() < 0.6 else np.eye(dimensions)
-        top = min(np.linalg.norm(axes[:, 0] * widths / 2), 0.4 * size[0])
+        top = min(float(np.linalg.norm(axes[:, 0] * widths / 2)), 0.4 * size[0])
         centre = np.r_[rng.uniform(top, 0.75 * size[0]), rng.uniform(0, size[1:])]
         shape = Shape(centre, widths / 2, axes, kind in ("square", "crack"))
         if kind == "rod":

@@ -13,7 +13,7 @@ from thermolib.enhance.method import Method
 from thermolib.materials import MATERIALS
 from thermolib.simulation.panels import SIDE_MM, Panel
 from thermolib.store import Job, Result, Store
-from thermolib.studies.enhancement import prepared, thumbnail, upright
+from thermolib.studies.enhancement import prepared, upright
 
 WIDE = 2  # a defect counts as wide if it is at least this many times as wide as deep
 
@@ -41,7 +41,6 @@ def spatial_gain(method: Method, panel: Panel) -> Result:
     return {
         "snr_db": dict(zip(steps, snr_db.tolist(), strict=True)),
         "auc": {name: metrics.auc(image, labels) for name, image in steps.items()},
-        "image": thumbnail(steps["sharpened"]),
     }
 
 

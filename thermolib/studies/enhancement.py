@@ -21,6 +21,8 @@ class Source(Protocol):
 
     def specimen(self) -> Specimen: ...
 
+    def __hash__(self) -> int: ...
+
 
 @lru_cache(maxsize=40)
 def prepared(source: Source) -> tuple[Cooling, np.ndarray, np.ndarray]:
@@ -77,7 +79,8 @@ def compare(
         for seed, source in enumerate(members)
         for name, method in methods.items()
     ]
-    tables, images = [], {}
+    tables = []
+    images: dict[tuple[str, str], np.ndarray] = {}
     for (name, group, seed, _), result in zip(cases, store.map(case[-1] for case in cases), strict=True):
         tables.append(pd.DataFrame(result["defects"]).assign(method=name, group=group, seed=seed))
         images.setdefault((name, group), result["image"])

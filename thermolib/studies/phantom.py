@@ -1,7 +1,9 @@
 """Paper B's §V: the rod phantom, reconstructed section by section."""
 
+import time
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +15,7 @@ from thermolib import metrics
 from thermolib.errors import InputError
 from thermolib.reconstruct.crosstalk import remove_crosstalk
 from thermolib.reconstruct.methods import apply_method, check_settings
+from thermolib.reconstruct.virtual_waves import ITERATIONS, abel_matrix, kernel
 from thermolib.recording.loading import load
 from thermolib.simulation.phantom import NOISE_K, Phantom
 from thermolib.store import Result
@@ -85,3 +88,30 @@ def section_snr(frames: Tensor) -> tuple[np.ndarray, np.ndarray]:
     power = torch.linalg.vector_norm(frames, dim=2).square().mean(dim=0) / frames.shape[2]
     largest = torch.maximum(frames.amax(dim=(0, 2)), -frames.amin(dim=(0, 2)))
     return (10 * (power / NOISE_K**2).log10()).numpy(), (20 * (largest / NOISE_K).log10()).numpy()
+
+
+def time_phantom(phantom: Phantom, weights: dict[str, Result]) -> Result:
+    """Seconds for the whole volume, scaled up from a few sections: each network, and the paper's dense ADMM.
+
+    For that only the matrix products are timed: one inverse and 20 iterations a section, in float64.
+    """
+    records = filmed(phantom).transpose(0, 1)
+    frames = records.shape[1]
+    matrix = kernel(frames, frames, phantom.fourier) @ np.linalg.inv(abel_matrix(frames))
+    gram = matrix.T @ matrix
+
+    def dense(part: Tensor) -> None:
+        for record in part.double().numpy():
+            inverse = np.linalg.inv(gram + 1e-2 * np.eye(frames))
+            for _ in range(ITERATIONS):
+                inverse @ record
+
+    def seconds(work: Callable[[Tensor], object], count: int) -> float:
+        work(records[:1])  # builds what is cached
+        started = time.perf_counter()
+        work(records[:count])
+        return (time.perf_counter() - started) * phantom.pixels / len(records[:count])
+
+    settings: Result = {"fourier": phantom.fourier, "depth": phantom.depth}
+    networks = {name: seconds(partial(apply_method, name, weights=weights[name], **settings), 60) for name in weights}
+    return networks | {"dense ADMM": seconds(dense, 3)}

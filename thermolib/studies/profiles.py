@@ -39,8 +39,7 @@ class Profile:
     phantom_pixels: int
     # Beyond the papers
     prior_steps: int
-    cases: int  # random specimens in each test of our own methods
-    speed_scale: float  # multiplies each side of the benchmarks' recordings
+    sound_panels: int
 
     def scaled(self, method: AnyAutoencoder) -> AnyAutoencoder:
         return replace(method, steps=max(2, round(self.effort * method.steps)))
@@ -97,8 +96,7 @@ LAPTOP = Profile(
     learning=Recipe(specimens=200, epochs=12, learning_rate=2e-3, schedule=True, shrink=4),
     phantom_pixels=238,
     prior_steps=8000,
-    cases=20,
-    speed_scale=1.0,
+    sound_panels=20,
 )
 SMOKE = Profile(
     name="smoke",
@@ -117,8 +115,7 @@ SMOKE = Profile(
     learning=Recipe(specimens=8, epochs=0.1, schedule=True, shrink=4),
     phantom_pixels=48,
     prior_steps=1,
-    cases=1,
-    speed_scale=0.12,
+    sound_panels=1,
 )
 # 286² is the pixel count of an IRT-PVC frame.
 PAPER = replace(
@@ -134,6 +131,6 @@ PAPER = replace(
     stage_sections=1000,
     networks=Recipe(),
     learning=Recipe(),
-    cases=100,
+    sound_panels=100,
 )
 PROFILES = {profile.name: profile for profile in (SMOKE, LAPTOP, PAPER)}

@@ -26,12 +26,12 @@ class Space(NamedTuple):
     """`first` is tried first: the published settings where there are any, with a faster learning rate."""
 
     method: type[Method]
-    options: dict[str, LogRange | list[Any]]
+    options: dict[str, Any]  # for each setting, a LogRange or a list of choices
     first: dict[str, Any]
 
 
 SCALINGS = ["pixel", "curve", "frame"]
-SHARED: dict[str, LogRange | list[Any]] = {
+SHARED: dict[str, Any] = {
     "scaling": SCALINGS,
     "learning_rate": LogRange(2e-5, 1e-2),
     "noise": LogRange(0.003, 0.5),

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Polygon, Rectangle
 
-from thermolib.plotting import WIDTH
+from thermolib.plotting.display import WIDTH
 
 ARROW = {"arrowstyle": "-|>", "color": "0.3"}
 

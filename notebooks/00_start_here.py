@@ -1,0 +1,95 @@
+# ---
+# jupyter:
+#   jupytext:
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Start here
+#
+# Heat a part and film it with an infrared camera, and what lies under its surface shows, faintly. These notebooks
+# work through two papers that use neural networks to make it show better, and check what they claim.
+#
+# - **Paper A** (Salah et al.) trains a *masked CNN-attention autoencoder* on each recording, to turn it into 32
+#   images in which defects stand out.
+# - **Paper B** (Kovács et al., 2020) locates heat sources in depth, and asks whether a U-Net should see the raw
+#   temperature or a *virtual wave* computed from it.
+#
+# **Every table here rests on simulated specimens.** A claim that differs on ours may still hold on the authors'.
+
+# %% tags=["parameters"]
+profile = "laptop"
+recompute = False
+out = "output"
+
+# %%
+import pandas as pd
+
+import thermolib
+from thermolib import plotting
+from thermolib.enhance.classical import Raw
+from thermolib.enhance.defect_map import DefectMap
+from thermolib.enhance.pca import PCA
+from thermolib.metrics import pick_with_mask
+from thermolib.simulation.panels import SIDE_MM
+from thermolib.studies.enhancement import prepared
+
+run = thermolib.start("00_start_here", profile, recompute, out)
+cooling, labels, _ = prepared(run.profile.panels("CFRP")[0])
+views = {}
+for title, method in {
+    "best raw frame (K)": Raw(),
+    "best principal component": PCA(),
+    "our defect map, with no mask": DefectMap(),
+}.items():
+    images = method.fit_transform(cooling)
+    views[title] = images[pick_with_mask(images, labels)]
+run.figure(plotting.gallery(views, pixel_mm=SIDE_MM / len(labels)), "front_page")
+
+# %% [markdown]
+# That is a simulated carbon-fibre panel with 16 inserts, 0.25 to 2 mm deep, under an uneven lamp.
+#
+# ## What the papers claim, and what we find
+#
+# These rows come from `figures/claims.csv`, which the other notebooks write.
+
+# %%
+claims = run.all_claims()
+headlines = [
+    "SNR is over 10 dB above that of PCA",
+    "even lamp",
+    "highest IoU",
+    "denoises",
+    "30×",
+    "due to the masking",
+    "our map",
+]
+headlines += ["Every network", "Hybrid beats", "fewer samples", "400 times"]
+shown = claims[claims.claim.str.contains("|".join(headlines))]
+plotting.show_table(shown.set_index(["paper", "item"])[["claim", "reported", "ours", "verdict"]])
+plotting.show_table(pd.crosstab(claims.paper, claims.verdict))
+run.finish()
+
+# %% [markdown]
+# A verdict **agrees** if the claim holds for every seed, **differs** if it holds for none, and is otherwise
+# **inconclusive**.
+#
+# ## Where to read on
+#
+# | If you want to | Read |
+# |---|---|
+# | learn what a recording holds, and the classical methods | [01](01_airt_preprocessing.ipynb) |
+# | understand the masked autoencoder | [02](02_architectures.ipynb) |
+# | check paper A | [03 contrast and SNR](03_signal_enhancement.ipynb), [04 segmentation](04_segmentation.ipynb), |
+# | | [05 denoising](05_denoising_pcs.ipynb), [06 masking](06_masking_ablation.ipynb) |
+# | understand virtual waves | [07 the wave](07_virtual_waves.ipynb), [08 migration](08_model_based_reconstruction.ipynb) |
+# | check paper B | [09 the networks](09_hybrid_vs_end_to_end.ipynb), [10 the phantom](10_rod_phantom.ipynb) |
+# | find defects in your own recording | [11](11_inspect_your_recording.ipynb), and [13](13_beyond_the_papers.ipynb) for how |
+#
+# Each notebook runs alone. Cheap steps run live, and costly training is loaded from stored results unless you set
+# `recompute = True`.

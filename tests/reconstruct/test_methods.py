@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+import torch
+
+from thermolib import InputError, reconstruct_sections, reconstruct_volume, slab
+from thermolib.reconstruct import networks
+from thermolib.reconstruct.methods import METHODS
+from thermolib.simulation.sections import add_noise
+
+
+def square(depth, width, row):
+    mask = torch.zeros(1, depth, width)
+    mask[0, row - 4 : row + 5, 26:35] = 1
+    return mask
+
+
+def centre(image):
+    return np.argwhere(image > 0.7 * image.max()).mean(axis=0)
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize(
+    ("fourier", "frames", "depth", "row"), [(0.45, 256, 64, 20), (0.115, 1100, 48, 18), (1.5, 200, 90, 26)]
+)
+def test_a_source_is_found_at_any_fourier_number_depth_width_and_unit(method, fourier, frames, depth, row):
+    record = add_noise(slab.surface_temperature(square(depth, 75, row), fourier, frames), 40, seed=0).numpy()
+    image = reconstruct_sections(record, fourier, depth, method)
+    assert image.shape == (1, depth, 75) and image.min() >= 0 and image.max() <= 1
+    np.testing.assert_allclose(centre(image[0]), (row, 30), atol=3)
+    assert np.abs(reconstruct_sections(1e-9 * record.astype(float), fourier, depth, method) - image).mean() < 2e-3
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_volume_keeps_its_axes_and_allows_for_the_pulse(method):
+    rod = square(40, 50, 18)[:, :, None].expand(-1, -1, 6, -1)
+    record = add_noise(slab.surface_temperature(rod, 0.45, 300, 30), 40, seed=0)[0]
+    volume = reconstruct_volume(record.numpy(), 0.45, 40, 30, method)
+    assert volume.shape == (40, 6, 50)
+    np.testing.assert_allclose(centre(volume[:, 3]), (18, 30), atol=3)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_blank_record_gives_a_blank_picture(method):
+    assert not reconstruct_sections(np.zeros((1, 256, 20)), method=method).any()
+
+
+@pytest.mark.parametrize(
+    ("record", "settings", "words"),
+    [
+        (np.full((1, 256, 8), np.nan), {}, "NaN"),
+        (np.ones((1, 20, 8)), {"method": "fkmig"}, "too short"),
+        (np.ones((1, 200, 8)), {"method": "e2e_cmp"}, "need 256 frames"),
+        (np.ones((256, 8)), {}, "n, time, y"),
+        (np.ones((1, 256, 8)), {"method": "magic"}, "choose from"),
+        (np.ones((1, 256, 8)), {"fourier": -1}, "Fourier"),
+        (np.ones((1, 256, 8)), {"depth": 10**6}, "depth"),
+    ],
+)
+def test_bad_input_gets_an_error_and_no_picture(record, settings, words):
+    with pytest.raises(InputError, match=words):
+        reconstruct_sections(record, **settings)
+
+
+def test_rescaled_time_matches_a_record_at_the_training_fourier_number():
+    mask = square(64, 60, 20)
+    expected = slab.surface_temperature(mask, 0.45, 256).view(1, 64, 4, 60).mean(dim=2)
+    for fourier, frames in ((0.45, 256), (0.115, 1100), (1.0, 120)):
+        rescaled = networks.rescale_time(slab.surface_temperature(mask, fourier, frames), fourier)
+        torch.testing.assert_close(rescaled, expected, atol=2e-3 * expected.max().item(), rtol=0)
+
+
+def test_a_deepened_network_starts_as_its_compact_twin():
+    compact, image = networks.build("e2e_cmp"), torch.randn(1, 1, 32, 40)
+    torch.testing.assert_close(networks.deepen(compact)(image), compact(image))

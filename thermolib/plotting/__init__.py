@@ -1,0 +1,24 @@
+"""The notebooks' shared look."""
+
+from thermolib.plotting.display import COLOURS, WIDTH, error_curves, mean_and_spread, say, show, show_table, use_style
+from thermolib.plotting.images import gallery, sections, thumbnails
+from thermolib.plotting.inspection import curve_pairs, findings_map, frame_slider
+from thermolib.plotting.volumes import solids
+
+__all__ = [
+    "COLOURS",
+    "WIDTH",
+    "curve_pairs",
+    "error_curves",
+    "findings_map",
+    "frame_slider",
+    "gallery",
+    "mean_and_spread",
+    "say",
+    "sections",
+    "show",
+    "show_table",
+    "solids",
+    "thumbnails",
+    "use_style",
+]

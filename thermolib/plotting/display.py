@@ -1,0 +1,99 @@
+"""How figures, tables and prose reach the page, with one colour per method."""
+
+import io
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import pandas as pd
+from IPython.display import Image, Markdown, display
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from PIL import Image as Picture
+
+from thermolib.store import write_atomically
+
+WIDTH = 10.5  # inches
+COLOURS = {
+    "Raw": "#8c8c8c",
+    "TSR": "#029e73",
+    "PCA": "#0173b2",
+    "PPT": "#56b4e9",
+    "DAT": "#de8f05",
+    "1D-DCAE-AIRT": "#cc78bc",
+    "C-AET": "#ca9161",
+    "Masked-CAAE": "#d1281e",
+    "Masked-CAAE (literal)": "#f2a39b",
+    "Defect map": "#111111",
+    "all zero": "#bbbbbb",
+    "fkmig": "#7a5230",
+    "tsaft": "#ca9161",
+    "reg_tsaft": "#029e73",
+    "e2e_cmp": "#56b4e9",
+    "e2e_lrg": "#0173b2",
+    "hybrid_cmp": "#de8f05",
+    "hybrid_lrg": "#d1281e",
+    "spectral_untrained": "#9467bd",
+    "spectral": "#111111",
+}
+
+
+def use_style() -> None:
+    plt.rcParams.update(
+        {
+            "figure.constrained_layout.use": True,
+            "figure.figsize": (WIDTH, 3.4),
+            "font.size": 9.5,
+            "axes.titlesize": 10,
+            "axes.spines.top": False,
+            "axes.spines.right": False,
+            "legend.frameon": False,
+            "image.cmap": "inferno",
+            "image.interpolation": "nearest",
+        }
+    )
+
+
+def to_png(figure: Figure) -> bytes:
+    """Closes the figure. A palette makes the file a third of the size."""
+    full, small = io.BytesIO(), io.BytesIO()
+    figure.savefig(full, format="png", dpi=100, bbox_inches="tight", pad_inches=0.05, pil_kwargs={"compress_level": 0})
+    plt.close(figure)
+    picture = Picture.open(full).convert("RGB")
+    picture.quantize(256, Picture.Quantize.MAXCOVERAGE, dither=Picture.Dither.NONE).save(small, "png")
+    return small.getvalue()
+
+
+def show(figure: Figure, path: Path | None = None) -> None:
+    """Displays the figure, and saves it if there is a `path`."""
+    png = to_png(figure)
+    display(Image(png))
+    if path:
+        write_atomically(path, png)
+
+
+def show_table(table: pd.DataFrame) -> None:
+    with pd.option_context("display.max_colwidth", None, "display.max_rows", None, "display.max_columns", None):
+        display(table.astype(object).fillna(""))
+
+
+def say(text: str) -> None:
+    """Prose with computed numbers in it. It is Markdown, so never put a user's text in it."""
+    display(Markdown(" ".join(text.split())))
+
+
+def mean_and_spread(values: pd.Series, digits: int = 1) -> str:
+    """ "12.3 ± 0.4": the mean and the standard deviation."""
+    spread = f" ± {values.std():.{digits}f}" if values.count() > 1 else ""
+    return f"{values.mean():z.{digits}f}{spread}"
+
+
+def error_curves(axes: Axes, table: pd.DataFrame, published: pd.DataFrame | None = None) -> None:
+    """MSE × 1000 against SNR, a curve for each column; the published ones are dotted."""
+    for name in table:
+        axes.plot(table[name], "--" if name == "all zero" else "o-", color=COLOURS.get(name), label=name, ms=3)
+    if published is not None:
+        for name in published:
+            axes.plot(published[name], ":", color=COLOURS[name])
+        axes.plot([], ":", color="0.3", label="published")
+    axes.set(xlabel="SNR (dB)", ylabel="MSE × 1000")
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))

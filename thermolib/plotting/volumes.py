@@ -1,0 +1,41 @@
+"""3-D views of reconstructed volumes."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.figure import Figure
+from scipy import ndimage
+
+from thermolib.plotting.display import WIDTH
+
+
+def solids(
+    volumes: Mapping[str, np.ndarray], pixel_mm: float, truths: Sequence[np.ndarray] = (), columns: int = 4
+) -> Figure:
+    """3-D views of boolean volumes (depth, y, x), coloured by depth, with each one's truth in grey."""
+    columns = min(columns, len(volumes))
+    lines = -(-len(volumes) // columns)
+    figure = plt.figure(figsize=(WIDTH, lines * min(5, 0.85 * WIDTH / columns)))
+    for number, (title, volume) in enumerate(volumes.items()):
+        axes: Any = figure.add_subplot(lines, columns, number + 1, projection="3d", computed_zorder=False)
+        depth, height, width = np.multiply(volume.shape, pixel_mm)
+        dot = max(1, 2e4 / columns / max(volume.shape) ** 2)
+        if truths:
+            axes.scatter(*_skin(truths[number], pixel_mm), s=3 * dot, c="0.75", lw=0, depthshade=False)
+        x, y, z = _skin(volume, pixel_mm)
+        drawn = axes.scatter(x, y, z, s=dot, c=z, cmap="viridis_r", vmin=0, vmax=depth, lw=0, depthshade=False)
+        axes.set(xlim=(0, width), ylim=(height, 0), zlim=(depth, 0), xlabel="x (mm)", ylabel="y (mm)", title=title)
+        axes.set_box_aspect((width, height, max(depth, 0.3 * width)), zoom=0.92)
+        axes.locator_params(nbins=3)
+        axes.tick_params(pad=-2)
+        axes.xaxis.labelpad = axes.yaxis.labelpad = -4
+    figure.colorbar(drawn, ax=figure.axes, label="depth (mm)", shrink=0.7).ax.invert_yaxis()
+    return figure
+
+
+def _skin(volume: np.ndarray, pixel_mm: float) -> np.ndarray:
+    """(x, y, z) in mm of at most 8,000 surface voxels."""
+    points = np.argwhere(volume & ~ndimage.binary_erosion(volume))
+    return (np.random.default_rng(0).permutation(points)[:8000, ::-1].T + 0.5) * pixel_mm

@@ -87,9 +87,10 @@ run.finish()
 # | understand the masked autoencoder | [02](02_architectures.ipynb) |
 # | check paper A | [03 contrast and SNR](03_signal_enhancement.ipynb), [04 segmentation](04_segmentation.ipynb), |
 # | | [05 denoising](05_denoising_pcs.ipynb), [06 masking](06_masking_ablation.ipynb) |
-# | understand virtual waves | [07 the wave](07_virtual_waves.ipynb), [08 migration](08_model_based_reconstruction.ipynb) |
+# | understand virtual waves | [07](07_virtual_waves.ipynb), [08](08_model_based_reconstruction.ipynb) |
 # | check paper B | [09 the networks](09_hybrid_vs_end_to_end.ipynb), [10 the phantom](10_rod_phantom.ipynb) |
-# | find defects in your own recording | [11](11_inspect_your_recording.ipynb), and [13](13_beyond_the_papers.ipynb) for how |
+# | find defects in your own recording | [11](11_inspect_your_recording.ipynb) |
+# | see how our defect map works, and how well | [13](13_beyond_the_papers.ipynb) |
 #
 # Each notebook runs alone. Cheap steps run live, and costly training is loaded from stored results unless you set
 # `recompute = True`.

@@ -258,10 +258,8 @@ run.table(table.round(1), "b_phantom_time")
 _, dense, low_rank = table["times end-to-end's"]
 ours = f"{dense:.0f}× with dense matrices and {low_rank:.1f}× in low-rank form, on one machine"
 say(
-
-        f"End-to-end is faster by {ours}. The paper's factor comes from its dense "
-        "solver and its GPU, and not from the method."
-
+    f"End-to-end is faster by {ours}. The paper's factor comes from its dense "
+    "solver and its GPU, and not from the method."
 )
 run.claim(
     "B §VI",

@@ -69,10 +69,8 @@ steps = {
 run.figure(plotting.gallery(steps, pixel_mm=SIDE_MM / len(labels)), "defect_map_steps")
 listed = [finding for finding in findings.list_findings(cooling, anomalies, peaks) if not finding.dismissed]
 say(
-
-        f"Peaks above {findings.threshold(anomalies):.0f} standard deviations are listed: "
-        f"here {len(listed)}, for {labels.max()} defects."
-
+    f"Peaks above {findings.threshold(anomalies):.0f} standard deviations are listed: "
+    f"here {len(listed)}, for {labels.max()} defects."
 )
 
 # %% [markdown]

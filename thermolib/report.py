@@ -19,7 +19,7 @@ PAGE = """<!DOCTYPE html>
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
 img { max-width: 100%; height: auto } pre { white-space: pre-wrap } .anchor-link, .prompt { display: none }
 table { border: 0; border-collapse: collapse; margin: 1rem 0; font-size: 0.9rem }
-td, th { border: 0; border-bottom: 1px solid #ddd; padding: 0.25rem 0.7rem; text-align: left }
+td, th { text-align: left !important; border: 0; border-bottom: 1px solid #ddd; padding: 0.25rem 0.7rem }
 </style></head><body>
 BODY
 </body></html>

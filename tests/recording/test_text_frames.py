@@ -23,6 +23,7 @@ FORMS = {
     "quoted decimal commas": text(",", ",", cell='"{}"'),
     "exponents": text(",", cell="{:.6E}"),
     "grouped digits": text(";", cell="{:,.2f}"),
+    "some cells quoted": text(",").replace("1021.75", '"1,021.75"').replace("-3.25", "(3.25)"),
     "mark and title": "\ufeffPanel 3, run 2,,,,\n,,,,\n" + text(",") + ",,,,\n\n",
     "title with numbers": "Plate 12; 25.5 °C\nWidth;5\n5;6\n" + text(";", ",") + "End of frame 1\n",
     "IRBIS": "[Settings]\nShotRange=290,000;310,000\nTempUnit=°C\n\n[Data]\n" + text(";", end=";\r\n"),

@@ -1,5 +1,6 @@
 """`load`: any supported file, or part of it, as a Recording."""
 
+import csv
 import struct
 import zipfile
 import zlib
@@ -44,6 +45,7 @@ DAMAGE = (
     EOFError,
     IndexError,
     struct.error,
+    csv.Error,
     zlib.error,
     zipfile.BadZipFile,
     MatReadError,

@@ -29,7 +29,7 @@ def summarise(
     rows["Duration"] = "unknown without --fps, so times are in frames"
     if recording.times is not None:
         rate = 1 / np.median(np.diff(recording.times))
-        rows["Duration"] = f"{recording.times[-1] - recording.times[0]:.4g} s at {rate:.4g} frames a second"
+        rows["Duration"] = f"{recording.times[-1] - recording.times[0]:.4g} s at {rate:.4g} Hz"
     if heating:
         cold, end = window.frames[heating.cold], window.frames[heating.end]
         rows["Heating"] = {

@@ -1,7 +1,9 @@
 """One frame saved as a table of numbers, by a camera's software or a spreadsheet."""
 
+import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 
 import numpy as np
@@ -15,7 +17,7 @@ GROUPED = r"[1-9]\d{0,2}[.,]\d{3}"
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    return line.split() if separator == " " else line.split(separator)
+    return line.split() if separator == " " else next(csv.reader([line], delimiter=separator))
 
 
 def _is_row(line: str, separator: str) -> bool:
@@ -36,7 +38,8 @@ def _separator(lines: list[str]) -> str:
 
 def _number(cell: object) -> float:
     """A cell that pandas could not read: of "." and ",", the later one is the decimal mark."""
-    text = re.sub(r"[\s'\"]", "", str(cell)).replace("−", "-")
+    text = re.sub(r"[\s'\"]", "", unicodedata.normalize("NFKC", str(cell))).replace("−", "-")
+    text = re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", text)  # a spreadsheet's other ways to write a negative
     text = text.replace(".", "").replace(",", ".") if text.rfind(",") > text.rfind(".") else text.replace(",", "")
     try:
         return float(text)

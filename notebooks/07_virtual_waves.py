@@ -113,7 +113,7 @@ say(f"""The kernel turns the wave into the temperature, as the assertion checks.
     best, and fewer with noise.""")
 
 # %% [markdown]
-# That is the price of diffusion, and also a gift: a matrix of such low rank is cheap to work with (notebook 14).
+# That is the price of diffusion, and also a gift: a matrix of such low rank is cheap to work with.
 #
 # ## Two kinds of prior knowledge
 #

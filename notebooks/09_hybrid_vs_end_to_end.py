@@ -303,7 +303,7 @@ run.claim("B Table I", "The virtual wave costs far more than a network", "65.5 G
 # %% [markdown]
 # The paper's 65.5 GMAC is of the order of a dense solve on the phantom's 2,000 frames, not on the benchmark's 256. In
 # low-rank form the first stage is cheaper than either network, which removes the main argument for end-to-end.
-# Notebook 14 times it.
+# Notebook 10 times it.
 #
 # ## Verdict
 

@@ -282,7 +282,7 @@ run.finish()
 # - The twin's rods are 1.5 mm thick, 30 mm long and 6 mm apart, in a block 12 mm thick. The paper gives none of
 #   these. They conduct like the epoxy.
 # - Each angle is simulated anew, where the paper turns one recording in software. With `data_file` we turn it too.
-# - Like the paper, these methods are not told that the heating lasts 2 s. Notebook 13's method is, and it works in 3-D.
+# - Like the paper, these methods are not told that the heating lasts 2 s.
 # - There is one noise draw for each angle, and one trained network of each kind.
 #
 # **Try this.** Draw `results[name, turn]["half_bits"]`, which is cut at 0.5, in place of `"bits"`.

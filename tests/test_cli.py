@@ -24,7 +24,6 @@ from thermolib.runner import all_notebooks, convert
         ("run --profile huge", "invalid choice"),
         ("inspect a.npy --fps -3", "--fps"),
         ("inspect missing.npy", "does not exist"),
-        ("reconstruct a.npy", "--diffusivity"),
     ],
 )
 def test_bad_input_gets_one_line_and_writes_nothing(tmp_path, capsys, arguments, words):

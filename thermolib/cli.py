@@ -9,8 +9,6 @@ from typing import NoReturn
 
 from thermolib.errors import InputError
 
-REPORTS = {"inspect": "11", "reconstruct": "12"}
-
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -67,32 +65,6 @@ def parser() -> argparse.ArgumentParser:
         help="through the thickness, in place of --material",
     )
 
-    command = commands.add_parser("reconstruct", help="locate heat sources inside a part")
-    _recording_options(command)
-    add = command.add_argument
-    add(
-        "--diffusivity",
-        type=positive,
-        required=True,
-        metavar="M2_PER_S",
-        help="the part's thermal diffusivity",
-    )
-    add("--pixel-mm", type=positive, required=True, metavar="P", help="the size of a pixel on the part")
-    add(
-        "--depth-mm",
-        type=positive,
-        required=True,
-        metavar="D",
-        help="the part's thickness, or the depth to model",
-    )
-    add("--pulse-s", type=float, metavar="S", help="how long the heating lasted (default: an instant)")
-    add("--heating-start", type=int, metavar="FRAME", help="the frame at which the heating began (default: 0)")
-    add(
-        "--method",
-        metavar="M",
-        help="spectral (the default), or one of paper B's such as fkmig or hybrid_lrg",
-    )
-
     add = commands.add_parser("promote", help="maintainers: take a run into the checkout").add_argument
     add("folder", type=Path)
     add("--weights", action="store_true", help="also replace the shipped networks with those of this run")
@@ -112,7 +84,7 @@ def _dispatch(options: argparse.Namespace) -> None:
         promotion.promote(options.folder, options.weights)
     else:
         given = {key: value for key, value in vars(options).items() if value is not None and key != "command"}
-        print(f"Wrote {report.write_report(REPORTS[options.command], given, options.out)}")
+        print(f"Wrote {report.write_report('11', given, options.out)}")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

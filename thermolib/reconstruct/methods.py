@@ -9,29 +9,25 @@ from numpy.typing import ArrayLike
 from torch import Tensor
 
 from thermolib.errors import InputError
-from thermolib.reconstruct import migration, networks, spectral
-from thermolib.reconstruct.prior import Prior
+from thermolib.reconstruct import migration, networks
 from thermolib.reconstruct.virtual_waves import virtual_waves
 from thermolib.recording.memory import require_memory
 from thermolib.store import Result, shipped_weights
 from thermolib.training import with_weights
 
 MODEL_BASED = ("fkmig", "tsaft", "reg_tsaft")
-METHODS = ("spectral", "spectral_untrained", *MODEL_BASED, *networks.NETWORKS)
+METHODS = (*MODEL_BASED, *networks.NETWORKS)
 FEWEST_FRAMES = 16
 DEPTHS = range(4, 513)
 LONGEST_SPREAD = 2000  # pixels; beyond it the units are surely mixed up
-BYTES_PER_VOXEL = 250
+BYTES_PER_VOXEL = 40
 
 
 def apply_method(
     method: str, records: Tensor, fourier: float, depth: int, pulse: int = 0, weights: Result | None = None
 ) -> Tensor:
     """(n, time, *lateral) -> (n, depth, *lateral), unchecked. `weights` replace the shipped ones."""
-    if method.startswith("spectral"):
-        prior = with_weights(Prior(), weights or shipped_weights(method)) if method == "spectral" else None
-        return spectral.invert(records, fourier, depth, pulse, prior)
-    if records.ndim == 4:  # the paper's methods see a volume as one section along x for each y
+    if records.ndim == 4:  # a volume is one section along x for each y
         stacks = [apply_method(method, one.transpose(0, 1), fourier, depth, pulse, weights) for one in records]
         return torch.stack(stacks).transpose(1, 2)
     if method in networks.NETWORKS:
@@ -81,7 +77,7 @@ def _checked(values: ArrayLike, axes: str) -> Tensor:
 
 
 def reconstruct_sections(
-    surface: ArrayLike, fourier: float = 0.45, depth: int = 64, method: str = "spectral"
+    surface: ArrayLike, fourier: float = 0.45, depth: int = 64, method: str = "hybrid_lrg"
 ) -> np.ndarray:
     """Heat sources in independent 2-D sections: `surface` (n, time, y) -> (n, depth, y) in [0, 1].
 
@@ -95,13 +91,13 @@ def reconstruct_sections(
 
 
 def reconstruct_volume(
-    frames: ArrayLike, fourier: float, depth: int, pulse_frames: int = 0, method: str = "spectral"
+    frames: ArrayLike, fourier: float, depth: int, pulse_frames: int = 0, method: str = "hybrid_lrg"
 ) -> np.ndarray:
     """As `reconstruct_sections`, for `frames` (time, y, x) heated for `pulse_frames` -> (depth, y, x).
 
-    The spectral methods solve the 3-D problem. The others take one section along x for each y.
+    As in the paper, each y is a section along x that is reconstructed on its own and scaled to its own range.
     """
     records = _checked(frames, "time, y, x")
     check_settings(len(records), fourier, depth, pulse_frames, method)
-    require_memory(BYTES_PER_VOXEL * depth * records[0].numel(), "use --bin or --crop, or model less depth")
+    require_memory(BYTES_PER_VOXEL * depth * records[0].numel(), "bin or crop the frames, or model less depth")
     return apply_method(method, records[None], float(fourier), int(depth), int(pulse_frames))[0].contiguous().numpy()

@@ -43,7 +43,7 @@ def rescale_time(records: Tensor, fourier: float, rows: int = ROWS, delay: float
     if records.shape[1] < needed:
         raise InputError(
             f"The end-to-end networks need {needed} frames at this Fourier number and depth, but the record "
-            f"has {records.shape[1]}: film for longer, or use the spectral method."
+            f"has {records.shape[1]}: film for longer, or use a hybrid network."
         )
     fine = int(np.ceil(stretch - 1e-6))  # samples to a training frame, so that no frame is skipped
     times = ((torch.arange(rows * FRAMES_PER_ROW * fine) + 0.5) / fine - 0.5) * stretch + delay

@@ -10,8 +10,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from thermolib import slab
 from thermolib.materials import MATERIALS
-from thermolib.simulation import sources
 
 FIELD_MM, THICKNESS_MM, IMAGED_MM = 40.0, 12.0, 8.0
 ROD_MM, ROD_LENGTH_MM, SPACING_MM, ROD_DEPTH_MM, TILT = 1.5, 30.0, 6.0, 3.8, 10.0
@@ -51,14 +51,16 @@ class Phantom:
         return round(PULSE_S * self.fps)
 
     def rods(self) -> np.ndarray:
-        """(thickness, y, x): the share of each voxel that is steel."""
-        sideways = np.array([0, -np.sin(np.radians(self.turn)), np.cos(np.radians(self.turn))]) * SPACING_MM / 2
-        middle, px = np.array([ROD_DEPTH_MM, FIELD_MM / 2, FIELD_MM / 2]), self.pixel_mm
-        shapes = [
-            sources.rod((middle + s * sideways) / px, ROD_MM / px, TILT, self.turn, ROD_LENGTH_MM / px) for s in (-1, 1)
-        ]
-        size = (round(THICKNESS_MM / px), self.pixels, self.pixels)
-        return sources.coarsen(torch.from_numpy(sources.draw(shapes, size, 2))[None], 2)[0].numpy()
+        """(thickness, y, x): about the share of each voxel that is steel."""
+        tilt, turn = np.radians([TILT, self.turn])
+        rows, pixel = round(THICKNESS_MM / self.pixel_mm), self.pixel_mm
+        z, y, x = ((np.arange(size, dtype=np.float32) + 0.5) * pixel for size in (rows, self.pixels, self.pixels))
+        z, y, x = z[:, None, None] - ROD_DEPTH_MM, y[:, None] - FIELD_MM / 2, x - FIELD_MM / 2
+        forward, sideways = y * np.cos(turn) + x * np.sin(turn), x * np.cos(turn) - y * np.sin(turn)
+        along, below = forward * np.cos(tilt) + z * np.sin(tilt), z * np.cos(tilt) - forward * np.sin(tilt)
+        from_axis = np.hypot(np.abs(sideways) - SPACING_MM / 2, below)
+        outside = np.maximum(from_axis - ROD_MM / 2, np.abs(along) - ROD_LENGTH_MM / 2)
+        return np.clip(0.5 - outside / pixel, 0, 1).astype(np.float32)
 
     def truth(self) -> np.ndarray:
         return self.rods()[: self.depth] >= 0.5
@@ -66,7 +68,8 @@ class Phantom:
     def film(self) -> Tensor:
         """The rise in K, (time, y, x). Crosstalk adds an offset to each row of each frame, and to each column."""
         frames = round(SECONDS * self.fps)
-        rise = sources.film(RISE_K * torch.from_numpy(self.rods())[None], 1, self.fourier, frames, self.pulse_frames)[0]
+        sources = RISE_K * torch.from_numpy(self.rods())[None]
+        rise = slab.surface_temperature(sources, self.fourier, frames, self.pulse_frames)[0]
         generator = torch.Generator().manual_seed(self.seed)
         columns = torch.randn(self.pixels, generator=generator)
         for part in rise.split(50):

@@ -60,14 +60,12 @@ def filmed(phantom: Phantom) -> Tensor:
 def reconstruct_phantom(phantom: Phantom, method: str, weights: Result | None = None) -> Result:
     """The volume above the paper's threshold, packed as bits, and its IoU at each of `THRESHOLDS`.
 
-    As in the paper, the section-wise methods get filtered sections and are not told of the 2 s of heating.
+    As in the paper, the method gets filtered sections and is not told of the 2 s of heating.
     `iou_on_rods` leaves out the sections that no rod crosses.
     """
-    frames, pulse = filmed(phantom), phantom.pulse_frames
-    check_settings(len(frames), phantom.fourier, phantom.depth, pulse, method)
-    if not method.startswith("spectral"):
-        frames, pulse = remove_crosstalk(frames.transpose(0, 1)).transpose(0, 1), 0
-    volume = apply_method(method, frames[None], phantom.fourier, phantom.depth, pulse, weights)[0].numpy()
+    sections = remove_crosstalk(filmed(phantom).transpose(0, 1))
+    check_settings(sections.shape[1], phantom.fourier, phantom.depth, 0, method)
+    volume = apply_method(method, sections, phantom.fourier, phantom.depth, 0, weights).transpose(0, 1).numpy()
     truth = phantom.truth()
     crossed = truth.any(axis=(0, 2))
     return {

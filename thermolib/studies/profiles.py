@@ -38,7 +38,6 @@ class Profile:
     learning: Recipe  # for the largest training set of Figs. 6-7
     phantom_pixels: int
     # Beyond the papers
-    prior_steps: int
     sound_panels: int
 
     def scaled(self, method: AnyAutoencoder) -> AnyAutoencoder:
@@ -95,7 +94,6 @@ LAPTOP = Profile(
     networks=Recipe(2000, epochs=0.8, batch=8, learning_rate=6e-3, schedule=True, optimiser="muon", grow=True),
     learning=Recipe(specimens=200, epochs=12, learning_rate=2e-3, schedule=True, shrink=4),
     phantom_pixels=238,
-    prior_steps=8000,
     sound_panels=20,
 )
 SMOKE = Profile(
@@ -114,7 +112,6 @@ SMOKE = Profile(
     networks=Recipe(1, epochs=0.2, batch=2, schedule=True, optimiser="muon", grow=True),
     learning=Recipe(specimens=8, epochs=0.1, schedule=True, shrink=4),
     phantom_pixels=48,
-    prior_steps=1,
     sound_panels=1,
 )
 # 286² is the pixel count of an IRT-PVC frame.

@@ -17,7 +17,7 @@ FIELD_MM, THICKNESS_MM, IMAGED_MM = 40.0, 12.0, 8.0
 ROD_MM, ROD_LENGTH_MM, SPACING_MM, ROD_DEPTH_MM, TILT = 1.5, 30.0, 6.0, 3.8, 10.0
 RISE_K = 60.0  # of a rod, were its heat to stay in it
 NOISE_K = 0.025
-SECONDS, PULSE_S = 80.0, 2.0
+FRAMES, PULSE_FRAMES = 2000, 50
 
 
 @dataclass(frozen=True)
@@ -34,8 +34,8 @@ class Phantom:
 
     @property
     def fps(self) -> float:
-        """25 Hz at the paper's size, and fewer on a coarser grid."""
-        return max(2, round(25 * self.pixels / 238))
+        """25 Hz at the paper's size. A coarser grid is filmed more slowly, which keeps the Fourier number."""
+        return 25 * (self.pixels / 238) ** 2
 
     @property
     def fourier(self) -> float:
@@ -45,10 +45,6 @@ class Phantom:
     def depth(self) -> int:
         """The rows that are reconstructed. The block itself is thicker."""
         return round(IMAGED_MM / self.pixel_mm)
-
-    @property
-    def pulse_frames(self) -> int:
-        return round(PULSE_S * self.fps)
 
     def rods(self) -> np.ndarray:
         """(thickness, y, x): about the share of each voxel that is steel."""
@@ -67,9 +63,8 @@ class Phantom:
 
     def film(self) -> Tensor:
         """The rise in K, (time, y, x). Crosstalk adds an offset to each row of each frame, and to each column."""
-        frames = round(SECONDS * self.fps)
         sources = RISE_K * torch.from_numpy(self.rods())[None]
-        rise = slab.surface_temperature(sources, self.fourier, frames, self.pulse_frames)[0]
+        rise = slab.surface_temperature(sources, self.fourier, FRAMES, PULSE_FRAMES)[0]
         generator = torch.Generator().manual_seed(self.seed)
         columns = torch.randn(self.pixels, generator=generator)
         for part in rise.split(50):

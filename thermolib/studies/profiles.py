@@ -92,7 +92,7 @@ LAPTOP = Profile(
     stage_sections=30,
     test_sections=1000,
     networks=Recipe(2000, epochs=0.8, batch=8, learning_rate=6e-3, schedule=True, optimiser="muon", grow=True),
-    learning=Recipe(specimens=200, epochs=12, learning_rate=2e-3, schedule=True, shrink=4),
+    learning=Recipe(specimens=200, epochs=5, learning_rate=2e-3, schedule=True, shrink=4),
     phantom_pixels=238,
     sound_panels=20,
 )
@@ -111,7 +111,7 @@ SMOKE = Profile(
     test_sections=1,
     networks=Recipe(1, epochs=0.2, batch=2, schedule=True, optimiser="muon", grow=True),
     learning=Recipe(specimens=8, epochs=0.1, schedule=True, shrink=4),
-    phantom_pixels=48,
+    phantom_pixels=24,
     sound_panels=1,
 )
 # 286² is the pixel count of an IRT-PVC frame.

@@ -229,7 +229,7 @@ run.finish()
 
 # %% [markdown]
 # The comparison is inconclusive because the paper does not say how long it trains: a small learning rate needs more
-# steps than we give it. Notebook 06 tries ten times as many. Notice also that DAT and 1D-DCAE-AIRT do best when they
+# steps than we give it. Notebook 06 tries five times as many. Notice also that DAT and 1D-DCAE-AIRT do best when they
 # are barely trained. Rebuilding a curve well and showing a defect well are different aims.
 #
 # ## Departures

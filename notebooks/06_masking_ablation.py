@@ -146,7 +146,7 @@ run.claim(
 # %% [markdown]
 # ## The mask ratio, and each part in turn
 #
-# On the right we also give the paper's literal settings ten times the steps, in case its small learning rate only
+# On the right we also give the paper's literal settings five times the steps, in case its small learning rate only
 # needs longer.
 
 # %%
@@ -155,7 +155,7 @@ swept = per_seed(compare(run.store, {f"{ratio:g}": replace(full, mask_ratio=rati
 literal = run.profile.literal
 parts = ablation.without_each_part(full) | {
     "literal": literal,
-    "literal, 10× steps": replace(literal, steps=10 * literal.steps),
+    "literal, 5× steps": replace(literal, steps=5 * literal.steps),
 }
 removed = per_seed(compare(run.store, parts, plates)[0])
 

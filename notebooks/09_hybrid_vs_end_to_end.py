@@ -43,7 +43,7 @@ from thermolib.reconstruct.networks import NETWORKS
 from thermolib.reconstruct.virtual_waves import virtual_waves
 from thermolib.simulation.sections import SNRS_DB, Benchmark, add_noise
 from thermolib.store import Job
-from thermolib.studies.benchmark import mse_by_snr, score_methods
+from thermolib.studies.benchmark import hybrid_on_eight_bits, mse_by_snr, score_methods
 from thermolib.studies.network_training import learn, training_jobs
 from thermolib.studies.reported import fig9, reported
 from thermolib.studies.run import verdict
@@ -203,9 +203,19 @@ claim = "End-to-end stalls above 30 dB because its input barely changes (not bec
 run.claim("B §IV", claim, "stated", ours, verdict(hybrid / 2 - unrounded))
 
 # %% [markdown]
-# So the rounding is not what stops it. The extra information lies in directions a thousand times weaker than the
-# signal, and gradient descent does not find the huge, finely balanced weights that would lift them out. The virtual
-# wave does that lifting by linear algebra.
+# Those trainings are short. A second test needs none: round the record to 8 bits *first*, keep only 64 frames, and
+# hand that to the full-size hybrid. If it still gains from 30 to 70 dB, the information survives the rounding.
+
+# %%
+at_30, at_70 = run.store.get(Job(hybrid_on_eight_bits, weights=weights["hybrid_lrg"], sections=held_out))["mse"]
+fall = 1 - errors.loc[70] / errors.loc[30]
+say(f"""On such records hybrid_lrg improves by {1 - at_70 / at_30:.0%}. On the full records it improves by
+    {fall.hybrid_lrg:.0%}, and e2e_lrg by {fall.e2e_lrg:z.0%}.""")
+
+# %% [markdown]
+# So the rounding is not what stops end-to-end. The extra information lies in directions far weaker than the signal,
+# and gradient descent does not find the large, finely balanced weights that would lift them out. The virtual wave
+# does that lifting by linear algebra.
 #
 # ## Figs. 6–7: how many samples does each need?
 #

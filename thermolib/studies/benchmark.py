@@ -8,6 +8,7 @@ import torch
 
 from thermolib import slab
 from thermolib.reconstruct.methods import apply_method
+from thermolib.reconstruct.networks import FRAMES_PER_ROW, own_range
 from thermolib.reconstruct.virtual_waves import Prior, virtual_waves
 from thermolib.simulation.sections import SNRS_DB, Benchmark, Split
 from thermolib.store import Job, Result, Store
@@ -41,6 +42,18 @@ def score_method(method: str, sections: int, weights: Result | None = None, spli
         "first_ten": error[:, :10].mean(axis=1).tolist(),
         "zero": float(torch.cat(zero).mean()),
     }
+
+
+def hybrid_on_eight_bits(weights: Result, sections: int) -> Result:
+    """hybrid_lrg's error at 30 and 70 dB when its record is only 64 frames rounded to 8 bits, as end-to-end's is."""
+    benchmark, errors = Benchmark(), []
+    for masks, records in benchmark.batches("test", sections):
+        few = records[[SNRS_DB.index(30), SNRS_DB.index(70)], :, ::FRAMES_PER_ROW].flatten(0, 1)
+        low, high = few.amin(dim=(1, 2), keepdim=True), few.amax(dim=(1, 2), keepdim=True)
+        rounded = low + own_range(few) / 255 * (high - low)
+        images = apply_method("hybrid_lrg", rounded, FRAMES_PER_ROW * benchmark.fourier, benchmark.depth, 0, weights)
+        errors.append((images.view(2, *masks.shape) - masks).square().mean(dim=(2, 3)))
+    return {"mse": torch.cat(errors, dim=1).mean(dim=1).tolist()}
 
 
 def score_methods(store: Store, weights: Mapping[str, Result | None], sections: int) -> dict[str, Result]:

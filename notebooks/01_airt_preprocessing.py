@@ -187,8 +187,7 @@ for method in (Raw(), PCA(), TSR(), PPT()):
     best[method.name] = images[metrics.pick_with_mask(images, labels)]
     rows[method.name] = metrics.score(best[method.name][None], labels).snr_db[0]
 run.figure(
-    plotting.gallery(best, unit="each method's own unit", pixel_mm=pixel_mm, truth=labels > 0),
-    "a_classical_best",
+    plotting.gallery(best, unit="each method's own unit", pixel_mm=pixel_mm, truth=labels > 0), "a_classical_best"
 )
 
 snr = pd.DataFrame(rows, pd.Index(depths, name="depth (mm)"))

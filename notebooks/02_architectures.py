@@ -47,12 +47,7 @@ run = thermolib.start("02_architectures", profile, recompute, out)
 methods = run.profile.methods
 encoder = ["curve S\n128 samples", "mask + noise\nEq. 13", "*CNN head\nEq. 4", "*feature attention\nEqs. 5–6"]
 rows = {
-    "Encoder (orange parts are learned)": [
-        *encoder,
-        "*self-attention\nEqs. 7–9",
-        "*MLP",
-        "latent z\n32 numbers",
-    ],
+    "Encoder (orange parts are learned)": [*encoder, "*self-attention\nEqs. 7–9", "*MLP", "latent z\n32 numbers"],
     "Reconstruction loss": [
         "latent z",
         "*convolutional\ndecoder",
@@ -206,10 +201,7 @@ table.loc["validation SNR (dB)"] = winners.snr_db.map("{:.1f}".format)
 scores, _ = compare(run.store, {"literal": literal}, {panel.material: [panel] for panel in run.profile.search_panels})
 literal_db = scores.groupby("group").snr_db.mean().mean()
 table.loc["validation SNR (dB)", "Masked-CAAE (literal)"] = f"{literal_db:.1f}"
-run.table(
-    table.loc[[*settings["Masked-CAAE"], "constraint", "degree", "window", "validation SNR (dB)"]],
-    "a_settings",
-)
+run.table(table.loc[[*settings["Masked-CAAE"], "constraint", "degree", "window", "validation SNR (dB)"]], "a_settings")
 
 searched_db = winners.snr_db["Masked-CAAE"]
 say(f"""The winners are thermolib's defaults, except that the latent size stays at the paper's 32. The last column

@@ -84,12 +84,7 @@ def table_for(material, number):
         lead, promised = snr[OURS] - snr[snr[rivals].mean().idxmax()], overall[OURS] - overall[rivals].max()
         claim = f"On {material} its SNR is over 10 dB above that of {label}"
         run.claim(
-            f"A Table {number}",
-            claim,
-            f"{promised:.1f} dB",
-            f"{mean_and_spread(lead)} dB",
-            verdict(lead, 10),
-            measured,
+            f"A Table {number}", claim, f"{promised:.1f} dB", f"{mean_and_spread(lead)} dB", verdict(lead, 10), measured
         )
     contrast = per_seed(ours, "contrast")
     rival = contrast.drop(columns=OURS).mean().idxmax()
@@ -97,12 +92,7 @@ def table_for(material, number):
     stated = theirs.query("method == @OURS and depth_mm == 'All'").contrast.item()
     outcome = verdict(contrast[OURS] - contrast[rival])
     run.claim(
-        f"A Table {number}",
-        f"On {material} it has the highest contrast",
-        f"{stated:.2f}",
-        found,
-        outcome,
-        measured,
+        f"A Table {number}", f"On {material} it has the highest contrast", f"{stated:.2f}", found, outcome, measured
     )
 
 
@@ -129,13 +119,7 @@ table_for("PVC", 4)
 figure, row = plt.subplots(1, 3, sharey=True, figsize=(plotting.WIDTH, 3.8))
 means = scores.groupby(["material", "method", "depth_mm", "seed"], sort=False).snr_db.mean().reset_index()
 for axes, (material, rows) in zip(row, means.groupby("material"), strict=True):
-    style = {
-        "palette": COLOURS,
-        "errorbar": "sd",
-        "err_style": "bars",
-        "marker": "o",
-        "legend": material == "PVC",
-    }
+    style = {"palette": COLOURS, "errorbar": "sd", "err_style": "bars", "marker": "o", "legend": material == "PVC"}
     sns.lineplot(rows, x="depth_mm", y="snr_db", hue="method", ax=axes, **style)
     axes.set(title=material, xlabel="depth below the surface (mm)", ylabel="SNR (dB)")
 sns.move_legend(row[-1], "center left", bbox_to_anchor=(1, 0.5), title=None)

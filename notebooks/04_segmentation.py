@@ -77,12 +77,7 @@ own = wide[wide.method == OURS].pivot_table("test", "seed", "depth_mm")
 ours = f"test IoU from {own.mean().min():.2f} to {own.mean().max():.2f}"
 outcome = verdict(0.1 - (own.max(axis=1) - own.min(axis=1)))
 run.claim(
-    "A Table 5",
-    "IoU is about the same at all depths (within 0.1)",
-    "0.82 to 0.85",
-    ours,
-    outcome,
-    bool(data_dir),
+    "A Table 5", "IoU is about the same at all depths (within 0.1)", "0.82 to 0.85", ours, outcome, bool(data_dir)
 )
 
 # %% [markdown]
@@ -143,14 +138,7 @@ agreement = pd.DataFrame(
 figure, row = plt.subplots(1, 2, sharey=True)
 for axes, (where, rows) in zip(row, agreement.groupby("second fit on", sort=False), strict=True):
     sns.lineplot(
-        rows,
-        x="latent",
-        y="correlation",
-        hue="α",
-        errorbar="sd",
-        palette="rocket_r",
-        ax=axes,
-        legend=axes is row[1],
+        rows, x="latent", y="correlation", hue="α", errorbar="sd", palette="rocket_r", ax=axes, legend=axes is row[1]
     )
     axes.set(title=f"second fit on {where}", ylim=(-1.05, 1.05))
 sns.move_legend(row[1], "center left", bbox_to_anchor=(1, 0.5))

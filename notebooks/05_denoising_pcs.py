@@ -117,33 +117,19 @@ run.claim("A Fig. 4", claim, "the highest curve", ours, verdict(snr[OURS] - snr[
 rank = run.store.get(Job(best_rank, source=run.profile.search_panels[-1]))["rank"]
 rebuilt = rebuild(methods | {"PCA": PCA(rank)}, run.profile.panels("PVC"))
 errors = pd.DataFrame(
-    {
-        "method": name,
-        "seed": seed,
-        "all pixels": result["error_mk"],
-        "defect pixels": result["defect_error_mk"],
-    }
+    {"method": name, "seed": seed, "all pixels": result["error_mk"], "defect pixels": result["defect_error_mk"]}
     for (name, seed), result in rebuilt.items()
 )
 figure, row = plt.subplots(1, 2, sharex=True, sharey=True, figsize=(plotting.WIDTH, 2.6))
 for axes, where in zip(row, ["all pixels", "defect pixels"], strict=True):
     sns.stripplot(
-        errors,
-        y="method",
-        x=where,
-        hue="method",
-        palette=COLOURS,
-        log_scale=True,
-        jitter=False,
-        size=7,
-        ax=axes,
+        errors, y="method", x=where, hue="method", palette=COLOURS, log_scale=True, jitter=False, size=7, ax=axes
     )
     axes.axvline(errors[errors.method == "Raw"][where].mean(), color="0.6", ls=":")
     axes.set(title=where, xlabel="RMS error (mK); dotted: the noise itself", ylabel="")
 run.figure(figure, "a_true_error")
 run.table(
-    errors.drop(columns="seed").groupby("method", sort=False).agg(mean_and_spread).add_suffix(" (mK)"),
-    "a_true_error",
+    errors.drop(columns="seed").groupby("method", sort=False).agg(mean_and_spread).add_suffix(" (mK)"), "a_true_error"
 )
 
 error = per_seed(errors, "all pixels")

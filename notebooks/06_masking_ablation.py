@@ -76,21 +76,9 @@ iou_gain = seeds["test_iou"][MASKED] - seeds["test_iou"][PLAIN]
 say(f"""The paper's comparison gives us {mean_and_spread(gain)} dB, where it reports 5.8 dB. Masking and noise alone,
     at equal pixels, give {mean_and_spread(own_gain)} dB and change the test IoU by
     {mean_and_spread(iou_gain, 2)}.""")
+run.claim("A Table 8", "Masked training raises SNR", "5.8 dB", f"{mean_and_spread(gain)} dB", verdict(gain), measured)
 run.claim(
-    "A Table 8",
-    "Masked training raises SNR",
-    "5.8 dB",
-    f"{mean_and_spread(gain)} dB",
-    verdict(gain),
-    measured,
-)
-run.claim(
-    "A Table 8",
-    "Masked training raises test IoU",
-    "0.03",
-    mean_and_spread(iou_gain, 2),
-    verdict(iou_gain),
-    measured,
+    "A Table 8", "Masked training raises test IoU", "0.03", mean_and_spread(iou_gain, 2), verdict(iou_gain), measured
 )
 
 # %% [markdown]

@@ -138,8 +138,7 @@ shown = {
     "the wave from 2% of its curvelets": frame.backward(frame.struct(coefficients * largest)),
 }
 run.figure(
-    plotting.sections(shown, down="t′", unit="share of $T_0$", limits=(-0.6, 0.6), cmap="RdBu_r"),
-    "b_fig2_curvelets",
+    plotting.sections(shown, down="t′", unit="share of $T_0$", limits=(-0.6, 0.6), cmap="RdBu_r"), "b_fig2_curvelets"
 )
 run.illustration("B Fig. 2", "A virtual wave is sparse in curvelets")
 
@@ -167,8 +166,7 @@ abel, curvelets = (stage_one.virtual_waves(noisy, fourier, 64, prior=prior) for 
 assert torch.allclose(abel[0].double(), torch.tensor(R_inverse @ x)[:64], atol=5e-3)
 shown = {"Abel transform, non-negative": abel[0], "sparse curvelets": curvelets[0]}
 run.figure(
-    plotting.sections(shown, down="t′", unit="share of $T_0$", limits=(-0.6, 0.6), cmap="RdBu_r"),
-    "b_virtual_waves",
+    plotting.sections(shown, down="t′", unit="share of $T_0$", limits=(-0.6, 0.6), cmap="RdBu_r"), "b_virtual_waves"
 )
 
 # %% [markdown]

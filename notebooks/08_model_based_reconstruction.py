@@ -85,8 +85,7 @@ images = {name: migration.unit_range(image) for name, image in images.items()}
 error = {name: 1000 * (image - sources[0]).square().mean().item() for name, image in images.items()}
 shown = {f"{name}: MSE × 1000 = {error[name]:.1f}": image for name, image in images.items()}
 run.figure(
-    plotting.sections(shown, unit="share of the peak", limits=(0, 1), truth=sources[0].numpy() > 0),
-    "b_fig4_inversions",
+    plotting.sections(shown, unit="share of the peak", limits=(0, 1), truth=sources[0].numpy() > 0), "b_fig4_inversions"
 )
 
 rival = min(("tsaft", "reg_tsaft"), key=error.get)

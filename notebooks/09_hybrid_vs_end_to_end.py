@@ -53,13 +53,7 @@ run = thermolib.start("09_hybrid_vs_end_to_end", profile, recompute, out)
 benchmark = Benchmark()
 start, end = "surface temperature\n256 × 256", "sources\n64 × 256"
 rows = {
-    "End-to-end (orange parts are learned)": [
-        start,
-        "mean of every\nfour frames",
-        "8-bit image",
-        "*U-Net",
-        end,
-    ],
+    "End-to-end (orange parts are learned)": [start, "mean of every\nfour frames", "8-bit image", "*U-Net", end],
     "Hybrid": [start, "virtual wave\nby ADMM", "8-bit image", "*U-Net", end],
     "Model-based": [start, "virtual wave\nby ADMM", "f-k migration", "clip and scale", end],
 }
@@ -269,11 +263,7 @@ saving = pd.concat([loss[f"e2e_{size}", most] - loss[f"hybrid_{size}", half] for
 ours = f"with half the samples its loss × 1000 is lower by {mean_and_spread(saving)}"
 say(f"Hybrid against end-to-end: {ours}.")
 run.claim(
-    "B §III",
-    "Hybrid needs fewer samples than end-to-end",
-    "lower by 5.0 (cmp) and 3.0 (lrg)",
-    ours,
-    verdict(saving),
+    "B §III", "Hybrid needs fewer samples than end-to-end", "lower by 5.0 (cmp) and 3.0 (lrg)", ours, verdict(saving)
 )
 
 # %% [markdown]
@@ -295,10 +285,7 @@ gmac = {name: counted_gmac(networks.build(name), torch.zeros(1, 1, 64, 256)) for
 gmac |= {f"dense ADMM, {n:,} frames": (n**3 + 20 * 256 * n**2) / 1e9 for n in (256, 2000)}
 gmac["our low-rank ADMM, 256 frames"] = counted_gmac(virtual_waves, record, benchmark.fourier, 64)
 stated = {"e2e_cmp": 0.40, "e2e_lrg": 0.76, "dense ADMM, 2,000 frames": 65.5}
-run.table(
-    pd.DataFrame({"GMAC a section": pd.Series(gmac).round(3), "paper": stated}).loc[list(gmac)],
-    "b_table1_macs",
-)
+run.table(pd.DataFrame({"GMAC a section": pd.Series(gmac).round(3), "paper": stated}).loc[list(gmac)], "b_table1_macs")
 
 ours = f"{gmac['e2e_cmp']:.2f} and {gmac['e2e_lrg']:.2f} GMAC"
 close = np.allclose([gmac["e2e_cmp"], gmac["e2e_lrg"]], [0.40, 0.76], rtol=0.1)

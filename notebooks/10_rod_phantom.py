@@ -80,12 +80,7 @@ first.set(title=f"frame at {seconds / 5:.0f} s", xlabel="x (mm)", ylabel="y (mm)
 early = len(frames) // 8
 for axes, image, title in ((second, section, "the section's start"), (fourth, filtered, "filtered")):
     drawn = axes.imshow(
-        image[0, :early],
-        "gray",
-        extent=(0, side, early / phantom.fps, 0),
-        aspect="auto",
-        vmin=-0.06,
-        vmax=0.06,
+        image[0, :early], "gray", extent=(0, side, early / phantom.fps, 0), aspect="auto", vmin=-0.06, vmax=0.06
     )
     axes.set(title=title, xlabel="x (mm)", ylabel="time (s)")
 figure.colorbar(drawn, label="rise (K)")

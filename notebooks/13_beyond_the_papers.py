@@ -58,7 +58,7 @@ cooling, labels, _ = prepared(run.profile.panels(material)[0])
 
 # %%
 bands = defect_map.bands(cooling)
-anomalies = defect_map.find_anomalies(bands, warm=True, logarithmic=True)
+anomalies = defect_map.anomalies_of(cooling)
 peaks = defect_map.sharpen(anomalies)
 steps = {
     "1. ln ΔT, fifth band": bands[4],
@@ -188,8 +188,7 @@ run.finish()
 # ## Limits
 #
 # - The simulated panels are kinder than real ones, and the depths use the exact diffusivity.
-# - The map's constants were set on other simulated panels and on four outside recordings, which the tests still
-#   check: a measured CFRP plate, and pyThermoNDT's `rectangle`, `ellipse` and `sound`. So those four are no
-#   independent test.
+# - The map was developed on other simulated panels and on five outside recordings, which the tests still check: a measured CFRP plate, a real camera's
+#   blank scene, and pyThermoNDT's `rectangle`, `ellipse` and `sound`. So those five are no independent test.
 #
 # **Try this.** Pass `Panel("CFRP", noise_k=0.2)` to `prepared` at the top. Which defects go first?

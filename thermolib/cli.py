@@ -25,7 +25,7 @@ def absolute(text: str) -> str:
     return str(Path(text).expanduser().absolute())
 
 
-def _recording_options(command: argparse.ArgumentParser) -> None:
+def _inspect_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("path", type=absolute, metavar="RECORDING", help="a file, or a folder or zip of frames")
     add("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder for the report")
@@ -35,6 +35,11 @@ def _recording_options(command: argparse.ArgumentParser) -> None:
     add("--frames", metavar="START:STOP[:STEP]", help="read only these frames, counted from 0")
     add("--crop", metavar="Y0:Y1,X0:X1", help="read only these rows and columns")
     add("--bin", dest="binning", type=int, metavar="N", help="average N×N pixels while reading")
+    add("--mask", type=absolute, metavar="FILE", help="known defects, to score each method against")
+    add("--pixel-mm", type=positive, metavar="P", help="the size of a pixel on the part")
+    add("--heating-end", type=int, metavar="FRAME", help="the first cooling frame, if it is found wrongly")
+    add("--material", metavar="NAME", help="such as CFRP, PVC or steel: gives depths after a flash")
+    add("--diffusivity", type=positive, metavar="M2_PER_S", help="through the thickness, in place of --material")
 
 
 def parser() -> argparse.ArgumentParser:
@@ -51,19 +56,7 @@ def parser() -> argparse.ArgumentParser:
 
     commands.add_parser("init", help="make editable copies of the notebooks").add_argument("folder", type=Path)
 
-    command = commands.add_parser("inspect", help="find defects in a recording of a surface-heated part")
-    _recording_options(command)
-    add = command.add_argument
-    add("--mask", type=absolute, metavar="FILE", help="known defects, to score each method against")
-    add("--pixel-mm", type=positive, metavar="P", help="the size of a pixel on the part")
-    add("--heating-end", type=int, metavar="FRAME", help="the first cooling frame, if it is found wrongly")
-    add("--material", metavar="NAME", help="such as CFRP, PVC or steel: gives depths after a flash")
-    add(
-        "--diffusivity",
-        type=positive,
-        metavar="M2_PER_S",
-        help="through the thickness, in place of --material",
-    )
+    _inspect_options(commands.add_parser("inspect", help="find defects in a recording of a surface-heated part"))
 
     add = commands.add_parser("promote", help="maintainers: take a run into the checkout").add_argument
     add("folder", type=Path)

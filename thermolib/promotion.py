@@ -29,16 +29,14 @@ def _adopt_outputs(executed: Path) -> None:
         raise InputError(f"{executed.stem} was edited after it ran: run it again.")
     count = 0
     for number, (cell, done) in enumerate(zip(notebook.cells, ran, strict=True)):
-        cell.id, cell.metadata = (
-            f"cell-{number}",
-            {"tags": tags} if (tags := cell.metadata.get("tags")) else {},
-        )
+        cell.id, cell.metadata = (f"cell-{number}", {"tags": tags} if (tags := cell.metadata.get("tags")) else {})
         if cell.cell_type == "code":
             cell.execution_count, cell.outputs = (count := count + 1), done.outputs
             for output in cell.outputs:
                 if "execution_count" in output:
                     output.execution_count = count
     nbformat.write(notebook, NOTEBOOKS / executed.name)
+    (NOTEBOOKS / f"{executed.stem}.py").touch()  # JupyterLab distrusts a pair whose .ipynb is the newer
 
 
 def promote(run: Path, weights: bool = False) -> None:

@@ -69,6 +69,13 @@ def test_what_is_not_a_defect_is_not_listed(film, scene, holes):
     assert [bool(holes[f.y, f.x]) for f in found] == [True] * (2 if holes.any() else 0)
 
 
+def test_a_shallow_hole_that_peaked_before_a_slow_cameras_first_frame_is_listed(film):
+    recording = film(HOLES)
+    slow = np.r_[:8, 27:168:12]
+    found = inspect(replace(recording, frames=recording.frames[slow], times=None))[1]
+    assert [bool(HOLES[f.y, f.x]) for f in found] == [True, True]
+
+
 def test_units_and_bad_pixels_do_not_change_the_findings(film):
     recording = film(HOLES)
     frames = recording.frames * 40 - 9000
@@ -98,5 +105,6 @@ def test_pythermondt_defects_are_mapped_and_listed_first(samples, name):
     assert labels[found[0].y, found[0].x]
 
 
-def test_pythermondt_sound_plate_gives_no_finding(samples):
-    assert inspect(load(samples / "pythermondt/sound.hdf5"))[1] == []
+@pytest.mark.parametrize("name", ["pythermondt/sound.hdf5", "ptw/lwir.ptw"])
+def test_a_sound_plate_and_a_real_cameras_blinking_pixels_give_no_finding(samples, name):
+    assert inspect(load(samples / name))[1] == []

@@ -38,6 +38,12 @@ def test_a_frame_as_people_save_it(form):
     np.testing.assert_array_equal(parse_frame(FORMS[form].encode(), "a.csv")[0], FRAME)
 
 
+def test_a_ramp_is_not_taken_for_labels():
+    ramp = np.add.outer(np.arange(5), np.arange(6))
+    content = "\n".join(",".join(map(str, row)) for row in ramp)
+    np.testing.assert_array_equal(parse_frame(content.encode(), "a.csv")[0], ramp)
+
+
 def test_a_header_in_another_encoding_and_a_missing_value():
     frame, _ = parse_frame(("Temperatur in °C\n" + text(";").replace("-3.25", "")).encode("cp1252"), "a.csv")
     np.testing.assert_array_equal(frame, np.where(FRAME < 0, np.nan, FRAME))

@@ -32,6 +32,16 @@ class Anomalies(NamedTuple):
     sound: np.ndarray
 
 
+def _calm_blinking_pixels(images: np.ndarray) -> None:
+    """Real detectors have pixels that drift or blink alone. Heat spreads, so a defect never does. In place."""
+    smooth = ndimage.median_filter(images, (1, 3, 3), mode="mirror")
+    rough = np.square(images - smooth)
+    rough = np.sum(rough / np.maximum(rough.mean(axis=(1, 2), keepdims=True), 1e-30), axis=0)
+    neighbours = ndimage.maximum_filter(rough, footprint=np.arange(9).reshape(3, 3) != 4, mode="mirror")
+    alone = rough > 3 * neighbours
+    images[:, alone] = smooth[:, alone]
+
+
 def bands(cooling: Cooling) -> np.ndarray:
     """The record averaged into `BANDS` images, and its logarithm taken if the zero of the rise is known.
 
@@ -41,9 +51,8 @@ def bands(cooling: Cooling) -> np.ndarray:
     if not cooling.heating.cold:  # no cold frames took out each pixel's own offset
         still = means.mean(axis=0)
         means -= still - ndimage.median_filter(still, 3, mode="mirror")
-    if not cooling.has_baseline:
-        return means
-    return log_rise(means.reshape(len(means), -1)).reshape(means.shape)
+    _calm_blinking_pixels(means)
+    return log_rise(means.reshape(len(means), -1)).reshape(means.shape) if cooling.has_baseline else means
 
 
 def _smoothed(images: np.ndarray, part: np.ndarray, scale: float) -> np.ndarray:
@@ -70,17 +79,22 @@ def _distance(
 
 
 def find_anomalies(
-    images: np.ndarray, warm: bool = False, logarithmic: bool = False, dead: np.ndarray | None = None
+    images: np.ndarray,
+    warm: bool = False,
+    logarithmic: bool = False,
+    part: np.ndarray | None = None,
+    dead: np.ndarray | None = None,
 ) -> Anomalies:
-    """The spatial step, for any method's `images` (k, y, x).
+    """The spatial step, for any method's `images` (k, y, x), within the `part` and ignoring `dead` pixels.
 
-    `warm` says that higher values are warmer, and `logarithmic` that they are ln ΔT. `dead` pixels are ignored.
+    `warm` says that higher values are warmer, and `logarithmic` that they are ln ΔT.
     """
-    part = find_part(images) if logarithmic else np.ones(images.shape[1:], bool)
+    part = np.ones(images.shape[1:], bool) if part is None else part
     background, live = Background(part), part if dead is None or dead[part].all() else part & ~dead
     sound = live
     zoom = max(1, max(part.shape) / 200)
-    scales = (SCALES[0], *(scale * zoom for scale in SCALES[1:]))
+    widest = max(SCALES[0], np.sqrt(part.sum()) / 28)  # beyond it too few independent patches set the spread
+    scales = (SCALES[0], *(min(scale * zoom, widest) for scale in SCALES[1:]))
     for _ in range(WARM_ROUNDS):
         # Defects would hide each other in the spread and bend the background. Most trap heat, so to
         # begin with a fixed share of the part is set aside: the warmest, or the oddest if sign means nothing.
@@ -88,22 +102,14 @@ def find_anomalies(
         warmth = residual / (residual[:, sound].std(axis=1)[:, None, None] + np.finfo(np.float32).tiny)
         warmth = (warmth if warm else np.abs(warmth)).max(axis=0)
         sound = live & (warmth <= np.percentile(warmth[live], 65))
+    distances = np.empty((len(scales), *part.shape))
     for _ in range(ROUNDS):
         smooth, leverage = background.fit(images, sound)
         residual, level = (images - smooth).astype(np.float32), smooth.mean(axis=0) * logarithmic
         dimness = np.exp(-2 * np.clip(level - np.median(level[live]), -3, 3))
-        distances = np.stack(
-            [
-                _distance(
-                    _smoothed(residual, live, s),
-                    sound,
-                    FLOOR * logarithmic,
-                    dimness,
-                    1 + 4 * np.pi * s**2 * leverage,
-                )
-                for s in scales
-            ]
-        )
+        for distance, scale in zip(distances, scales, strict=True):
+            doubt = 1 + 4 * np.pi * scale**2 * leverage  # smoothing averages away noise, but not the fit's error
+            distance[:] = _distance(_smoothed(residual, live, scale), sound, FLOOR * logarithmic, dimness, doubt)
         significance = distances.max(axis=0)
         suspect = filters.apply_hysteresis_threshold(significance, FRINGE, SUSPECT)
         sound = live & (~suspect | (significance <= np.percentile(significance[live], 40)))
@@ -111,7 +117,13 @@ def find_anomalies(
 
 
 def anomalies_of(cooling: Cooling) -> Anomalies:
-    return find_anomalies(bands(cooling), warm=True, logarithmic=cooling.has_baseline, dead=cooling.dead)
+    images, part = bands(cooling), None
+    if cooling.has_baseline:
+        part = find_part(images)
+    elif cooling.heating.kind != "none":  # how much a pixel cools stands in for how much it was warmed
+        drop = images[:1] - images[-1]
+        part = find_part(np.log(np.maximum(drop, 0.02 * np.abs(drop).mean() + 1e-30)))
+    return find_anomalies(images, True, cooling.has_baseline, part, cooling.dead)
 
 
 def basins(significance: np.ndarray) -> np.ndarray:

@@ -39,9 +39,10 @@ class Finding:
 
 
 def _dismissal(curve: np.ndarray, surroundings: np.ndarray, cooling: Cooling, at_edge: bool) -> str | None:
-    """A mark on the surface is there from the first frame, whereas after a flash a buried defect's contrast grows.
+    """A mark on the surface is there from the first frame, whereas a buried defect's contrast has to grow.
 
-    After a long pulse a shallow defect may only fade, so then a mark is one whose contrast stays the same.
+    But a shallow defect may have peaked during a long pulse or before a slow camera's first frame. So a
+    contrast that only fades counts as a mark just after a flash that was filmed early.
     """
     if not cooling.has_baseline:
         return None
@@ -52,7 +53,9 @@ def _dismissal(curve: np.ndarray, surroundings: np.ndarray, cooling: Cooling, at
         return None
     fading = contrast * np.sign(contrast[0])
     growth = max(np.max(fading - np.minimum.accumulate(fading)), -fading.min())
-    if (growth if cooling.heating.kind == "flash" else np.ptp(fading)) < 0.2 * fading[0]:
+    early = cooling.heating.kind == "flash" and cooling.times[0] < cooling.times[-1] / 300
+    dominant = fading[0] > max(0.05, 1.5 * np.abs(fading[1:]).max())
+    if np.ptp(fading) < 0.2 * fading[0] or (early and (growth < 0.2 * fading[0] or dominant)):
         return "a mark on the surface"
     return "a cool edge or corner" if at_edge and contrast.max() < -0.25 * contrast.min() else None
 

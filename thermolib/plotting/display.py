@@ -70,7 +70,8 @@ def show(figure: Figure, path: Path | None = None) -> None:
 
 
 def show_table(table: pd.DataFrame) -> None:
-    with pd.option_context("display.max_colwidth", None, "display.max_rows", None, "display.max_columns", None):
+    whole = {f"display.max_{what}": None for what in ("colwidth", "rows", "columns")}
+    with pd.option_context(whole | {"display.html.use_mathjax": False}):  # a "$" in a file name is no formula
         display(table.astype(object).fillna(""))
 
 

@@ -75,8 +75,5 @@ def thumbnails(images: Mapping[str, np.ndarray], columns: int, **options: Any) -
 def sections(images: Mapping[str, Any], columns: int = 2, down: str = "depth", **options: Any) -> Figure:
     """`gallery` of paper B's sections (depth or time, y)."""
     return gallery(
-        {title: np.asarray(image) for title, image in images.items()},
-        columns,
-        axes_names=("y", down),
-        **options,
+        {title: np.asarray(image) for title, image in images.items()}, columns, axes_names=("y", down), **options
     )

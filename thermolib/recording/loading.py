@@ -35,8 +35,7 @@ REFUSED = {
         "is a video, which has lost the temperatures: export CSV or 16-bit TIFF frames from the camera's software",
     ),
     **dict.fromkeys(
-        frame_files.TEXT | frame_files.PICTURES,
-        "is a single frame: give the folder or zip that holds all the frames",
+        frame_files.TEXT | frame_files.PICTURES, "is a single frame: give the folder or zip that holds all the frames"
     ),
 }
 DAMAGE = (

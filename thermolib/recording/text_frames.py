@@ -31,8 +31,7 @@ def _separator(lines: list[str]) -> str:
     line = max(lines[-50:], key=lambda line: len(re.findall(r"\d+", line[:400]))).strip()
     spaced = re.search(r"\d\"? +\"?[-+]?\d", line) or "," not in line
     return next(
-        (mark for mark in ";\t|" if mark in line),
-        " " if spaced and line.count(",") <= len(line.split()) else ",",
+        (mark for mark in ";\t|" if mark in line), " " if spaced and line.count(",") <= len(line.split()) else ","
     )
 
 
@@ -50,12 +49,13 @@ def _number(cell: object) -> float:
 def _without_labels(table: np.ndarray) -> np.ndarray:
     """Drops empty edge columns, and a first row or column that only counts."""
 
-    def counts(values: np.ndarray) -> bool:
-        return len(values) > 3 and values[1] in (0, 1, 2) and bool(np.all(np.diff(values[1:]) == 1))
+    def counts(rows: np.ndarray) -> bool:
+        first, second = np.all(np.diff(rows[:2, 1:]) == 1, axis=1)  # a ramp in the data goes on in the next row
+        return bool(rows.shape[1] > 3 and rows[0, 1] in (0, 1, 2) and first and not second)
 
     filled = np.flatnonzero(~np.isnan(table).all(axis=0))
     table = table[:, filled[0] : filled[-1] + 1]
-    return table[int(counts(table[0])) :, int(counts(table[:, 0])) :]
+    return table[int(counts(table)) :, int(counts(table.T)) :] if table.shape[1] > 1 else table
 
 
 def parse_frame(content: bytes, name: str) -> tuple[np.ndarray, dict[str, str]]:

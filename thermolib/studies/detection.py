@@ -33,10 +33,7 @@ def spatial_gain(method: Method, panel: Panel) -> Result:
         smoothed = (ndimage.gaussian_filter(best, scale) for scale in defect_map.SCALES)
         steps["smoothed"] = max(smoothed, key=lambda image: metrics.auc(image, labels))
         anomalies = defect_map.find_anomalies(images / np.maximum(images.std(axis=(1, 2), keepdims=True), 1e-20))
-    steps |= {
-        "distance": anomalies.distances.max(axis=0),
-        "sharpened": defect_map.sharpen(anomalies).defect_map,
-    }
+    steps |= {"distance": anomalies.distances.max(axis=0), "sharpened": defect_map.sharpen(anomalies).defect_map}
     snr_db = metrics.score(np.stack(list(steps.values())), labels).snr_db.mean(axis=1)
     return {
         "snr_db": dict(zip(steps, snr_db.tolist(), strict=True)),
@@ -52,13 +49,7 @@ def detect(panel: Panel) -> Result:
     cooling, labels, _ = prepared(panel)
     anomalies = defect_map.anomalies_of(cooling)
     defects = [
-        {
-            "width_mm": float(d.width_mm),
-            "depth_mm": d.depth_mm,
-            "found": False,
-            "read_width_mm": None,
-            "read_mm": None,
-        }
+        {"width_mm": float(d.width_mm), "depth_mm": d.depth_mm, "found": False, "read_width_mm": None, "read_mm": None}
         for d in panel.defects
     ]
     nearby, false_alarms = ndimage.grey_dilation(labels, 5), []

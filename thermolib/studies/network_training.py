@@ -96,10 +96,7 @@ def fit(
 
 def evaluate(network: nn.Module, inputs: Tensor, masks: Tensor) -> Result:
     """Mean cross-entropy, and mean squared error at each SNR."""
-    logits, truth = (
-        torch.from_numpy(in_batches(lambda x: network(x.float()), inputs, 50)),
-        masks.cpu().float(),
-    )
+    logits, truth = (torch.from_numpy(in_batches(lambda x: network(x.float()), inputs, 50)), masks.cpu().float())
     squares = (logits.sigmoid() - truth).square().mean(dim=(1, 2, 3)).view(-1, len(SNRS_DB))
     entropy = functional.binary_cross_entropy_with_logits(logits, truth)
     return {"entropy": float(entropy), "mse": squares.mean(dim=0).tolist()}

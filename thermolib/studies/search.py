@@ -31,11 +31,7 @@ class Space(NamedTuple):
 
 
 SCALINGS = ["pixel", "curve", "frame"]
-SHARED: dict[str, Any] = {
-    "scaling": SCALINGS,
-    "learning_rate": LogRange(2e-5, 1e-2),
-    "noise": LogRange(0.003, 0.5),
-}
+SHARED: dict[str, Any] = {"scaling": SCALINGS, "learning_rate": LogRange(2e-5, 1e-2), "noise": LogRange(0.003, 0.5)}
 START = {"scaling": "pixel", "learning_rate": 3e-3, "noise": 0.03}
 # The ranges of steps and widths hold each fit to about ten seconds on two cores.
 SPACES = {
@@ -44,11 +40,7 @@ SPACES = {
         Space(TSR, {"degree": list(range(3, 11))}, {"degree": 5}),
         Space(PCA, {"scaling": SCALINGS}, {"scaling": "pixel"}),
         Space(PPT, {"window": LogRange(0.05, 1.0)}, {"window": 1.0}),
-        Space(
-            DAT,
-            SHARED | {"steps": [500, 1000, 2000], "width": [32, 64, 128]},
-            START | {"steps": 1000, "width": 64},
-        ),
+        Space(DAT, SHARED | {"steps": [500, 1000, 2000], "width": [32, 64, 128]}, START | {"steps": 1000, "width": 64}),
         Space(DCAE, SHARED | {"steps": [150, 300, 450], "width": [8, 16]}, START | {"steps": 300, "width": 16}),
         Space(
             CAET,

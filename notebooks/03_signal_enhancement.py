@@ -101,6 +101,9 @@ def table_for(material, number):
 
 # %%
 table_for("CFRP", 2)
+by_pulse = scores[scores.material == "CFRP"].groupby(["group", "method", "seed"], sort=False).snr_db.mean()
+by_pulse = by_pulse.groupby(["group", "method"], sort=False).agg(mean_and_spread).unstack("group", sort=False)
+run.table(by_pulse.rename_axis(columns="SNR (dB) by pulse"), "a_table2_by_pulse")
 
 # %% [markdown]
 # **Table 3, PLA.** The paper's caption says CFRP, and for five methods its overall SNR repeats Table 2's.

@@ -22,6 +22,11 @@
 # between the predicted and the true pixels of each depth. The background is left out of the mean, so "no holes
 # anywhere" scores 0.
 
+# %% [markdown]
+# The search in notebook 02 aimed at SNR and chose a weak distillation loss. Segmentation needs a strong one, as we
+# shall see, so the masked autoencoder enters twice: with the searched weight, and with the $\alpha = 10$ of its
+# authors' earlier code. The verdicts take whichever does better on the validation plates.
+
 # %% tags=["parameters"]
 profile = "laptop"
 recompute = False
@@ -46,8 +51,9 @@ from thermolib.studies.segmentation import COVERS_MM, compare_segmentation, cons
 from thermolib.studies.tables import by_depth, per_seed
 
 run = thermolib.start("04_segmentation", profile, recompute, out)
-OURS = "Masked-CAAE"
+OURS, STRONG = "Masked-CAAE", "Masked-CAAE (α = 10)"
 methods, plates = run.profile.methods, run.profile.pvc_plates(data_dir)
+methods[STRONG] = replace(methods[OURS], distillation=10)
 scores, examples = compare_segmentation(run.store, methods, plates, run.profile.unet_steps, run.profile.seeds)
 sizes = "/".join(str(len(part)) for part in split(len(plates)).values())
 say(f"""We use {len(plates)} {"measured" if data_dir else "simulated"} PVC plates, split {sizes}. Every method is
@@ -61,7 +67,8 @@ figure = plotting.gallery(shown, 5, "cover above the hole (mm)", (0.25, 2.75), c
 run.figure(figure, "a_segmentation_example")
 
 # %% [markdown]
-# That is the first test plate. Finding a hole is easy, and giving it the right depth is not.
+# That is the first test plate. The classical images give nearly the truth. The autoencoders' images show most holes,
+# but often with the wrong depth.
 #
 # ## Table 5: by depth
 #
@@ -69,11 +76,13 @@ run.figure(figure, "a_segmentation_example")
 
 # %%
 paper = reported("a_segmentation")
+paper = pd.concat([paper, paper[paper.method == OURS].assign(method=STRONG)])
 wide = scores.pivot_table("iou", ["method", "seed", "depth_mm"], "split", sort=False).reset_index()
 table = by_depth(wide, paper, {"validation": 2, "test": 2})
-run.table(table.xs(OURS, level="method"), "a_table5_iou_by_depth")
+run.table(table.query("method in [@OURS, @STRONG]").sort_index(level=0, ascending=False), "a_table5_iou_by_depth")
+chosen = per_seed(wide, "validation")[[OURS, STRONG]].mean().idxmax()
 
-own = wide[wide.method == OURS].pivot_table("test", "seed", "depth_mm")
+own = wide[wide.method == chosen].pivot_table("test", "seed", "depth_mm")
 ours = f"test IoU from {own.mean().min():.2f} to {own.mean().max():.2f}"
 outcome = verdict(0.1 - (own.max(axis=1) - own.min(axis=1)))
 run.claim(
@@ -91,18 +100,19 @@ sns.barplot(test, palette=COLOURS, errorbar="sd", ax=axes)
 published = paper[paper.depth_mm == "All"]
 axes.plot(published.method, published.test, "kD", mfc="white", label="paper (measured plates)")
 axes.set(xlabel="", ylabel="test IoU", ylim=(0, 1))
+axes.set_xticks(range(len(methods)), [name.replace(" (", "\n(") for name in test], size=8.5)
 axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 run.figure(figure, "a_table6_iou")
 
-rival = test.drop(columns=OURS).mean().idxmax()
-ours = f"{mean_and_spread(test[OURS], 2)}, against {mean_and_spread(test[rival], 2)} for {rival}"
-say(f"The masked autoencoder's test IoU is {ours}, the best of the others.")
+rival = test.drop(columns=[OURS, STRONG]).mean().idxmax()
+ours = f"{mean_and_spread(test[chosen], 2)}, against {mean_and_spread(test[rival], 2)} for {rival}"
+say(f"{chosen} has a test IoU of {ours}, the best of the others.")
 run.claim(
     "A Table 6",
     "Its latents give the highest IoU",
     "0.84, against 0.76",
     ours,
-    verdict(test[OURS] - test[rival]),
+    verdict(test[chosen] - test[rival]),
     bool(data_dir),
 )
 
@@ -138,7 +148,14 @@ agreement = pd.DataFrame(
 figure, row = plt.subplots(1, 2, sharey=True)
 for axes, (where, rows) in zip(row, agreement.groupby("second fit on", sort=False), strict=True):
     sns.lineplot(
-        rows, x="latent", y="correlation", hue="α", errorbar="sd", palette="rocket_r", ax=axes, legend=axes is row[1]
+        rows[rows.latent <= 10],
+        x="latent",
+        y="correlation",
+        hue="α",
+        errorbar="sd",
+        palette="rocket_r",
+        ax=axes,
+        legend=axes is row[1],
     )
     axes.set(title=f"second fit on {where}", ylim=(-1.05, 1.05))
 sns.move_legend(row[1], "center left", bbox_to_anchor=(1, 0.5))
@@ -148,9 +165,9 @@ leading = agreement[agreement.latent <= 4].pivot_table("correlation", "α", "sec
 run.table(leading.map("{:z.2f}".format).rename_axis(columns="latents 1–4, second fit on"), "a_latent_consistency")
 
 # %% [markdown]
-# Without distillation ($\alpha = 0$) two fits have nothing in common. With it the first few latents line up, and a
-# stronger pull reaches further down the list. Across plates it can do no better than PCA, whose own later components
-# differ from plate to plate.
+# Without distillation ($\alpha = 0$) a latent's sign and meaning are left to chance. With it the first few latents
+# line up, and a stronger pull reaches further down the list. Across plates it can do no better than PCA, whose own
+# later components differ from plate to plate.
 #
 # ## Verdict
 
@@ -164,8 +181,7 @@ run.finish()
 #   method's IoU.
 # - The U-Net is small and trains for 300 steps with the Muon optimiser, on flips and quarter turns. Each image is
 #   standardised.
-# - The autoencoders' settings were searched for SNR, not for IoU. The search chose a weak distillation loss, which
-#   costs consistency here.
+# - The autoencoders' settings were searched for SNR, not for IoU.
 #
-# **Try this.** Add `"strong distillation": replace(methods[OURS], distillation=10)` to the methods passed to
-# `compare_segmentation`. It takes about five minutes.
+# **Try this.** Add `replace(methods[STRONG], scaling="curve")` to `methods`, so that the network is pulled towards
+# the very components that PCA shows. It takes about five minutes.

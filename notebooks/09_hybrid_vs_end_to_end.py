@@ -313,6 +313,8 @@ run.finish()
 # - Our networks see far fewer samples than the paper's, as the first table shows. To make the most of them we use a
 #   one-cycle learning rate, clipped gradients, He initialisation, an output bias at the share of source pixels, and
 #   the Muon optimiser. The `paper` profile has the paper's recipe.
+# - Figs. 6–7 train for only a few epochs, so they show how fast each network learns as much as how many samples it
+#   needs.
 # - There is one training run of each full-size network. The spread over seeds is known only for the small problem.
 # - The 1×1 convolutions come before the bilinear doubling, not after. The result is the same, for 5% fewer MACs.
 # - The record's length and the noise's definition are inferred, since the authors' data generator is not public.

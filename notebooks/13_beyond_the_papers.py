@@ -188,7 +188,8 @@ run.finish()
 # ## Limits
 #
 # - The simulated panels are kinder than real ones, and the depths use the exact diffusivity.
-# - The map was developed on other simulated panels and on five outside recordings, which the tests still check: a measured CFRP plate, a real camera's
-#   blank scene, and pyThermoNDT's `rectangle`, `ellipse` and `sound`. So those five are no independent test.
+# - The map was developed on other simulated panels and on five outside recordings, which the tests still check: a
+#   measured CFRP plate, a real camera's blank scene, and pyThermoNDT's `rectangle`, `ellipse` and `sound`. So those
+#   five are no independent test.
 #
 # **Try this.** Pass `Panel("CFRP", noise_k=0.2)` to `prepared` at the top. Which defects go first?

@@ -23,6 +23,7 @@ COLOURS = {
     "C-AET": "#ca9161",
     "Masked-CAAE": "#d1281e",
     "Masked-CAAE (literal)": "#f2a39b",
+    "Masked-CAAE (α = 10)": "#7d1109",
     "Defect map": "#111111",
     "all zero": "#bbbbbb",
     "fkmig": "#7a5230",

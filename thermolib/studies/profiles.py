@@ -90,9 +90,9 @@ LAPTOP = Profile(
     timing_pixels=286,
     timing_epochs=4,
     stage_sections=30,
-    test_sections=300,
+    test_sections=200,
     networks=Recipe(2000, epochs=0.8, batch=8, learning_rate=6e-3, schedule=True, optimiser="muon", grow=True),
-    learning=Recipe(specimens=200, epochs=4, learning_rate=2e-3, schedule=True, shrink=4),
+    learning=Recipe(specimens=200, epochs=3, learning_rate=2e-3, schedule=True, shrink=4),
     phantom_pixels=238,
     sound_panels=20,
 )

@@ -76,7 +76,9 @@ iou_gain = seeds["test_iou"][MASKED] - seeds["test_iou"][PLAIN]
 say(f"""The paper's comparison gives us {mean_and_spread(gain)} dB, where it reports 5.8 dB. Masking and noise alone,
     at equal pixels, give {mean_and_spread(own_gain)} dB and change the test IoU by
     {mean_and_spread(iou_gain, 2)}.""")
-run.claim("A Table 8", "Masked training raises SNR", "5.8 dB", f"{mean_and_spread(gain)} dB", verdict(gain), measured)
+run.claim(
+    "A Table 8", "Masked training adds over 3 dB", "5.8 dB", f"{mean_and_spread(gain)} dB", verdict(gain, 3), measured
+)
 run.claim(
     "A Table 8", "Masked training raises test IoU", "0.03", mean_and_spread(iou_gain, 2), verdict(iou_gain), measured
 )
@@ -169,6 +171,10 @@ for part in ("feature attention", "self-attention"):
     )
 
 # %% [markdown]
+# Light masking makes no difference to SNR, and heavy masking hurts. Neither attention block can be told from its
+# absence. The one part that matters is the distillation loss, which is to say PCA. And the literal settings do not
+# recover with longer training.
+#
 # ## Verdict
 
 # %%
@@ -179,7 +185,9 @@ run.finish()
 #
 # - "Unmasked" drops the added noise as well as the mask. The sweep's ratio 0 keeps the noise.
 # - The IoU of the all-pixel fits is not computed. At equal steps they differ only in which pixels are drawn.
-# - Times are from one CPU thread, and the paper's from a GPU. Compare the ratios.
+# - Times are from one thread of a shared CPU, and vary by about a quarter. The paper's are from a GPU. Compare the
+#   ratios.
+# - The IoU is for the searched, weak distillation loss (notebook 04).
 #
 # **Try this.** Add `replace(full, pixels=100)` to `parts`. How few pixels are enough, when only one in twenty lies
 # over a hole?

@@ -69,7 +69,7 @@ headlines = [
     "due to the masking",
     "our map",
 ]
-headlines += ["Every network", "Hybrid beats", "fewer samples", "400 times"]
+headlines += ["Every network", "Hybrid beats", "400 times"]
 shown = claims[claims.claim.str.contains("|".join(headlines))]
 plotting.show_table(shown.set_index(["paper", "item"])[["claim", "reported", "ours", "verdict"]])
 plotting.show_table(pd.crosstab(claims.paper, claims.verdict))

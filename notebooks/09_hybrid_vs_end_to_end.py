@@ -12,7 +12,7 @@
 # %% [markdown]
 # # 09 · Should the network see the temperature, or the wave?
 #
-# *Paper B, §III–IV, Figs. 5–10, Table I.*
+# *Paper B, §III–IV, Figs. 5 and 8–10, Table I.*
 #
 # A U-Net can replace the second stage (**hybrid**) or both stages (**end-to-end**, e2e). The paper trains a compact
 # (`cmp`) and a large (`lrg`) network each way, and finds that the physics is worth keeping. All data here are
@@ -25,18 +25,16 @@ out = "output"
 example_snr_db = 0.0
 
 # %%
-from dataclasses import replace
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import seaborn as sns
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 import thermolib
 from thermolib import plotting
-from thermolib.plotting import COLOURS, drawings, mean_and_spread, say
+from thermolib.plotting import drawings, say
 from thermolib.reconstruct import networks
 from thermolib.reconstruct.methods import apply_method
 from thermolib.reconstruct.networks import NETWORKS
@@ -44,8 +42,8 @@ from thermolib.reconstruct.virtual_waves import virtual_waves
 from thermolib.simulation.sections import SNRS_DB, Benchmark, add_noise
 from thermolib.store import Job
 from thermolib.studies.benchmark import hybrid_on_eight_bits, mse_by_snr, score_methods
-from thermolib.studies.network_training import learn, training_jobs
-from thermolib.studies.reported import fig9, reported
+from thermolib.studies.network_training import training_jobs
+from thermolib.studies.reported import fig9
 from thermolib.studies.run import verdict
 from thermolib.training import count_weights
 
@@ -165,42 +163,11 @@ run.claim(
 # ## Is it the 8-bit input?
 #
 # Both inputs are rounded to 256 levels. For the record, that rounding is noise of its own at about 50 dB, so it could
-# be the floor. We test it by training with and without rounding, on the same physics at a quarter of the size (16×64
-# pixels).
+# be the floor. To find out, we round the record to 8 bits *first*, keep only 64 frames, and hand that to the hybrid.
+# If it still gains from 30 to 70 dB, the information survives the rounding.
 
 # %%
-seeds, small = range(run.profile.seeds), run.profile.learning
 held_out = min(100, run.profile.test_sections)
-cases = [(name, rounded, seed) for name in ("e2e_cmp", "hybrid_cmp") for rounded in (True, False) for seed in seeds]
-jobs = (
-    Job(learn, name=name, recipe=replace(small, rounded=rounded), seed=seed, held_out=held_out)
-    for name, rounded, seed in cases
-)
-curves = pd.DataFrame(
-    [result["validation"]["mse"] for result in run.store.map(jobs)],
-    pd.MultiIndex.from_tuples(
-        [(n, "8-bit" if r else "float32", s) for n, r, s in cases], names=["network", "input", "seed"]
-    ),
-    SNRS_DB,
-)
-gain = 100 * (1 - curves[70] / curves[30])
-table = pd.DataFrame({"MSE × 1000 at 30 dB": 1000 * curves[30], "at 70 dB": 1000 * curves[70], "improvement (%)": gain})
-run.table(table.groupby(["network", "input"]).agg(mean_and_spread), "b_eight_bits")
-
-unrounded, hybrid = gain["e2e_cmp", "float32"], gain["hybrid_cmp", "8-bit"]
-ours = (
-    f"end-to-end improves by {unrounded.mean():z.0f}% with float32 input too; "
-    f"hybrid by {hybrid.mean():z.0f}% with 8 bits"
-)
-say(f"From 30 to 70 dB, {ours}.")
-claim = "End-to-end stalls above 30 dB because its input barely changes (not because of 8-bit rounding)"
-run.claim("B §IV", claim, "stated", ours, verdict(hybrid / 2 - unrounded))
-
-# %% [markdown]
-# Those trainings are short. A second test needs none: round the record to 8 bits *first*, keep only 64 frames, and
-# hand that to the full-size hybrid. If it still gains from 30 to 70 dB, the information survives the rounding.
-
-# %%
 at_30, at_70 = run.store.get(Job(hybrid_on_eight_bits, weights=weights["hybrid_lrg"], sections=held_out))["mse"]
 fall = 1 - errors.loc[70] / errors.loc[30]
 say(f"""On such records hybrid_lrg improves by {1 - at_70 / at_30:.0%}. On the full records it improves by
@@ -211,62 +178,6 @@ say(f"""On such records hybrid_lrg improves by {1 - at_70 / at_30:.0%}. On the f
 # and gradient descent does not find the large, finely balanced weights that would lift them out. The virtual wave
 # does that lifting by linear algebra.
 #
-# ## Figs. 6–7: how many samples does each need?
-#
-# The paper trains on 10,000 to 80,000 samples, five times over. We use the quarter-size problem and fewer samples,
-# for the same number of epochs each.
-
-# %%
-recipes = [replace(small, specimens=small.specimens // share) for share in (8, 4, 2, 1)]
-cases = [(name, recipe, seed) for name in NETWORKS for recipe in recipes for seed in seeds]
-results = run.store.map(
-    Job(learn, name=name, recipe=recipe, seed=seed, held_out=held_out) for name, recipe, seed in cases
-)
-learning = pd.DataFrame(
-    {
-        "method": name,
-        "samples": recipe.samples,
-        "seed": seed,
-        "split": split,
-        "entropy": 1000 * result[split]["entropy"],
-    }
-    for (name, recipe, seed), result in zip(cases, results, strict=True)
-    for split in ("validation", "training")
-)
-theirs = reported("b_learning").melt(["method", "samples"], ["validation", "training"], "split", "entropy")
-figure, row = plt.subplots(1, 2, figsize=(plotting.WIDTH, 3.8))
-for axes, (title, data) in zip(
-    row, {"ours, at a quarter of the size": learning, "the paper's": theirs}.items(), strict=True
-):
-    style = {"palette": COLOURS, "errorbar": "sd", "marker": "o", "legend": axes is row[1]}
-    sns.lineplot(data, x="samples", y="entropy", hue="method", style="split", ax=axes, **style)
-    axes.set(xscale="log", title=title, xlabel="training samples", ylabel="cross-entropy × 1000")
-    axes.set_xticks(sizes := data.samples.unique(), [f"{size:,}" for size in sizes])
-    axes.minorticks_off()
-sns.move_legend(row[1], "center left", bbox_to_anchor=(1, 0.5))
-run.figure(figure, "b_fig6_7_learning")
-run.table(learning.pivot_table("entropy", ["method", "split"], "samples", mean_and_spread), "b_fig6_7_learning")
-
-loss = learning[learning.split == "validation"].pivot_table("entropy", "seed", ["method", "samples"])
-fewest, _, half, most = (recipe.samples for recipe in recipes)
-for item, kind, stated in (("B Fig. 6", "e2e", "21.5 to 14.9"), ("B Fig. 7", "hybrid", "15.2 to 10.8")):
-    large = loss[f"{kind}_lrg"]
-    ours = f"{large[fewest].mean():.1f} to {large[most].mean():.1f}"
-    run.claim(
-        item,
-        f"Eight times the samples lower {kind}_lrg's validation loss",
-        stated,
-        ours,
-        verdict(large[fewest] - large[most]),
-    )
-saving = pd.concat([loss[f"e2e_{size}", most] - loss[f"hybrid_{size}", half] for size in ("cmp", "lrg")])
-ours = f"with half the samples its loss × 1000 is lower by {mean_and_spread(saving)}"
-say(f"Hybrid against end-to-end: {ours}.")
-run.claim(
-    "B §III", "Hybrid needs fewer samples than end-to-end", "lower by 5.0 (cmp) and 3.0 (lrg)", ours, verdict(saving)
-)
-
-# %% [markdown]
 # ## Table I: the cost
 #
 # We count multiply-accumulate operations (MACs) as they run. The paper's first stage works with dense matrices, so
@@ -313,9 +224,8 @@ run.finish()
 # - Our networks see far fewer samples than the paper's, as the first table shows. To make the most of them we use a
 #   one-cycle learning rate, clipped gradients, He initialisation, an output bias at the share of source pixels, and
 #   the Muon optimiser. The `paper` profile has the paper's recipe.
-# - Figs. 6–7 train for only a few epochs, so they show how fast each network learns as much as how many samples it
-#   needs.
-# - There is one training run of each full-size network. The spread over seeds is known only for the small problem.
+# - Figs. 6–7, which vary the number of training samples, are not reproduced.
+# - There is one training run of each full-size network.
 # - The 1×1 convolutions come before the bilinear doubling, not after. The result is the same, for 5% fewer MACs.
 # - The record's length and the noise's definition are inferred, since the authors' data generator is not public.
 #

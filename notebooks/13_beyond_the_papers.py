@@ -140,6 +140,9 @@ run.claim(
 )
 
 # %% [markdown]
+# PCA's components would serve as features about as well. The single images have a low AUC, despite their SNR, because
+# they show some defects bright and others dark.
+#
 # ## What is found, and what is invented
 #
 # The fairer test is the list. A defect counts as found if a finding's position is within two pixels of it.

@@ -60,18 +60,15 @@ def optimise(
     learning_rate: float,
     schedule: bool = True,
     optimiser: OptimiserName = "adam",
-    half: bool = False,
     checkpoint: Path | None = None,
 ) -> np.ndarray:
     """Minimises `batch_loss(step)`; returns the loss at each step, shape (steps,).
 
     `schedule` adds `one_cycle` and clips gradients to norm 1. With `checkpoint`, progress is saved
-    there every few minutes and taken up again by the next call. `half` computes in float16 on a GPU.
+    there every few minutes and taken up again by the next call.
     """
     optimisers = _optimisers(network, optimiser, learning_rate)
     losses = torch.zeros(steps, device=next(network.parameters()).device)
-    half = half and losses.is_cuda
-    scaler = torch.GradScaler("cuda", enabled=half)
     first = _resume(checkpoint, network, optimisers, losses) if checkpoint and checkpoint.exists() else 0
     saved_at = time.monotonic()
     network.train()
@@ -79,17 +76,13 @@ def optimise(
     try:
         for step in tqdm(range(first, steps), "training", leave=False, delay=20, mininterval=2, file=sys.stderr):
             network.zero_grad()
-            with torch.autocast(losses.device.type, enabled=half):
-                loss = batch_loss(step)
-            scaler.scale(loss).backward()
-            for each in optimisers:
-                scaler.unscale_(each)
+            loss = batch_loss(step)
+            loss.backward()
             if schedule:
                 nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
             for each in optimisers:
                 each.param_groups[0]["lr"] = learning_rate * (one_cycle(step / steps) if schedule else 1)
-                scaler.step(each)
-            scaler.update()
+                each.step()
             losses[step] = loss.detach()
             if checkpoint and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                 _save(checkpoint, network, optimisers, losses[: step + 1])

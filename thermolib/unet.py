@@ -48,8 +48,6 @@ class UNet(nn.Module):
             skips.append(x)
         for halve, block, skip in zip(self.halve, self.up, skips[-2::-1], strict=True):
             # A 1×1 convolution commutes with bilinear doubling, and costs a quarter before it.
-            x = halve(x)
-            with torch.autocast(x.device.type, enabled=False):  # autocast would widen this to float32
-                x = functional.interpolate(x, scale_factor=2.0, mode="bilinear")
+            x = functional.interpolate(halve(x), scale_factor=2.0, mode="bilinear")
             x = block(torch.cat([x[..., : skip.shape[-2], : skip.shape[-1]], skip], dim=1))
         return self.head(x)

@@ -1,4 +1,4 @@
-"""Trains paper B's networks: the shipped four, and the many of Figs. 6-7."""
+"""Trains paper B's four networks."""
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -10,13 +10,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from thermolib.reconstruct import networks
-from thermolib.simulation.sections import SNRS_DB, Benchmark, Split
+from thermolib.simulation.sections import SNRS_DB, Benchmark
 from thermolib.store import Job, Result
 from thermolib.training import (
     OptimiserName,
     device,
-    exact_convolutions,
-    in_batches,
     optimise,
     seeded,
     weights_of,
@@ -34,9 +32,6 @@ class Recipe:
     learning_rate: float = 1e-3
     schedule: bool = False
     optimiser: OptimiserName = "amsgrad"
-    half: bool = False  # float16 arithmetic on a GPU
-    shrink: int = 1
-    rounded: bool = True  # to 8 bits
     grow: bool = False  # start each large network from its trained compact twin, at half the learning rate
 
     @property
@@ -48,28 +43,22 @@ class Recipe:
         return max(1, round(self.epochs * self.samples / self.batch))
 
 
-@lru_cache(maxsize=2)
-def examples(kind: str, split: Split, specimens: int, shrink: int, rounded: bool) -> tuple[Tensor, Tensor]:
-    """Inputs and masks, each (specimens × SNRs, 1, depth, y), with the SNR changing fastest."""
-    benchmark, inputs, masks = Benchmark(shrink), [], []
-    on_gpu = split == "training" and device().type == "cuda"  # the other splits' noise is the same everywhere
-    for mask, records in benchmark.batches(split, specimens, *((200, device()) if on_gpu else ())):
-        records = records.to(device()).transpose(0, 1).flatten(0, 1)
-        images = networks.network_input(kind, records, benchmark.fourier, benchmark.depth, rounded=rounded)
-        inputs.append(images.half() if rounded else images)  # float16 holds eight bits exactly
-        masks.append(mask.to(device()).bool().repeat_interleave(len(SNRS_DB), dim=0)[:, None])
+@lru_cache(maxsize=1)
+def examples(kind: str, specimens: int) -> tuple[Tensor, Tensor]:
+    """Training inputs and masks, each (specimens × SNRs, 1, depth, y), on the device."""
+    benchmark, inputs, masks = Benchmark(), [], []
+    for mask, records in benchmark.batches("training", specimens, 200 if device().type == "cuda" else 10, device()):
+        images = networks.network_input(kind, records.transpose(0, 1).flatten(0, 1), benchmark.fourier)
+        inputs.append(images.half())  # float16 holds eight bits exactly
+        masks.append(mask.bool().repeat_interleave(len(SNRS_DB), dim=0)[:, None])
     return torch.cat(inputs), torch.cat(masks)
-
-
-def _examples(name: str, recipe: Recipe, split: Split, specimens: int) -> tuple[Tensor, Tensor]:
-    return examples(name.split("_")[0], split, specimens, recipe.shrink, recipe.rounded)
 
 
 def fit(
     name: str, recipe: Recipe, seed: int, checkpoint: Path | None, compact: Result | None = None
 ) -> tuple[nn.Module, np.ndarray]:
     """Binary cross-entropy, with a left-right flip half of the time. A large network may start from `compact`."""
-    inputs, masks = _examples(name, recipe, "training", recipe.specimens)
+    inputs, masks = examples(name.split("_")[0], recipe.specimens)
 
     @lru_cache(maxsize=1)
     def order(epoch: int) -> Tensor:
@@ -88,18 +77,9 @@ def fit(
         else:
             network = networks.build(name).start_at(float(masks[:1000].float().mean().logit()))
         network.to(device())
-        settings = (recipe.steps, recipe.learning_rate, recipe.schedule, recipe.optimiser, recipe.half)
-        with torch.backends.cudnn.flags(True, True) if recipe.rounded else exact_convolutions():
-            losses = optimise(network, batch_loss, *settings, checkpoint)
+        settings = (recipe.steps, recipe.learning_rate, recipe.schedule, recipe.optimiser)
+        losses = optimise(network, batch_loss, *settings, checkpoint)
     return network, losses
-
-
-def evaluate(network: nn.Module, inputs: Tensor, masks: Tensor) -> Result:
-    """Mean cross-entropy, and mean squared error at each SNR."""
-    logits, truth = (torch.from_numpy(in_batches(lambda x: network(x.float()), inputs, 50)), masks.cpu().float())
-    squares = (logits.sigmoid() - truth).square().mean(dim=(1, 2, 3)).view(-1, len(SNRS_DB))
-    entropy = functional.binary_cross_entropy_with_logits(logits, truth)
-    return {"entropy": float(entropy), "mse": squares.mean(dim=0).tolist()}
 
 
 def train_network(
@@ -118,11 +98,3 @@ def training_jobs(recipe: Recipe) -> dict[str, Job]:
         own = replace(recipe, learning_rate=recipe.learning_rate / 2) if compact else recipe
         jobs[name] = Job(train_network, name=name, recipe=own, seed=int(bool(compact)), compact=compact)
     return jobs
-
-
-def learn(name: str, recipe: Recipe, seed: int, held_out: int, checkpoint: Path | None = None) -> Result:
-    """Trains a network, and scores it on `held_out` training and as many validation specimens."""
-    network, _ = fit(name, recipe, seed, checkpoint)
-    seen = (part[: held_out * len(SNRS_DB)] for part in _examples(name, recipe, "training", recipe.specimens))
-    unseen = _examples(name, recipe, "validation", held_out)
-    return {"training": evaluate(network, *seen), "validation": evaluate(network, *unseen)}

@@ -35,7 +35,6 @@ class Profile:
     stage_sections: int  # for Fig. 3
     test_sections: int  # for Fig. 9
     networks: Recipe
-    learning: Recipe  # for the largest training set of Figs. 6-7
     phantom_pixels: int
     # Beyond the papers
     sound_panels: int
@@ -92,7 +91,6 @@ LAPTOP = Profile(
     stage_sections=30,
     test_sections=200,
     networks=Recipe(2000, epochs=0.8, batch=8, learning_rate=6e-3, schedule=True, optimiser="muon", grow=True),
-    learning=Recipe(specimens=200, epochs=3, learning_rate=2e-3, schedule=True, shrink=4),
     phantom_pixels=238,
     sound_panels=20,
 )
@@ -110,7 +108,6 @@ SMOKE = Profile(
     stage_sections=1,
     test_sections=1,
     networks=Recipe(1, epochs=0.2, batch=2, schedule=True, optimiser="muon", grow=True),
-    learning=Recipe(specimens=8, epochs=0.1, schedule=True, shrink=4),
     phantom_pixels=24,
     sound_panels=1,
 )
@@ -128,7 +125,6 @@ PAPER = replace(
     stage_sections=1000,
     test_sections=1000,
     networks=Recipe(),
-    learning=Recipe(),
     sound_panels=100,
 )
 PROFILES = {profile.name: profile for profile in (SMOKE, LAPTOP, PAPER)}

@@ -128,14 +128,17 @@ say(f"""The kernel turns the wave into the temperature, as the assertion checks.
 wave = exact[0, :64].numpy()
 frame = UDCT(shape=wave.shape, num_scales=3)
 coefficients = frame.vect(frame.forward(wave))
-largest = np.abs(coefficients) >= np.quantile(np.abs(coefficients), 0.98)
-one = np.arange(coefficients.size) == np.abs(coefficients * (np.arange(coefficients.size) > 3000)).argmax()
+largest = np.abs(coefficients) >= np.quantile(np.abs(coefficients), 0.95)
+one = (
+    np.arange(coefficients.size)
+    == np.abs(coefficients * (np.arange(coefficients.size) > coefficients.size // 6)).argmax()
+)
 curvelet = frame.backward(frame.struct(coefficients * one))
 shown = {
     "Abel transform of the wave": stage_one.abel_matrix(64) @ wave,
     "one curvelet, enlarged": 0.6 * curvelet / np.abs(curvelet).max(),
     "the wave": wave,
-    "the wave from 2% of its curvelets": frame.backward(frame.struct(coefficients * largest)),
+    "the wave from 5% of its curvelets": frame.backward(frame.struct(coefficients * largest)),
 }
 run.figure(
     plotting.sections(shown, down="t′", unit="share of $T_0$", limits=(-0.6, 0.6), cmap="RdBu_r"), "b_fig2_curvelets"

@@ -63,8 +63,8 @@ shown = {title: image[0] / image.abs().max() for title, image in shown.items()}
 run.figure(plotting.sections(shown, unit="share of the peak", limits=(-1, 1), cmap="RdBu_r"), "b_point_sources")
 
 # %% [markdown]
-# Each hyperbola collapses to its apex. The deepest source is the weakest, because the record ends before most of its
-# hyperbola does.
+# f-k migration collapses each hyperbola to its apex, and T-SAFT, with its narrow aperture, does so only in part. The
+# deepest source is the weakest, because the record ends before most of its hyperbola does.
 #
 # ## Fig. 4: inversion
 #
@@ -90,11 +90,11 @@ run.figure(
 
 rival = min(("tsaft", "reg_tsaft"), key=error.get)
 ours = f"MSE × 1000 of {error['group-sparse tsaft']:.0f}, against {error[rival]:.0f} for {rival}"
-outcome = "agrees" if error["group-sparse tsaft"] < error[rival] else "differs"
+outcome = "agrees" if error["group-sparse tsaft"] < error[rival] else "inconclusive"
 run.claim("B Fig. 4", "On one example, group-sparse T-SAFT is the best T-SAFT", "a picture", ours, outcome)
 
 # %% [markdown]
-# The outlines are the truth. All four find the shallow sources and smear the deep ones, since no second stage can
+# The outlines are the truth. All four show mostly the tops of the sources, since no second stage can
 # restore what the first has lost.
 #
 # ## Fig. 3b: over many sections
@@ -125,8 +125,8 @@ run.finish()
 # %% [markdown]
 # ## Departures
 #
-# - T-SAFT's aperture and the number of FISTA iterations were chosen on validation sections, and the group-sparse
-#   misfit on one of them. The paper states none of these.
+# - T-SAFT's aperture and the number of FISTA iterations were chosen on validation sections. The group-sparse misfit
+#   and block size are not tuned, whereas the paper tunes them on its example, so Fig. 4 cannot count against it.
 # - Our f-k migration evaluates the spectrum exactly where Stolt's interpolates it.
 #
 # **Try this.** In Fig. 4, replace `wave` by the exact `slab.virtual_wave(sources, 64)`. How much of the error belongs

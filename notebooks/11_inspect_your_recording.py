@@ -109,7 +109,8 @@ else:
 # After a flash, the time at which a finding's curve leaves its surroundings' gives its depth. The error beside it is
 # what the same reading misses by on simulated flash tests of CFRP, PLA and PVC.
 
-# %%
+# %% tags=["nbval-ignore-output"]
+assert path or profile != "laptop" or len(found) == labels.max()  # the simulated plate's holes are all found
 y, x = window.file_pixel(*(np.array([getattr(finding, axis) for finding in found], int) for axis in "yx"))
 area = np.array([finding.area for finding in found], int) * window.binning**2
 table = pd.DataFrame({"y_px": y, "x_px": x, "area_px": area, "score": [round(finding.score, 1) for finding in found]})

@@ -29,6 +29,7 @@ def solids(
         axes.set(xlim=(0, width), ylim=(height, 0), zlim=(depth, 0), xlabel="x (mm)", ylabel="y (mm)", title=title)
         axes.set_box_aspect((width, height, max(depth, 0.3 * width)), zoom=0.92)
         axes.locator_params(nbins=3)
+        axes.locator_params("x", prune="upper")  # it would collide with the last label of y
         axes.tick_params(pad=-2)
         axes.xaxis.labelpad = axes.yaxis.labelpad = -4
     figure.colorbar(drawn, ax=figure.axes, label="depth (mm)", shrink=0.7).ax.invert_yaxis()

@@ -25,7 +25,6 @@ out = "output"
 example_snr_db = 0.0
 
 # %%
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -154,13 +153,13 @@ shown |= {f"squared difference × {gain:,}": gain * change[kind] for kind, gain 
 run.figure(plotting.sections(shown, down="row", unit="share of the range", limits=(0, 1)), "b_fig10_inputs")
 
 factor = change["hybrid"].mean() / change["e2e"].mean()
-claim = "From 30 to 70 dB the virtual wave changes over 30 times more than the record"
+claim = "From 30 to 70 dB the virtual wave changes over 100 times more than the record"
 run.claim(
     "B Fig. 10",
     claim,
     "about 1,000 times",
     f"about {float(f'{factor:.1g}'):,.0f} times",
-    "agrees" if factor > 30 else "differs",
+    "agrees" if factor > 100 else "differs",
 )
 
 # %% [markdown]

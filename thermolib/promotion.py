@@ -7,6 +7,7 @@ from pathlib import Path
 import jupytext
 import nbformat
 
+from thermolib.claims import SHIPPED_CLAIMS, read_claims, update_claims
 from thermolib.errors import InputError
 from thermolib.runner import NOTEBOOKS, PACKAGE
 from thermolib.store import SHIPPED, WEIGHTS
@@ -65,5 +66,5 @@ def promote(run: Path, weights: bool = False) -> None:
     for executed in run.glob("*.ipynb"):
         _adopt_outputs(executed)
     shutil.copytree(run / "figures", PACKAGE.parent / "figures", dirs_exist_ok=True)
-    if (run / "figures/claims.csv").exists():
-        shutil.copyfile(run / "figures/claims.csv", PACKAGE / "data/claims.csv")
+    update_claims(SHIPPED_CLAIMS, read_claims(run / "figures/claims.csv"))  # the run may have been of a few notebooks
+    shutil.copyfile(SHIPPED_CLAIMS, PACKAGE.parent / "figures/claims.csv")

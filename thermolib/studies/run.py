@@ -1,8 +1,6 @@
 """What a notebook starts with: its profile, its store, and where its figures and claims go."""
 
-import io
 import json
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
@@ -12,14 +10,13 @@ from IPython.display import Markdown, display
 from matplotlib.figure import Figure
 
 from thermolib import plotting
+from thermolib.claims import COLUMNS, SHIPPED_CLAIMS, merged, read_claims, update_claims
 from thermolib.errors import InputError
 from thermolib.folders import claim_folder
 from thermolib.store import Job, Result, Store, read_result, shipped_weights, write_atomically
 from thermolib.studies.profiles import PROFILES
-from thermolib.studies.reported import DATA
 
 Verdict = Literal["agrees", "differs", "inconclusive", "illustration"]
-CLAIM_COLUMNS = ["paper", "item", "claim", "reported", "ours", "data", "verdict", "notebook"]
 
 
 def verdict(differences: pd.Series, at_least: float = 0.0) -> Verdict:
@@ -66,19 +63,15 @@ class Run:
 
     def all_claims(self) -> pd.DataFrame:
         """The claims made in this folder, and the shipped ones of notebooks that have not run in it."""
-        own = _read_claims(self.out / "figures/claims.csv")
-        shipped = _read_claims(DATA / "claims.csv")
-        return _in_order(pd.concat([own, shipped[~shipped.notebook.isin(own.notebook)]]))
+        return merged(read_claims(SHIPPED_CLAIMS), read_claims(self.out / "figures/claims.csv"))
 
     def finish(self) -> None:
         """Shows and saves the claims, and says where the costly results came from."""
         if self._claims:
-            path, claims = self.out / "figures/claims.csv", pd.DataFrame(self._claims, columns=CLAIM_COLUMNS)
+            path, claims = self.out / "figures/claims.csv", pd.DataFrame(self._claims, columns=COLUMNS)
             if self.profile.name == "smoke":
                 claims["ours"] += " (smoke run)"
-            others = _read_claims(path).query("notebook != @self.notebook")
-            text = _in_order(pd.concat([others, claims])).to_csv(index=False, lineterminator="\n")
-            write_atomically(path, text.encode())
+            update_claims(path, claims)
             tested = claims[claims.verdict != "illustration"]
             if len(tested):
                 plotting.show_table(tested.set_index("item")[["claim", "reported", "ours", "verdict"]])
@@ -100,17 +93,6 @@ class Run:
                     "Set `recompute = True` to make them all afresh.*"
                 )
             )
-
-
-def _read_claims(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path if path.exists() else io.StringIO(",".join(CLAIM_COLUMNS)), dtype=str, na_filter=False)
-
-
-def _in_order(claims: pd.DataFrame) -> pd.DataFrame:
-    def numbered(column: pd.Series) -> pd.Series:
-        return column.map(lambda text: re.sub(r"\d+", lambda number: number[0].zfill(2), text))
-
-    return claims.sort_values(["paper", "notebook", "item"], key=numbered, ignore_index=True)
 
 
 def start(notebook: str, profile: str = "laptop", recompute: bool = False, out: str = "output") -> Run:

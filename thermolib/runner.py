@@ -83,7 +83,7 @@ def execute(source: Path, parameters: Mapping[str, Any]) -> NotebookNode:
     notebook.metadata.pop("jupytext", None)
     logging.getLogger("papermill").setLevel(logging.ERROR)
     options = {"kernel_name": "python3", "language": "python", "cwd": os.getcwd(), "progress_bar": False}
-    quiet = ["--IPKernelApp.log_level=ERROR"]
+    quiet = ["--IPKernelApp.log_level=CRITICAL"]  # it logs the interrupt that shuts it down as an error
     try:
         executed = papermill.execute_notebook(
             notebook, None, dict(parameters), stderr_file=_Relay(), extra_arguments=quiet, **options

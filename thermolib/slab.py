@@ -38,16 +38,6 @@ def wavenumbers_squared(*shape: int) -> np.ndarray:
     return np.sum(axes, axis=0).ravel()
 
 
-def mode_response(rates: np.ndarray, frames: int, pulse_frames: float) -> np.ndarray:
-    """(frames, *rates.shape): a mode that decays as exp(-rate·t), given unit heat over the pulse."""
-    t = np.arange(frames).reshape(-1, *[1] * rates.ndim)
-    if not pulse_frames:
-        return np.exp(-rates * t)
-    rates = np.maximum(rates, 1e-14)
-    charged = -np.expm1(-rates * np.minimum(t, pulse_frames)) / (rates * pulse_frames)
-    return charged * np.exp(-rates * np.maximum(t - pulse_frames, 0))
-
-
 def _surface_modes(sources: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Each mode's share of the top row, (n, depth modes, lateral modes), with k_z² and the lateral |k|²."""
     sources = sources.double()

@@ -26,10 +26,7 @@ BYTES_PER_VOXEL = 40
 def apply_method(
     method: str, records: Tensor, fourier: float, depth: int, pulse: int = 0, weights: Result | None = None
 ) -> Tensor:
-    """(n, time, *lateral) -> (n, depth, *lateral), unchecked. `weights` replace the shipped ones."""
-    if records.ndim == 4:  # a volume is one section along x for each y
-        stacks = [apply_method(method, one.transpose(0, 1), fourier, depth, pulse, weights) for one in records]
-        return torch.stack(stacks).transpose(1, 2)
+    """(n, time, y) -> (n, depth, y), unchecked. `weights` replace the shipped ones."""
     if method in networks.NETWORKS:
         network = with_weights(networks.build(method), weights or shipped_weights(method))
         images = networks.predict(method, network, records, fourier, depth, pulse)
@@ -100,4 +97,5 @@ def reconstruct_volume(
     records = _checked(frames, "time, y, x")
     check_settings(len(records), fourier, depth, pulse_frames, method)
     require_memory(BYTES_PER_VOXEL * depth * records[0].numel(), "bin or crop the frames, or model less depth")
-    return apply_method(method, records[None], float(fourier), int(depth), int(pulse_frames))[0].contiguous().numpy()
+    images = apply_method(method, records.transpose(0, 1), float(fourier), int(depth), int(pulse_frames))
+    return images.transpose(0, 1).contiguous().numpy()

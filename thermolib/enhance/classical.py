@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial import legendre
 
+from thermolib.enhance.blocks import map_blocks
 from thermolib.enhance.method import IMAGES, Method
 from thermolib.recording.preprocessing import Cooling
 
@@ -29,18 +30,17 @@ def log_rise(rise: np.ndarray) -> np.ndarray:
 
     Clamping such samples instead would put huge outliers into the logarithm.
     """
-    suspect = np.flatnonzero(rise.min(axis=0) <= 0.1 * rise.max(axis=0))
     with np.errstate(divide="ignore", invalid="ignore"):
         logarithm = np.log(rise)
-    curves = rise[:, suspect]
-    broken = (curves[1:] <= 0.1 * curves[:-1]).any(axis=0) | (curves[0] <= 0.1 * curves[1])
+    steep = np.flatnonzero(rise[1:].min(axis=1) <= 0.1 * rise[:-1].max(axis=1))  # usually none, which spares the search
+    broken = (rise[steep + 1] <= 0.1 * rise[steep]).any(axis=0) | (rise[0] <= 0.1 * rise[1])
     if broken.any():
-        curves = curves[:, broken]
+        curves = rise[:, broken]
         floor = 1e-3 * np.abs(curves).max(axis=0) + np.finfo(np.float32).tiny
         previous = np.maximum(np.median(curves[:5], axis=0), floor)
         for frame in curves:
             previous = frame[:] = np.where(frame > 0.1 * previous, frame, previous)
-        logarithm[:, suspect[broken]] = np.log(curves)
+        logarithm[:, broken] = np.log(curves)
     return logarithm
 
 
@@ -71,8 +71,7 @@ class TSR(Method):
     def coefficients(self, cooling: Cooling) -> np.ndarray:
         """(degree + 1, y, x)."""
         solve = np.linalg.pinv(self.fit(cooling).basis(cooling, cooling.times)).astype(np.float32)
-        blocks = np.array_split(cooling.curves.T, 1 + cooling.rise.size // 2**20, axis=1)
-        return cooling.as_images(np.hstack([solve @ log_rise(block) for block in blocks]).T)
+        return cooling.as_images(np.hstack([*map_blocks(lambda block: solve @ log_rise(block), cooling.curves.T)]).T)
 
     def derivative(self, cooling: Cooling, times: np.ndarray, order: int) -> np.ndarray:
         """dᵒʳᵈᵉʳ ln ΔT / d(ln t)ᵒʳᵈᵉʳ at `times`, (times, y, x). A thick sound part gives -1/2, then 0."""

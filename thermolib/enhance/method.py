@@ -5,6 +5,7 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
+from thermolib.enhance.blocks import map_blocks
 from thermolib.errors import InputError
 from thermolib.recording.preprocessing import Cooling
 
@@ -35,6 +36,13 @@ class Method:
         return self.fit(cooling).transform(cooling)
 
 
+def _moments(block: np.ndarray) -> np.ndarray:
+    """Each frame's sum and sum of squares, (2, time), once the pixels' means over time are gone."""
+    centred = block.astype(np.float64)
+    centred -= centred.mean(axis=0)
+    return np.stack([centred.sum(axis=1), np.vecdot(centred, centred)])
+
+
 class Scaler:
     """Centres curves (pixels, time) and gives them unit variance overall, which removes their unit.
 
@@ -45,11 +53,10 @@ class Scaler:
     def __init__(self, curves: np.ndarray, scaling: Scaling) -> None:
         if scaling not in ("pixel", "curve", "frame"):
             raise InputError(f"The scaling must be pixel, curve or frame, not {scaling!r}.")
-        sample = curves[np.random.default_rng(0).permutation(len(curves))[:16384]].astype(np.float64)
-        sample -= sample.mean(axis=1, keepdims=True)
-        self.mean_curve = sample.mean(axis=0) * (scaling != "pixel")
-        power = np.mean((sample - self.mean_curve) ** 2, axis=0)
-        floor = 1e-12 * np.mean(sample**2)
+        chosen = np.sort(np.random.default_rng(0).permutation(len(curves))[:16384])
+        sums, squares = sum(map_blocks(_moments, curves.T.take(chosen, axis=1))) / len(chosen)  # type: ignore[misc]
+        self.mean_curve = sums * (scaling != "pixel")
+        power, floor = squares - self.mean_curve**2, 1e-12 * squares.mean()
         self.scale = np.sqrt(np.maximum(power if scaling == "frame" else power.mean(keepdims=True), floor))
 
     def apply(self, curves: np.ndarray) -> np.ndarray:

@@ -6,10 +6,11 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
+from thermolib.enhance.blocks import map_blocks
 from thermolib.enhance.method import IMAGES, Method, Scaler, Scaling
 from thermolib.recording.preprocessing import Cooling
 
-BLOCK = 4096  # pixels at a time, so that no float64 copy of the recording is made
+STRONG = 12  # directions that are kept out of the float32 product
 
 
 @dataclass
@@ -22,9 +23,15 @@ class PCA(Method):
 
     def fit(self, cooling: Cooling) -> Self:
         curves = cooling.curves
-        self.scaler = Scaler(curves, self.scaling)
-        gram = sum(block.T @ block for block in map(self.scaler.apply, _blocks(curves)))
-        frames = curves.shape[1]
+        self.scaler = scaler = Scaler(curves, self.scaling)
+        # Subtracting a typical curve first keeps float32 from rounding at the size of a 295 K offset.
+        self.typical = curves[:: 1 + len(curves) // 256].mean(axis=0, dtype=np.float64).astype(np.float32)
+        self.shift = scaler.apply(self.typical[None])[0] * scaler.scale  # what centring leaves of that curve
+        gram = _gram(curves.T, self.typical, self.shift)
+        gram -= gram.mean(axis=0)  # with the next line, takes out each pixel's mean over time
+        gram -= gram.mean(axis=1, keepdims=True)
+        gram /= scaler.scale * scaler.scale[:, None]
+        frames = len(gram)
         vectors = linalg.eigh(gram, subset_by_index=(max(frames - self.components, 0), frames - 1))[1][:, ::-1]
         # An eigenvector's sign is arbitrary: make its largest entry positive.
         self.vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), range(vectors.shape[1])])
@@ -32,7 +39,10 @@ class PCA(Method):
 
     def scores(self, curves: np.ndarray) -> np.ndarray:
         """(pixels, time) -> (pixels, components)."""
-        return np.concatenate([self.scaler.apply(block) @ self.vectors for block in _blocks(curves)])
+        weights = self.vectors.T / self.scaler.scale
+        centred = (weights - weights.mean(axis=1, keepdims=True)).astype(np.float32)
+        parts = map_blocks(lambda block: centred @ (block - self.typical[:, None]), curves.T)
+        return np.hstack(list(parts)).T + weights @ self.shift
 
     def transform(self, cooling: Cooling) -> np.ndarray:
         return cooling.as_images(self.scores(cooling.curves))
@@ -42,5 +52,26 @@ class PCA(Method):
         return cooling.as_images(self.scaler.undo(self.scores(cooling.curves) @ self.vectors.T, cooling.curves))
 
 
-def _blocks(curves: np.ndarray) -> list[np.ndarray]:
-    return np.split(curves, range(BLOCK, len(curves), BLOCK))
+def _gram(values: np.ndarray, typical: np.ndarray, shift: np.ndarray) -> np.ndarray:
+    """X Xᵀ for X = `values` (time, pixels) - `typical` + `shift`, as exact as float64 and as fast as float32.
+
+    A float32 product loses the weak components beside the strong ones. So X is split as B Z + R, where B holds
+    `shift` and the strong directions of a sample. Only R, which is little more than noise, is squared in float32.
+    """
+    frames = len(values)
+    sample = (values[:, :: 1 + values.shape[1] // 256] - typical[:, None]).astype(np.float64)
+    leading = sample @ linalg.eigh(sample.T @ sample)[1][:, -STRONG:]
+    strong = linalg.qr(np.c_[np.ones(frames), leading], mode="economic")[0].astype(np.float32)
+
+    def products(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        rest = block - typical[:, None]
+        z = np.vstack([strong.T @ rest, np.ones_like(rest[0])])
+        rest -= strong @ z[:-1]
+        return rest @ rest.T, z @ rest.T, z.astype(np.float64) @ z.T
+
+    basis = np.c_[strong, shift]
+    rr, zr, zz = totals = [np.zeros(shape) for shape in ((frames, frames), basis.T.shape, (basis.shape[1],) * 2)]
+    for parts in map_blocks(products, values):
+        for total, part in zip(totals, parts, strict=True):
+            total += part
+    return rr + basis @ zr + (basis @ zr).T + basis @ zz @ basis.T

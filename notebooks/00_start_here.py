@@ -37,7 +37,10 @@ from thermolib.enhance.defect_map import DefectMap
 from thermolib.enhance.pca import PCA
 from thermolib.metrics import pick_with_mask
 from thermolib.simulation.panels import SIDE_MM
+from thermolib.simulation.phantom import Phantom
+from thermolib.store import Job, shipped_weights
 from thermolib.studies.enhancement import prepared
+from thermolib.studies.phantom import reconstruct_phantom, unpack
 
 run = thermolib.start("00_start_here", profile, recompute, out)
 cooling, labels, _ = prepared(run.profile.panels("CFRP")[0])
@@ -52,26 +55,30 @@ for title, method in {
 run.figure(plotting.gallery(views, pixel_mm=SIDE_MM / len(labels)), "front_page")
 
 # %% [markdown]
-# That is a simulated carbon-fibre panel with 16 inserts, 0.25 to 2 mm deep, under an uneven lamp.
-#
+# That is a simulated carbon-fibre panel with 16 inserts, 0.25 to 2 mm deep, under an uneven lamp. And these are two
+# heated rods in a simulated epoxy block, reconstructed from its surface temperature alone. The true rods are grey.
+
+# %%
+phantom, volumes = Phantom(45, run.profile.phantom_pixels), {}
+for name, title in {"hybrid_lrg": "paper B's best method", "spectral": "our spectral inverse"}.items():
+    result = run.store.get(Job(reconstruct_phantom, phantom=phantom, method=name, weights=shipped_weights(name)))
+    volumes[title] = unpack(result["half_bits"], phantom)
+run.figure(plotting.solids(volumes, phantom.pixel_mm, 2 * [phantom.truth()]), "front_page_rods")
+
+# %% [markdown]
 # ## What the papers claim, and what we find
 #
 # These rows come from `figures/claims.csv`, which the other notebooks write.
 
 # %%
 claims = run.all_claims()
-headlines = [
-    "SNR is over 10 dB above that of PCA",
-    "even lamp",
-    "highest IoU",
-    "denoises",
-    "30×",
-    "due to the masking",
-    "our map",
-]
-headlines += ["Every network", "Hybrid beats", "400 times"]
-shown = claims[claims.claim.str.contains("|".join(headlines))]
-plotting.show_table(shown.set_index(["paper", "item"])[["claim", "reported", "ours", "verdict"]])
+headlines = {
+    "Paper A": "On CFRP its SNR is over 10 dB above that of PCA|even lamp|highest IoU|denoises|30×|due to the masking",
+    "Paper B": "Hybrid beats|fewer samples|400 times",
+    "Where we do better": "against our",
+}
+shown = {part: claims[claims.claim.str.contains(words)].set_index("item") for part, words in headlines.items()}
+plotting.show_table(pd.concat(shown)[["claim", "reported", "ours", "verdict"]])
 plotting.show_table(pd.crosstab(claims.paper, claims.verdict))
 run.finish()
 
@@ -85,12 +92,18 @@ run.finish()
 # |---|---|
 # | learn what a recording holds, and the classical methods | [01](01_airt_preprocessing.ipynb) |
 # | understand the masked autoencoder | [02](02_architectures.ipynb) |
-# | check paper A | [03 contrast and SNR](03_signal_enhancement.ipynb), [04 segmentation](04_segmentation.ipynb), |
-# | | [05 denoising](05_denoising_pcs.ipynb), [06 masking](06_masking_ablation.ipynb) |
+# | check paper A's pictures | [03 contrast and SNR](03_signal_enhancement.ipynb), [04 IoU](04_segmentation.ipynb) |
+# | check its other claims | [05 denoising](05_denoising_pcs.ipynb), [06 masking](06_masking_ablation.ipynb) |
 # | understand virtual waves | [07](07_virtual_waves.ipynb), [08](08_model_based_reconstruction.ipynb) |
 # | check paper B | [09 the networks](09_hybrid_vs_end_to_end.ipynb), [10 the phantom](10_rod_phantom.ipynb) |
 # | find defects in your own recording | [11](11_inspect_your_recording.ipynb) |
-# | see how our defect map works, and how well | [13](13_beyond_the_papers.ipynb) |
+# | locate heat sources in your own recording | [12](12_reconstruct_your_recording.ipynb) |
+# | see how our two methods work, and how well | [13](13_beyond_the_papers.ipynb) |
+# | know how fast it all is | [14](14_speed.ipynb) |
 #
 # Each notebook runs alone. Cheap steps run live, and costly training is loaded from stored results unless you set
 # `recompute = True`.
+#
+# Symbols follow each paper. Depth is $z$, frames are (time, $y$, $x$), and $\alpha$ is the thermal diffusivity, except
+# that paper A also uses it for a loss weight and an attention gate. In paper A's notebooks SNR scores a *picture*; in
+# paper B's it is the noise level of the *record*.

@@ -21,8 +21,7 @@
 #
 # between the predicted and the true pixels of each depth. The background is left out of the mean, so "no holes
 # anywhere" scores 0.
-
-# %% [markdown]
+#
 # The search in notebook 02 aimed at SNR and chose a weak distillation loss. Segmentation needs a strong one, as we
 # shall see, so the masked autoencoder enters twice: with the searched weight, and with the $\alpha = 10$ of its
 # authors' earlier code. The verdicts take whichever does better on the validation plates.
@@ -100,7 +99,7 @@ sns.barplot(test, palette=COLOURS, errorbar="sd", ax=axes)
 published = paper[paper.depth_mm == "All"]
 axes.plot(published.method, published.test, "kD", mfc="white", label="paper (measured plates)")
 axes.set(xlabel="", ylabel="test IoU", ylim=(0, 1))
-axes.set_xticks(range(len(methods)), [name.replace(" (", "\n(") for name in test], size=8.5)
+axes.set_xticks(range(len(methods)), [name.replace(" (", "\n(").replace("-CAAE", "-\nCAAE") for name in test])
 axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 run.figure(figure, "a_table6_iou")
 

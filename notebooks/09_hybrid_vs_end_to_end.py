@@ -12,7 +12,7 @@
 # %% [markdown]
 # # 09 · Should the network see the temperature, or the wave?
 #
-# *Paper B, §III–IV, Figs. 5 and 8–10, Table I.*
+# *Paper B, §III–IV, Figs. 5–10, Table I.*
 #
 # A U-Net can replace the second stage (**hybrid**) or both stages (**end-to-end**, e2e). The paper trains a compact
 # (`cmp`) and a large (`lrg`) network each way, and finds that the physics is worth keeping. All data here are
@@ -28,21 +28,22 @@ example_snr_db = 0.0
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 import thermolib
 from thermolib import plotting
-from thermolib.plotting import drawings, say
+from thermolib.plotting import COLOURS, drawings, mean_and_spread, say
 from thermolib.reconstruct import networks
 from thermolib.reconstruct.methods import apply_method
 from thermolib.reconstruct.networks import NETWORKS
 from thermolib.reconstruct.virtual_waves import virtual_waves
 from thermolib.simulation.sections import SNRS_DB, Benchmark, add_noise
 from thermolib.store import Job
-from thermolib.studies.benchmark import hybrid_on_eight_bits, mse_by_snr, score_methods
-from thermolib.studies.network_training import training_jobs
-from thermolib.studies.reported import fig9
+from thermolib.studies.benchmark import hybrid_on_eight_bits, mse_by_snr, score_method, score_methods
+from thermolib.studies.network_training import learn, samples_seen, training_jobs
+from thermolib.studies.reported import fig9, reported
 from thermolib.studies.run import verdict
 from thermolib.training import count_weights
 
@@ -64,18 +65,22 @@ run.illustration("B Fig. 5", "The end-to-end, hybrid and model-based pipelines")
 # validation and test *before* each gets its ten noise levels, so no mask is seen twice.
 
 # %%
-weights = run.weights(training_jobs(run.profile.networks))
-facts = {}
-for name, trained in weights.items():
-    made, recipe = trained["provenance"], trained["provenance"]["settings"]["recipe"]
-    facts[name] = {
+jobs = training_jobs(run.profile.networks, run.profile.further)
+weights = run.weights(jobs)
+facts = {
+    name: {
         "weights": f"{count_weights(networks.build(name)):,}",
-        "samples seen (paper: 8,000,000)": f"{round(recipe['specimens'] * len(SNRS_DB) * recipe['epochs']):,}",
-        "started from": "the compact twin" if made["settings"]["compact"] else "random weights",
-        "trained on": made["machine"]["gpu"] or f"{made['machine']['threads']} CPU thread(s)",
-        "minutes": f"{made['seconds'] / 60:.0f}",
+        "samples seen (paper: 8,000,000)": f"{samples_seen(job):,}",
+        "trained on": weights[name]["provenance"]["machine"]["gpu"] or "a CPU",
     }
+    for name, job in jobs.items()
+}
 run.table(pd.DataFrame(facts), "b_networks")
+
+# %% [markdown]
+# The large networks start from their compact twins, whose samples are counted too. `hybrid_lrg` is the slowest to
+# approach its published error and has trained for longest, which favours it. The compact pair, and the many small
+# networks of Figs. 6–7 below, compare the two inputs at equal cost.
 
 # %% [markdown]
 # ## Fig. 8: a hard example
@@ -177,9 +182,79 @@ say(f"""On such records hybrid_lrg improves by {1 - at_70 / at_30:.0%}. On the f
     {fall.hybrid_lrg:.0%}, and e2e_lrg by {fall.e2e_lrg:z.0%}.""")
 
 # %% [markdown]
-# Most of the gain is gone. So an 8-bit picture of the record holds little more at 70 dB than at 30, and that alone
-# explains most of the plateau. Whether an end-to-end network could use an unrounded record is another question, which
-# needs a training that we have not run.
+# Most of the gain is gone: an 8-bit picture of the record holds little more at 70 dB than at 30. But would more bits
+# help? We let `e2e_cmp` train on, with float32 input.
+
+# %%
+settings = {"name": "e2e_cmp", "recipe": run.profile.unrounded, "seed": 0, "held_out": held_out}
+rounded, unrounded = run.store.map(
+    [
+        Job(score_method, method="e2e_cmp", sections=held_out, weights=weights["e2e_cmp"], split="validation"),
+        Job(learn, **settings, start=weights["e2e_cmp"]),
+    ]
+)
+curves = 1000 * pd.DataFrame({"8-bit": rounded["mse"], "float32": unrounded["validation"]["mse"]}, SNRS_DB)
+run.table(curves.loc[30:].round(2).T.rename_axis(columns="e2e_cmp, validation MSE × 1000 at dB"), "b_eight_bits")
+
+gain = 1 - curves.loc[70] / curves.loc[30]
+ours = f"from 30 to 70 dB e2e_cmp gains {gain.float32:z.0%} with float32 input; hybrid_cmp gains {fall.hybrid_cmp:.0%}"
+outcome = "agrees" if gain.float32 < fall.hybrid_cmp / 4 else "differs"
+run.claim("B §IV", "End-to-end stalls above 30 dB, and 8-bit input is not the only cause", "stated", ours, outcome)
+
+# %% [markdown]
+# The curve stays flat. So the rounding would be enough to stop end-to-end, but removing it does not set it going, at
+# least in a training of our length. What a quiet record adds lies in directions thousands of times weaker than the
+# signal. Lifting them out takes large, finely balanced weights, which gradient descent is slow to find and which the
+# virtual wave gets from linear algebra.
+#
+# ## Figs. 6–7: how many samples does each need?
+#
+# The paper trains on 10,000 to 80,000 samples, five times over. The `laptop` profile has the same physics on a grid
+# four times coarser (16×64), and fewer samples. Every run takes the same number of steps, so only the amount of data
+# differs.
+
+# %%
+recipes = run.profile.learning
+cases = [(name, recipe, seed) for name in NETWORKS for recipe in recipes for seed in range(run.profile.seeds)]
+jobs = (Job(learn, name=name, recipe=recipe, seed=seed, held_out=held_out) for name, recipe, seed in cases)
+learning = pd.DataFrame(
+    [
+        (name, recipe.samples, seed, split, 1000 * result[split]["entropy"])
+        for (name, recipe, seed), result in zip(cases, run.store.map(jobs), strict=True)
+        for split in ("validation", "training")
+    ],
+    columns=["method", "samples", "seed", "split", "entropy"],
+)
+theirs = reported("b_learning").melt(["method", "samples"], ["validation", "training"], "split", "entropy")
+figure, row = plt.subplots(1, 2, figsize=(plotting.WIDTH, 3.8))
+for axes, title, data in zip(row, ("ours", "published"), (learning, theirs), strict=True):
+    style = {"palette": COLOURS, "errorbar": "sd", "marker": "o", "legend": axes is row[1]}
+    sns.lineplot(data, x="samples", y="entropy", hue="method", style="split", ax=axes, **style)
+    axes.set(xscale="log", title=title, xlabel="training samples", ylabel="cross-entropy × 1000")
+    axes.set_xticks(sizes := data.samples.unique(), [f"{size:,}" for size in sizes])
+    axes.minorticks_off()
+sns.move_legend(row[1], "center left", bbox_to_anchor=(1, 0.5))
+run.figure(figure, "b_fig6_7_learning")
+run.table(learning.pivot_table("entropy", ["method", "split"], "samples", mean_and_spread), "b_fig6_7_learning")
+
+# %%
+loss = learning[learning.split == "validation"].pivot_table("entropy", "seed", ["method", "samples"])
+fewest, half, most = (recipes[k].samples for k in (0, -2, -1))
+for item, name, stated in (("B Fig. 6", "e2e_lrg", "21.5 to 14.9"), ("B Fig. 7", "hybrid_lrg", "15.2 to 10.8")):
+    before, after = loss[name, fewest], loss[name, most]
+    ours = f"{before.mean():.1f} to {after.mean():.1f}"
+    run.claim(item, f"Eight times the samples lower {name}'s validation loss", stated, ours, verdict(before - after))
+
+saving = pd.concat([loss[f"e2e_{size}", most] - loss[f"hybrid_{size}", half] for size in ("cmp", "lrg")])
+ours = f"with half the samples its loss × 1000 is lower by {mean_and_spread(saving)}"
+run.claim("B §III", "Hybrid needs fewer samples than end-to-end", "lower by 3.0 to 5.0", ours, verdict(saving))
+share = Benchmark(recipes[0].shrink).masks("validation", held_out).mean()
+trivial = 1000 * torch.nn.functional.binary_cross_entropy(share, share)
+say(f"Hybrid against end-to-end: {ours}. Answering the share of source pixels everywhere scores {trivial:.0f}.")
+
+# %% [markdown]
+# With few samples every network learns them by heart, the large ones most, and the hybrids much less than end-to-end.
+# At the other end our curves level off, since there the 500 steps are the limit.
 #
 # ## Table I: the cost
 #
@@ -227,8 +302,9 @@ run.finish()
 # - Our networks see far fewer samples than the paper's, as the first table shows. To make the most of them we use a
 #   one-cycle learning rate, clipped gradients, He initialisation, an output bias at the share of source pixels, and
 #   the Muon optimiser. The `paper` profile has the paper's recipe.
-# - Figs. 6–7, which vary the number of training samples, are not reproduced.
-# - There is one training run of each full-size network.
+# - The networks of Figs. 6–7 train for 500 steps, where the paper gives each 100 epochs. So they show how fast each
+#   input is learned as well as how much data it needs.
+# - There is one training run of each full-size network. The spread over seeds is known only for the small ones.
 # - The 1×1 convolutions come before the bilinear doubling, not after. The result is the same, for 5% fewer MACs.
 # - The record's length and the noise's definition are inferred, since the authors' data generator is not public.
 #

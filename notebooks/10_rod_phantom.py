@@ -278,6 +278,7 @@ run.finish()
 #   these. They conduct like the epoxy.
 # - Each angle is simulated anew, where the paper turns one recording in software. With `data_file` we turn it too.
 # - Like the paper, these methods are not told that the heating lasts 2 s.
-# - There is one noise draw for each angle, and one trained network of each kind.
+# - There is one noise draw for each angle, and one trained network of each kind. Notebook 13 solves the same
+#   recordings in 3-D.
 #
 # **Try this.** Draw `results[name, turn]["half_bits"]`, which is cut at 0.5, in place of `"bits"`.

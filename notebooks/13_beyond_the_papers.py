@@ -10,51 +10,70 @@
 # ---
 
 # %% [markdown]
-# # 13 · One picture and a list, without a mask
+# # 13 · Can we do better than the papers?
 #
-# *Beyond paper A.*
+# Two methods of our own, one for each paper. All data here are simulated.
 #
-# Paper A leaves you with 32 images and scores the one that the true mask prefers. An inspector has no mask. And every
-# one of its methods treats each pixel alone, although a defect is a *patch* that differs from its *neighbours*. This
-# notebook builds the defect map of `thermolib inspect` from that idea, and asks where its gain comes from. All data
-# here are simulated.
+# 1. **The defect map**, behind `thermolib inspect`, gives one picture and a list, without a mask.
+# 2. **The spectral inverse**, behind `thermolib reconstruct`, inverts the heat equation itself, in 2-D or 3-D.
 
 # %% tags=["parameters"]
 profile = "laptop"
 recompute = False
 out = "output"
-material = "CFRP"  # for the worked example
+material = "CFRP"  # for the first worked example
+snr_db = 40.0  # for the second
 
 # %%
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
+import torch
 
 import thermolib
-from thermolib import plotting
+from thermolib import plotting, slab
 from thermolib.enhance import defect_map, findings
 from thermolib.plotting import COLOURS, mean_and_spread, say
+from thermolib.reconstruct.heat_operator import HeatOperator
+from thermolib.reconstruct.methods import METHODS, apply_method
+from thermolib.reconstruct.networks import NETWORKS
+from thermolib.reconstruct.prior import Prior
+from thermolib.reconstruct.spectral import trust
+from thermolib.simulation import sources
 from thermolib.simulation.panels import DESIGNS, SIDE_MM, Panel
-from thermolib.store import Job
+from thermolib.simulation.phantom import Phantom
+from thermolib.simulation.sections import SNRS_DB, Benchmark, add_noise
+from thermolib.store import Job, shipped_weights
+from thermolib.studies import generalisation
+from thermolib.studies.benchmark import error_by_stage, mse_by_snr, score_methods
 from thermolib.studies.detection import WIDE, detections, spatial_gain
 from thermolib.studies.enhancement import prepared, with_seed
+from thermolib.studies.phantom import THRESHOLDS, TURNS, reconstruct_phantom, unpack
+from thermolib.studies.prior_training import train_prior
+from thermolib.studies.reported import fig9
 from thermolib.studies.run import verdict
+from thermolib.training import count_weights
 
 run = thermolib.start("13_beyond_the_papers", profile, recompute, out)
 cooling, labels, _ = prepared(run.profile.panels(material)[0])
 
 # %% [markdown]
-# ## The map in four steps
+# ## Part 1: the defect map
+#
+# Paper A leaves you with 32 images and scores the one that the true mask prefers. An inspector has no mask. And every
+# one of its methods treats each pixel alone, although a defect is a *patch* that differs from its *neighbours*. The
+# map is built on that idea, in four steps.
 #
 # 1. **Take logarithms.** Average the record into ten time bands, $\mathbf f = \ln \Delta T$. Lamp and emissivity
-# become offsets. 2. **Remove the background** $\mathbf b$: a stiff spline, plus an offset for each row, each column
-# and each ring inside the part's edge. It is fitted to the sound pixels only, and which those are is re-estimated a
-# few times. 3. **Measure how odd each pixel is.** Smooth the rest $\mathbf r = \mathbf f - \mathbf b$ at three
-# scales. With $C$ its covariance over the sound pixels, the Mahalanobis distance
-# $d = \sqrt{\mathbf r^\top C^{-1} \mathbf r}$ discounts whatever sound material does anyway, such as the weave. 4.
-# **Sharpen.** Heat draws a halo round each defect. Dim every pixel that is below half of its own peak, and compress
-# the scale.
+#    become offsets.
+# 2. **Remove the background** $\mathbf b$: a stiff spline, plus an offset for each row, each column and each ring
+#    inside the part's edge. It is fitted to the sound pixels only, and which those are is re-estimated a few times.
+# 3. **Measure how odd each pixel is.** Smooth the rest $\mathbf r = \mathbf f - \mathbf b$ at three scales. With $C$
+#    its covariance over the sound pixels, the Mahalanobis distance $d = \sqrt{\mathbf r^\top C^{-1} \mathbf r}$
+#    discounts whatever sound material does anyway, such as the weave.
+# 4. **Sharpen.** Heat draws a halo round each defect. Dim every pixel that is below half of its own peak, and
+#    compress the scale.
 
 # %%
 bands = defect_map.bands(cooling)
@@ -74,7 +93,7 @@ say(
 )
 
 # %% [markdown]
-# ## Beside Tables 2–4, and who gets the credit
+# ### Beside Tables 2–4, and who gets the credit
 #
 # Steps 2 to 4 work on any stack of images. So we apply them to the 32 images of each of paper A's methods too. The
 # first two columns are picked with the true mask, and the last two are not. "Smoothed" gives the best image whichever
@@ -90,11 +109,11 @@ gains = pd.DataFrame(
         "seed": panel.seed,
         "method": name,
         "step": step,
-        "snr_db": snr_db,
+        "snr_db": decibels,
         "auc": result["auc"][step],
     }
     for (name, panel), result in zip(cases, run.store.map(jobs), strict=True)
-    for step, snr_db in result["snr_db"].items()
+    for step, decibels in result["snr_db"].items()
 )
 STEPS = ["best image", "smoothed", "distance", "sharpened"]
 by_case = gains.groupby(["material", "method", "step"], sort=False)
@@ -143,7 +162,7 @@ run.claim(
 # PCA's components would serve as features about as well. The single images have a low AUC, despite their SNR, because
 # they show some defects bright and others dark.
 #
-# ## What is found, and what is invented
+# ### What is found, and what is invented
 #
 # The fairer test is the list. A defect counts as found if a finding's position is within two pixels of it.
 
@@ -163,7 +182,7 @@ say(f"""It finds {defects.found.sum()} of {len(defects)} defects, with {sum(fals
     {len(panels)} panels and {sum(on_sound)} on {len(sound)} sound ones.""")
 
 # %% [markdown]
-# ## Size and depth
+# ### Size and depth
 #
 # After a flash, heat that reaches depth $L$ and returns raises the contrast as $e^{-L^2/\alpha t}$. Fitting that to
 # the rising part of a finding's curve gives $L$, if the diffusivity $\alpha$ is known. Here all three materials are
@@ -185,6 +204,231 @@ run.table(errors.assign(**errors[["median", "worst"]].map("{:.0%}".format)), "de
 say(f"""For defects at least twice as wide as deep the median depth error is
     {flashed[flashed.wide].error.median():.0%}. Narrow, deep ones read too shallow, because heat goes round them and
     the contrast peaks early. A square's width reads as that of a disc of its area, 13% more.""")
+
+# %% [markdown]
+# ## Part 2: the spectral inverse
+#
+# Paper B goes from heat to a wave and from the wave to the sources, and loses something at each step. But the heat
+# equation is linear, and the same at every lateral position. So a cosine transform along the surface splits it into
+# one small problem for each lateral wavenumber $\mathbf k$. With $\phi_m$ the cosines in depth,
+#
+# $$\hat T(\mathbf k, t) = \sum_z A_\mathbf{k}(t, z)\, \hat T_0(\mathbf k, z), \qquad
+#   A_\mathbf{k}(t, z) = \sum_m \phi_m(0)\, \phi_m(z)\, e^{-\mathrm{Fo}\,(|\mathbf k|^2 + k_m^2)\, t}.$$
+#
+# A pulse averages the exponential over its duration. Nothing here says whether $\mathbf k$ has one component or two,
+# so **3-D is the same problem as 2-D**. Here are a few of those matrices by hand, and their singular values $s$.
+
+# %%
+benchmark = Benchmark()
+fourier, depth, frames, width = benchmark.fourier, benchmark.depth, 256, 256
+operator = HeatOperator(fourier, frames, (depth, width))
+phi, t = slab.cosines(depth, torch.zeros(1).double()).numpy(), np.arange(frames)[:, None]
+
+figure, axes = plt.subplots(figsize=(plotting.WIDTH, 3.2))
+for mode, colour in zip((0, 16, 32, 64, 128), sns.color_palette("crest", 5), strict=True):
+    decay = np.exp(-fourier * ((np.pi * mode / width) ** 2 + slab.wavenumbers_squared(depth)) * t)
+    s = np.linalg.svd((decay * phi[:, 0]) @ phi, compute_uv=False)[:16]
+    assert np.allclose(operator.values[mode].flip(0)[:5], s[:5], rtol=1e-3)  # the library's are the same
+    axes.semilogy(range(1, 17), s, "o-", color=colour, ms=3, label=f"{2 * width // mode} px" if mode else "uniform")
+axes.set(xlabel="index", ylabel="singular value s", ylim=(1e-7, 10))
+axes.legend(title="lateral wavelength", loc="center left", bbox_to_anchor=(1, 0.5))
+run.figure(figure, "spectral_singular_values")
+
+# %% [markdown]
+# A record of 256 frames holds only a handful of numbers for each wavenumber, and every 20 dB of noise takes up to
+# three of them. Projecting it on the left singular vectors, $d = U^\top \hat T / \sigma$, keeps all of those and
+# leaves the noise white. What lies outside their span is pure noise, which is how we learn $\sigma$.
+#
+# ### The data step, and a prior
+#
+# Given a guess $x$ that we believe to within $\tau$ in each voxel, the best compromise with the data is exact and
+# costs two small products (with $s$ in units of $\sigma$):
+#
+# $$x' = x + V\, \frac{s}{s^2 + \tau^{-2}}\, \big(d - s\, V^\top x\big).$$
+#
+# `spectral_untrained` alternates that step with "sources are not negative", by ADMM. `spectral` starts from there and
+# alternates it four times with a small U-Net, which sees the current guess and the correction that the data ask for.
+# The network never sees the record, and all its inputs are relative to the guess's own peak. So one set of weights
+# serves any unit, Fourier number, record length and pulse. In 3-D it looks at the sections along both axes.
+
+# %%
+weights = dict.fromkeys(METHODS) | {name: shipped_weights(name) for name in NETWORKS}
+weights |= run.weights({"spectral": Job(train_prior, steps=run.profile.prior_steps)})
+made = weights["spectral"]["provenance"]
+say(f"""The network has {count_weights(Prior()):,} weights. It trained for {made["settings"]["steps"]:,} steps, which
+    took {made["seconds"] / 60:.0f} minutes on {made["machine"]["gpu"] or "a CPU"}. Over half of the steps had the
+    benchmark's squares. The rest had discs, ellipses, cracks, rods or nothing, of unequal strength, in slabs and
+    records of many sizes.""")
+
+# %%
+slanted = np.array([[0.6, 0.8], [-0.8, 0.6]])
+shapes = [
+    sources.Shape(np.array([16, 40]), np.array([8, 3.5]), slanted),
+    sources.Shape(np.array([28, 100]), np.array([5, 5]), np.eye(2), corners=True),
+    sources.Shape(np.array([12, 155]), np.array([1, 12]), np.eye(2), corners=True),
+    sources.Shape(np.array([34, 215]), np.array([6, 6]), np.eye(2), strength=0.7),
+]
+field = torch.from_numpy(sources.draw(shapes, (depth, width)))[None]
+clean = benchmark.film(field)
+record = add_noise(clean, snr_db, seed=0)
+shown = {"truth": field[0]} | {
+    name: apply_method(name, record, fourier, depth, weights=weights[name])[0]
+    for name in ("hybrid_lrg", "spectral_untrained", "spectral")
+}
+run.figure(plotting.sections(shown, unit="output", limits=(0, 1), truth=field[0].numpy() > 0), "spectral_example")
+
+# %% [markdown]
+# The paper's network, which knows only squares, nearly loses the crack. Without any training the spectral inverse
+# finds all four sources, blurred with depth, and its prior sharpens them. Look at the deep disc, though: it comes out
+# square. Where the data leave the outline open the prior decides, and in this slab it has seen mostly squares.
+#
+# ### On the paper's benchmark
+#
+# These are the test sections of notebook 09. No method is told the noise level or the sources' strength.
+
+# %%
+compared = {name: weights[name] for name in ("fkmig", *NETWORKS, "spectral_untrained", "spectral")}
+scores = score_methods(run.store, compared, run.profile.test_sections)
+errors, published = mse_by_snr(scores), fig9()
+figure, axes = plt.subplots(figsize=(plotting.WIDTH, 4.6))
+plotting.error_curves(axes, errors, published[["hybrid_lrg"]])
+axes.set_yscale("log")
+axes.yaxis.set_major_formatter("{x:g}")
+run.figure(figure, "spectral_fig9")
+
+errors["hybrid_lrg, published"] = published.hybrid_lrg
+rows = errors[["all zero", "hybrid_lrg", "hybrid_lrg, published", "spectral_untrained", "spectral"]]
+run.table(rows.T.assign(mean=rows.mean()).round(2).rename_axis(columns="MSE × 1000 at dB"), "spectral_fig9")
+
+means, ahead = errors.mean(), errors.index[errors.spectral < published.hybrid_lrg]
+ours = f"{means.spectral:.2f} for spectral, against {means.hybrid_lrg:.2f} for our hybrid_lrg"
+say(f"""The mean MSE × 1000 is {ours}, with a standard error of {1000 * scores["spectral"]["standard_error"]:.2f}
+    over the sections. Spectral is below the *published* hybrid_lrg at {len(ahead)} of the ten SNRs.""")
+outcome = "differs" if means.spectral < means.hybrid_lrg else "agrees"
+run.claim("B Fig. 9", "hybrid_lrg has the lowest MSE × 1000 (against our spectral)", "3.08", ours, outcome)
+
+# %% [markdown]
+# The quieter the record, the larger the lead, since nothing is lost to rounding or to a fixed regularisation. In heavy
+# noise the prior matters most, and the published network, with 8 million samples behind it, is still ahead.
+#
+# Does alternating help? Here is the error after each pass through the network, on validation sections.
+
+# %%
+by_stage = run.store.get(Job(error_by_stage, weights=weights["spectral"], sections=run.profile.cases))["mse"]
+table = 1000 * pd.DataFrame(by_stage, pd.RangeIndex(1, len(by_stage) + 1, name="pass"), SNRS_DB)
+run.table(table.assign(mean=table.mean(axis=1)).round(2).rename_axis(columns="MSE × 1000 at dB"), "spectral_stages")
+
+# %% [markdown]
+# It does. The later passes more than halve the error on quiet records, where the data can still correct the guess.
+#
+# ### How far to trust it
+#
+# **Is the output a probability?** On the left, all test pixels are sorted by their output. Of those given 0.7, 70%
+# should be sources.
+#
+# **How deep does a recording see?** A source $x$ changes the projected data by $\lVert s\, V^\top x\rVert$ standard
+# deviations. We call *reach* the depth at which that falls below 3, for a source 7 pixels wide and as strong as the
+# strongest found. Below it the picture is the prior's guess. On the right is the reach for the example above.
+
+# %%
+figure, (left, right) = plt.subplots(1, 2, figsize=(plotting.WIDTH, 3.6))
+bins = {name: pd.DataFrame(scores[name]["calibration"]).query("pixels > 0") for name in compared}
+for name in ("hybrid_lrg", "spectral_untrained", "spectral"):
+    left.plot(bins[name].output, bins[name].sources, "o-", color=COLOURS[name], ms=3, label=name)
+left.axline((0, 0), slope=1, color="0.6", lw=0.8)
+left.set(xlabel="output", ylabel="share that are sources")
+left.legend()
+for count, colour in zip((64, 256), sns.color_palette("crest", 2), strict=True):
+    records = torch.cat([add_noise(clean[:, :count], snr, seed=0) for snr in SNRS_DB])
+    right.plot(SNRS_DB, trust(records, fourier, depth, 0).reach, "o-", color=colour, ms=3, label=f"{count} frames")
+right.set(xlabel="SNR (dB)", ylabel="reach (px); the slab is 64 thick", ylim=(66, 0))
+right.legend()
+run.figure(figure, "spectral_trust")
+
+noise = torch.randn(20, frames, 64, generator=torch.Generator().manual_seed(0))
+invented = {
+    name: int((apply_method(name, noise, fourier, depth, weights=weights[name]).amax(dim=(1, 2)) > 0.5).sum())
+    for name in ("spectral", "fkmig")
+}
+gap = (bins["spectral"].output - bins["spectral"].sources).abs().max()
+say(f"""In no bin is spectral's output further than {gap:.2f} from the true share. That holds for the benchmark's
+    squares: a probability is only as good as the prior. Given 20 records of pure noise, it shows a source in
+    {invented["spectral"]}, since it first tests whether there is any signal. fkmig does in {invented["fkmig"]}.""")
+
+# %% [markdown]
+# ### Other shapes, and three dimensions
+#
+# Neither of the next two tests was tuned on, and both are simulated on a finer grid than the method's own. The
+# ellipses are 5 to 14 pixels across, at 30 dB, in slabs and records of many sizes. The two rods are 7 pixels thick and
+# dip from 8 to 20 pixels, after a 50-frame pulse, at 20 dB. Every method is told of the pulse.
+
+# %%
+names = ("fkmig", "hybrid_lrg", "spectral_untrained", "spectral")
+jobs = (Job(generalisation.ellipses, method=name, cases=run.profile.cases, weights=weights[name]) for name in names)
+shares = [f"{result['share_of_zero']:.2f}" for result in run.store.map(jobs)]
+cases = [(name, turn, seed) for name in names for turn in (0, 45) for seed in range(run.profile.seeds)]
+jobs = (
+    Job(generalisation.rods, method=name, turn=turn, seed=seed, weights=weights[name]) for name, turn, seed in cases
+)
+iou = pd.Series([result["iou"] for result in run.store.map(jobs)], pd.MultiIndex.from_tuples(cases))
+table = iou.groupby(level=[0, 1]).agg(mean_and_spread, digits=2).unstack().rename(columns="rods at {}°: IoU".format)
+run.table(table.loc[list(names)].assign(**{"ellipses: error over the all-zero one": shares}), "spectral_shapes")
+
+# %% [markdown]
+# And here is the phantom of notebook 10, cut at 0.5. The spectral methods get the raw frames, crosstalk included, and
+# are told of the 2 s of heating. The block is thicker than the slab that they model.
+
+# %%
+phantoms = {turn: Phantom(turn, run.profile.phantom_pixels) for turn in TURNS}
+cases = [(name, turn) for turn in TURNS for name in ("fkmig", "e2e_lrg", *names[1:])]
+jobs = (Job(reconstruct_phantom, phantom=phantoms[turn], method=name, weights=weights[name]) for name, turn in cases)
+results = dict(zip(cases, run.store.map(jobs), strict=True))
+drawn = [(name, turn) for name in ("hybrid_lrg", "spectral") for turn in TURNS]
+volumes = {f"{name}, {turn}°": unpack(results[name, turn]["half_bits"], phantoms[turn]) for name, turn in drawn}
+truths = 2 * [phantom.truth() for phantom in phantoms.values()]
+run.figure(plotting.solids(volumes, phantoms[0].pixel_mm, truths), "spectral_phantom")
+
+iou = pd.DataFrame({case: results[case]["iou"] for case in cases}, THRESHOLDS)
+table = {"IoU at 0.5": iou.loc[0.5].unstack(sort=False), "at its best threshold": iou.max().unstack(sort=False)}
+run.table(pd.concat(table, axis=1).round(2).rename(columns="{}°".format, level=1), "spectral_phantom")
+turned = iou.loc[0.5].xs(45, level=1)
+rival = turned[["fkmig", "e2e_lrg", "hybrid_lrg"]].idxmax()
+ours = f"IoU {turned.spectral:.2f} for spectral, against {turned[rival]:.2f} for {rival}"
+outcome = "differs" if turned.spectral > turned[rival] else "agrees"
+run.claim(
+    "B Fig. 24", "Its methods give the best view of rods at 45° (against our spectral)", "a picture", ours, outcome
+)
+
+# %% [markdown]
+# Solved in 3-D, the angle stops mattering and the rods end where they should. Most of that gain is there without the
+# network. The rods are a kind of shape that the prior has seen, and the paper's networks have not.
+#
+# ### When the model is wrong
+#
+# A method that trusts its physics has the most to lose when the physics is off. So we film the benchmark's masks in
+# five other ways: on a grid twice as fine; with the finite-volume solver of paper A's panels, losing heat as epoxy
+# does in still air; with a diffusivity that we then give the methods 10% too high, or too low; and with a constant
+# offset in each pixel, a tenth as large as the signal.
+
+# %%
+cases = [(level, flaw) for level in (20, 50) for flaw in generalisation.FLAWS]
+jobs = (
+    Job(generalisation.off_model, weights=weights, flaw=flaw, snr_db=level, cases=run.profile.cases)
+    for level, flaw in cases
+)
+index = pd.MultiIndex.from_tuples([(f"{level} dB", flaw) for level, flaw in cases], names=["SNR", "flaw"])
+flawed = 1000 * pd.DataFrame([result["mse"] for result in run.store.map(jobs)], index)
+run.table(flawed.round(1).rename_axis(columns="MSE × 1000"), "spectral_off_model")
+
+# %% [markdown]
+# The finer grid costs nothing, and with surface losses spectral keeps a smaller lead. **A diffusivity that is 10% off
+# takes the whole lead away**: spectral then does somewhat worse than the hybrid networks. So measure the diffusivity
+# well. Pixel offsets, which any baseline from a few frames leaves behind, cost it most of its lead too. It notices
+# them and gives up each pixel's mean, and its prior then has less to go on.
+#
+# ## Verdict
+
+# %%
 run.finish()
 
 # %% [markdown]
@@ -195,4 +439,9 @@ run.finish()
 #   measured CFRP plate, a real camera's blank scene, and pyThermoNDT's `rectangle`, `ellipse` and `sound`. So those
 #   five are no independent test.
 #
-# **Try this.** Pass `Panel("CFRP", noise_k=0.2)` to `prepared` at the top. Which defects go first?
+# - The spectral method has one training run, and has met no measured recording. Its prior saw the benchmark's kind of
+#   mask in over half of its steps, as the paper's networks did in all of theirs, and a little model error in some
+#   others.
+#
+# **Try this.** Pass `Panel("CFRP", noise_k=0.2)` to `prepared` at the top: which defects go first? Then set
+# `snr_db = 70`, and `0`: how does the spectral method show its doubt?

@@ -1,12 +1,15 @@
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import matplotlib
 import numpy as np
 import pytest
+import torch
 from hypothesis import settings
 
 from thermolib import prepare
+from thermolib.simulation import sources
 from thermolib.simulation.panels import Panel
 
 matplotlib.use("Agg")
@@ -39,3 +42,14 @@ def flash():
     rise = np.r_[np.zeros(3), 10 / np.sqrt(np.arange(1, 38))]
     frames = 295 + rise[:, None, None] * rng.uniform(0.9, 1.1, (12, 16)) + rng.normal(0, 0.02, (40, 12, 16))
     return frames.round(3).astype(np.float32)
+
+
+@pytest.fixture(scope="session")
+def buried():
+    """A rod in a slab 24 px thick, as a camera saves it: Fo = 0.24, heated from frame 6 to 26, on patterned 295 K."""
+    field = torch.from_numpy(sources.draw([sources.rod(np.array([10, 18, 22]), 7, 8, 35)], (24, 36, 48), 2))[None]
+    rise = np.pad(20 * sources.film(field, 2, 0.24, 300, 20)[0].numpy(), ((6, 0), (0, 0), (0, 0)))
+    rng = np.random.default_rng(0)
+    frames = 295 + rng.normal(0, 0.2, rise.shape[1:]) + rise + rng.normal(0, 0.025, rise.shape)
+    truth = sources.coarsen(field, 2)[0].numpy() > 0.5
+    return SimpleNamespace(frames=frames.astype(np.float32), rise=rise, truth=truth)

@@ -6,12 +6,15 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from thermolib import InputError, load, metrics, prepare
+from thermolib import InputError, load, metrics, prepare, runner
 from thermolib.cli import main
 from thermolib.enhance.autoencoders import MaskedCAAE
 from thermolib.recording.masks import load_mask
 from thermolib.report import write_report
 from thermolib.runner import all_notebooks, convert
+from thermolib.store import SHIPPED, read_result
+from thermolib.studies.duration import core_hours
+from thermolib.studies.profiles import LAPTOP
 
 
 @pytest.mark.parametrize(
@@ -24,6 +27,8 @@ from thermolib.runner import all_notebooks, convert
         ("run --profile huge", "invalid choice"),
         ("inspect a.npy --fps -3", "--fps"),
         ("inspect missing.npy", "does not exist"),
+        ("reconstruct a.npy --pixel-mm 1", "--diffusivity, --depth-mm"),
+        ("reconstruct a.npy --pixel-mm 1 --depth-mm 20 --diffusivity 0.08", "mm²/s"),
     ],
 )
 def test_bad_input_gets_one_line_and_writes_nothing(tmp_path, capsys, arguments, words):
@@ -38,6 +43,18 @@ def test_a_folder_with_other_files_is_left_alone(tmp_path, capsys, command):
     assert main([*command.split(), "--out", str(tmp_path)]) == 2
     assert "already holds" in capsys.readouterr().err
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def test_a_long_run_says_first_how_long_it_will_take(tmp_path, capsys, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(runner, "execute", interrupt)
+    assert main(["run", "--profile", "paper", "--out", str(tmp_path)]) == 130
+    assert re.match(r"Estimated time from scratch: \d+ days", capsys.readouterr().err)
+    # At the size that was measured, the estimate is the sum of the stored seconds.
+    stored = sum(read_result(path)["provenance"]["seconds"] for path in SHIPPED.glob("virtual_wave_error/*.json"))
+    assert 3600 * core_hours(["07_virtual_waves"], LAPTOP) == pytest.approx(stored)
 
 
 def test_parameters_take_their_declared_types():

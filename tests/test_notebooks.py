@@ -31,8 +31,14 @@ def test_the_claims_cover_both_papers():
     claims = pd.read_csv(FIGURES / "claims.csv")
     items = {"A Table": 8, "A Fig.": 5, "B Fig.": 25}
     wanted = {f"{kind} {n}" for kind, count in items.items() for n in range(1, count + 1)} | {"B Table I"}
-    wanted -= {"B Fig. 6", "B Fig. 7"}  # not reproduced, as notebook 09 says
     assert wanted <= set((claims.paper + " " + claims["item"]).str.rstrip("ab"))
     assert set(claims.verdict) <= {"agrees", "differs", "inconclusive", "illustration"}
     assert claims[claims.verdict != "illustration"].ours.str.contains(r"\d").all()
     assert (PACKAGE / "data/claims.csv").read_bytes() == (FIGURES / "claims.csv").read_bytes()
+
+
+def test_the_readme_quotes_the_claims():
+    claims = pd.read_csv(FIGURES / "claims.csv")
+    lines = (FIGURES.parent / "README.md").read_text(encoding="utf-8").splitlines()
+    rows = [line.split(" | ") for line in lines if line.startswith(("| A |", "| B |"))]
+    assert rows and {row[-2] for row in rows} <= set(claims.ours)

@@ -9,6 +9,8 @@ from typing import NoReturn
 
 from thermolib.errors import InputError
 
+REPORTS = {"inspect": "11", "reconstruct": "12"}
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -25,7 +27,7 @@ def absolute(text: str) -> str:
     return str(Path(text).expanduser().absolute())
 
 
-def _inspect_options(command: argparse.ArgumentParser) -> None:
+def _recording_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("path", type=absolute, metavar="RECORDING", help="a file, or a folder or zip of frames")
     add("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder for the report")
@@ -35,11 +37,27 @@ def _inspect_options(command: argparse.ArgumentParser) -> None:
     add("--frames", metavar="START:STOP[:STEP]", help="read only these frames, counted from 0")
     add("--crop", metavar="Y0:Y1,X0:X1", help="read only these rows and columns")
     add("--bin", dest="binning", type=int, metavar="N", help="average N×N pixels while reading")
+
+
+def _inspect_options(command: argparse.ArgumentParser) -> None:
+    _recording_options(command)
+    add = command.add_argument
     add("--mask", type=absolute, metavar="FILE", help="known defects, to score each method against")
     add("--pixel-mm", type=positive, metavar="P", help="the size of a pixel on the part")
     add("--heating-end", type=int, metavar="FRAME", help="the first cooling frame, if it is found wrongly")
     add("--material", metavar="NAME", help="such as CFRP, PVC or steel: gives depths after a flash")
     add("--diffusivity", type=positive, metavar="M2_PER_S", help="through the thickness, in place of --material")
+
+
+def _reconstruct_options(command: argparse.ArgumentParser) -> None:
+    _recording_options(command)
+    add = command.add_argument
+    add("--diffusivity", type=positive, required=True, metavar="M2_PER_S", help="the part's thermal diffusivity")
+    add("--pixel-mm", type=positive, required=True, metavar="P", help="the size of a pixel on the part")
+    add("--depth-mm", type=positive, required=True, metavar="D", help="the part's thickness, or the depth to model")
+    add("--pulse-s", type=float, metavar="S", help="how long the heating lasted (default: an instant)")
+    add("--heating-start", type=int, metavar="FRAME", help="the frame at which it began (default: the first)")
+    add("--method", type=str.lower, metavar="M", help="spectral (the default), or one of paper B's such as hybrid_lrg")
 
 
 def parser() -> argparse.ArgumentParser:
@@ -57,6 +75,7 @@ def parser() -> argparse.ArgumentParser:
     commands.add_parser("init", help="make editable copies of the notebooks").add_argument("folder", type=Path)
 
     _inspect_options(commands.add_parser("inspect", help="find defects in a recording of a surface-heated part"))
+    _reconstruct_options(commands.add_parser("reconstruct", help="locate heat sources inside a part"))
 
     add = commands.add_parser("promote", help="maintainers: take a run into the checkout").add_argument
     add("folder", type=Path)
@@ -77,7 +96,7 @@ def _dispatch(options: argparse.Namespace) -> None:
         promotion.promote(options.folder, options.weights)
     else:
         given = {key: value for key, value in vars(options).items() if value is not None and key != "command"}
-        print(f"Wrote {report.write_report('11', given, options.out)}")
+        print(f"Wrote {report.write_report(REPORTS[options.command], given, options.out)}")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -10,9 +10,7 @@ import nbformat
 from thermolib.claims import SHIPPED_CLAIMS, read_claims, update_claims
 from thermolib.errors import InputError
 from thermolib.runner import NOTEBOOKS, PACKAGE
-from thermolib.store import SHIPPED, WEIGHTS
-
-INDEX = SHIPPED / "index.json"
+from thermolib.store import INDEX, SHIPPED, WEIGHTS
 
 
 def _copy_result(source: Path, target: Path) -> None:

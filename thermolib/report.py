@@ -3,11 +3,11 @@
 import shutil
 import tempfile
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
 import nbformat
-from nbconvert import HTMLExporter
 from nbformat import NotebookNode
 
 from thermolib.folders import claim_folder, require_free
@@ -26,10 +26,17 @@ BODY
 """
 
 
-def to_html(notebook: NotebookNode) -> str:
+def _exporter() -> Any:
+    from nbconvert import HTMLExporter
+
+    exporter = HTMLExporter(template_name="basic", exclude_input=True, exclude_output_prompt=True)
+    exporter.from_notebook_node(nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell("compiles it")]))
+    return exporter
+
+
+def _to_html(notebook: NotebookNode, exporter: Any) -> str:
     """The prose and the outputs, without code, scripts or the cells tagged "lab-only"."""
     cells = [cell for cell in notebook.cells if "lab-only" not in cell.metadata.get("tags", [])]
-    exporter = HTMLExporter(template_name="basic", exclude_input=True, exclude_output_prompt=True)
     return PAGE.replace("BODY", exporter.from_notebook_node(nbformat.v4.new_notebook(cells=cells))[0])
 
 
@@ -38,14 +45,15 @@ def write_report(name: str, parameters: Mapping[str, Any], out: Path) -> Path:
     source = find_notebook(name)
     own = [f"{source.stem}.ipynb", "report.html", "results.npz", "defects.csv", "scores.csv"]
     require_free(out, own)
-    with tempfile.TemporaryDirectory() as scratch:
-        notebook = execute(source, {**parameters, "out": scratch})
+    with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(1) as meanwhile:
+        exporter = meanwhile.submit(_exporter)  # it takes seconds to load, and the kernel starts on one core
+        notebook = execute(source, {**parameters, "out": scratch}, shutdown_kernel="immediate")
         for cell in notebook.cells:  # rerun by hand, the notebook should not look for the scratch folder
             if "injected-parameters" in cell.metadata.get("tags", []):
                 cell.source = "\n".join(line for line in cell.source.split("\n") if not line.startswith("out = "))
         notebook.metadata.pop("papermill")
         nbformat.write(notebook, Path(scratch) / own[0])
-        (Path(scratch) / "report.html").write_text(to_html(notebook), encoding="utf-8")
+        (Path(scratch) / "report.html").write_text(_to_html(notebook, exporter.result()), encoding="utf-8")
         claim_folder(out)
         for file in own:
             (out / file).unlink(missing_ok=True)

@@ -77,12 +77,12 @@ class _Relay:
         sys.stderr.flush()
 
 
-def execute(source: Path, parameters: Mapping[str, Any]) -> NotebookNode:
-    """The executed notebook. It is unpaired, so that opening it cannot rewrite its source."""
+def execute(source: Path, parameters: Mapping[str, Any], **options: Any) -> NotebookNode:
+    """The executed notebook, unpaired so that opening it cannot rewrite its source. `options` are papermill's."""
     notebook = jupytext.read(source)
     notebook.metadata.pop("jupytext", None)
     logging.getLogger("papermill").setLevel(logging.ERROR)
-    options = {"kernel_name": "python3", "language": "python", "cwd": os.getcwd(), "progress_bar": False}
+    options |= {"kernel_name": "python3", "language": "python", "cwd": os.getcwd(), "progress_bar": False}
     quiet = ["--IPKernelApp.log_level=CRITICAL"]  # it logs the interrupt that shuts it down as an error
     try:
         executed = papermill.execute_notebook(
@@ -131,6 +131,10 @@ def run_notebooks(
     elif recompute:
         mark.parent.mkdir(exist_ok=True)
         mark.touch()
+    if profile == "paper" or (recompute and profile == "laptop"):
+        from thermolib.studies.duration import forecast  # it loads torch, which a short run need not wait for
+
+        print(forecast([source.stem for source in sources], profile), file=sys.stderr)
     for source in sources:
         started = time.perf_counter()
         nbformat.write(execute(source, parameters[source]), out / f"{source.stem}.ipynb")

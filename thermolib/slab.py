@@ -38,6 +38,16 @@ def wavenumbers_squared(*shape: int) -> np.ndarray:
     return np.sum(axes, axis=0).ravel()
 
 
+def mode_response(rates: np.ndarray, frames: int, pulse_frames: float) -> np.ndarray:
+    """(frames, *rates.shape): a mode that decays as exp(-rate·t), given unit heat over the pulse."""
+    t = np.arange(frames).reshape(-1, *[1] * rates.ndim)
+    if not pulse_frames:
+        return np.exp(-rates * t)
+    rates = np.maximum(rates, 1e-14)
+    charged = -np.expm1(-rates * np.minimum(t, pulse_frames)) / (rates * pulse_frames)
+    return charged * np.exp(-rates * np.maximum(t - pulse_frames, 0))
+
+
 def _surface_modes(sources: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Each mode's share of the top row, (n, depth modes, lateral modes), with k_z² and the lateral |k|²."""
     sources = sources.double()
@@ -47,13 +57,16 @@ def _surface_modes(sources: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     return modes, torch.tensor(down, device=sources.device), torch.tensor(along, device=sources.device)
 
 
-def surface_temperature(sources: Tensor, fourier: float, frames: int, pulse_frames: float = 0) -> Tensor:
+def surface_temperature(
+    sources: Tensor, fourier: float, frames: int, pulse_frames: float = 0, sideways: float = 1
+) -> Tensor:
     """Paper B's Eq. 10, T̂(k, t) = T̂₀(k) exp(-Fo |k|² t), at the surface: (n, frames, *lateral) float32.
 
     `sources` (n, depth, *lateral) is the temperature that the heat would raise if it stayed put.
-    It is released at frame 0, or evenly over `pulse_frames`.
+    It is released at frame 0, or evenly over `pulse_frames`. `sideways` multiplies the lateral diffusivity.
     """
     modes, down, along = _surface_modes(sources)
+    along = sideways * along
     if pulse_frames:
         # A pulse is a step up and a later step down, and a step is a decay divided by its rate.
         uniform = modes[:, 0, 0].clone()

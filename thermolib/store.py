@@ -27,6 +27,7 @@ from thermolib.errors import InputError
 
 FORMAT = 1
 SHIPPED = Path(__file__).parent / "data" / "results"
+INDEX = SHIPPED / "index.json"  # which results each notebook uses
 WEIGHTS = Path(__file__).parent / "data" / "weights"
 RECOMPUTE_MARK = "recompute-started"
 SCHEDULER_VARIABLE = "THERMOLIB_SCHEDULER"
@@ -78,7 +79,7 @@ def machine() -> dict[str, Any]:
     import torch
 
     return {
-        "cpu": platform.machine(),
+        "cpu": f"{platform.machine()}, {torch.backends.cpu.get_cpu_capability()}",
         "threads": torch.get_num_threads(),
         "gpu": torch.cuda.get_device_name() if torch.cuda.is_available() else None,
         "python": platform.python_version(),

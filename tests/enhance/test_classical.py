@@ -3,8 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn import decomposition
+from threadpoolctl import threadpool_limits
 
 from thermolib import InputError, prepare
+from thermolib.enhance import blocks
 from thermolib.enhance.classical import PPT, TSR, Raw
 from thermolib.enhance.pca import PCA
 from thermolib.recording import Recording
@@ -79,3 +81,12 @@ def test_pca_keeps_its_signs_and_ignores_units(cooling):
 @pytest.mark.parametrize("scaling", ["pixel", "curve", "frame"])
 def test_pca_with_every_component_rebuilds_the_record(cooling, scaling):
     np.testing.assert_allclose(PCA(64, scaling).fit(cooling).denoise(cooling), cooling.rise, atol=1e-4)
+
+
+def test_many_threads_and_blocks_give_one_thread_s_result(cooling, monkeypatch):
+    tiled = replace(cooling, rise=np.tile(cooling.rise, (1, 2, 2)))
+    expected = [method.fit_transform(tiled) for method in (PCA(6), TSR())]
+    monkeypatch.setattr(blocks, "BLOCK_VALUES", 1)
+    with threadpool_limits(3):
+        for method, images in zip((PCA(6), TSR()), expected, strict=True):
+            np.testing.assert_allclose(method.fit_transform(tiled), images, atol=1e-4)

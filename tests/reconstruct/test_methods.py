@@ -53,6 +53,7 @@ def test_a_blank_record_gives_a_blank_picture(method):
         (np.ones((256, 8)), {}, "n, time, y"),
         (np.ones((1, 256, 8)), {"method": "magic"}, "choose from"),
         (np.ones((1, 256, 8)), {"fourier": -1}, "Fourier"),
+        (np.ones((1, 256, 8)), {"fourier": 5000}, "between two frames"),
         (np.ones((1, 256, 8)), {"depth": 10**6}, "depth"),
     ],
 )

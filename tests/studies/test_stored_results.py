@@ -7,7 +7,7 @@ import pytest
 
 from thermolib.reconstruct.networks import NETWORKS
 from thermolib.store import Job, Store, read_result, shipped_weights
-from thermolib.studies import benchmark, denoising, detection
+from thermolib.studies import benchmark, denoising, detection, generalisation
 from thermolib.studies.enhancement import assess
 from thermolib.studies.profiles import LAPTOP
 from thermolib.studies.search import SPACES, run_search
@@ -50,11 +50,16 @@ def test_the_noise_level_and_the_findings(stored):
     )
 
 
-@pytest.mark.parametrize("name", ["fkmig", *NETWORKS])
+@pytest.mark.parametrize("name", ["fkmig", *NETWORKS, "spectral_untrained", "spectral"])
 def test_benchmark_scores_of_the_shipped_weights(stored, name):
-    weights = None if name == "fkmig" else shipped_weights(name)
+    weights = shipped_weights(name) if name in (*NETWORKS, "spectral") else None
     job = Job(benchmark.score_method, method=name, sections=LAPTOP.test_sections, weights=weights)
     np.testing.assert_allclose(benchmark.score_method(name, 10, weights)["mse"], stored(job)["first_ten"], rtol=0.02)
+
+
+def test_the_spectral_score_on_rods(stored):
+    job = Job(generalisation.rods, method="spectral", turn=45, seed=0, weights=shipped_weights("spectral"))
+    assert generalisation.rods(**job.settings)["iou"] == pytest.approx(stored(job)["iou"], abs=0.01)
 
 
 def test_the_defaults_are_the_winners_of_the_stored_search(tmp_path, monkeypatch):

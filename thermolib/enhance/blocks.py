@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import TypeVar
 
@@ -9,7 +10,6 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 BLOCK_VALUES = 2**20  # small enough to stay in the cache
-FEWEST_PIXELS = 1024  # and wide enough for an efficient matrix product
 Output = TypeVar("Output")
 
 
@@ -18,13 +18,18 @@ def _blas() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def map_blocks(function: Callable[[np.ndarray], Output], values: np.ndarray) -> Iterator[Output]:
-    """`function` of each block of columns of `values` (time, pixels), in order.
+def one_thread() -> AbstractContextManager[object]:
+    """For a small decomposition between passes. BLAS threads spin for a while after one, and would slow the next."""
+    return _blas().limit(limits=1)
+
+
+def map_blocks(function: Callable[[np.ndarray], Output], values: np.ndarray, size: int = 0) -> Iterator[Output]:
+    """`function` of each block of `values` (time, pixels), in order. A block has `size` pixels, if that is given.
 
     NumPy spreads only its matrix products over the cores. Here the same number of threads take a block each.
     """
-    size = max(FEWEST_PIXELS, BLOCK_VALUES // len(values))
+    size = size or max(512, BLOCK_VALUES // len(values))
     blocks = np.split(values, range(size, values.shape[1], size), axis=1)
     threads = min((library["num_threads"] for library in _blas().info()), default=1)
-    with _blas().limit(limits=1), ThreadPoolExecutor(threads) as pool:
+    with one_thread(), ThreadPoolExecutor(threads) as pool:
         yield from pool.map(function, blocks)

@@ -54,7 +54,8 @@ class Scaler:
         if scaling not in ("pixel", "curve", "frame"):
             raise InputError(f"The scaling must be pixel, curve or frame, not {scaling!r}.")
         chosen = np.sort(np.random.default_rng(0).permutation(len(curves))[:16384])
-        sums, squares = sum(map_blocks(_moments, curves.T.take(chosen, axis=1))) / len(chosen)  # type: ignore[misc]
+        parts = map_blocks(lambda pixels: _moments(curves.T.take(pixels[0], axis=1)), chosen[None], 256)
+        sums, squares = np.sum(list(parts), axis=0) / len(chosen)
         self.mean_curve = sums * (scaling != "pixel")
         power, floor = squares - self.mean_curve**2, 1e-12 * squares.mean()
         self.scale = np.sqrt(np.maximum(power if scaling == "frame" else power.mean(keepdims=True), floor))

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-from thermolib.enhance.blocks import map_blocks
+from thermolib.enhance.blocks import map_blocks, one_thread
 from thermolib.enhance.method import IMAGES, Method, Scaler, Scaling
 from thermolib.recording.preprocessing import Cooling
 
@@ -32,7 +32,8 @@ class PCA(Method):
         gram -= gram.mean(axis=1, keepdims=True)
         gram /= scaler.scale * scaler.scale[:, None]
         frames = len(gram)
-        vectors = linalg.eigh(gram, subset_by_index=(max(frames - self.components, 0), frames - 1))[1][:, ::-1]
+        with one_thread():
+            vectors = linalg.eigh(gram, subset_by_index=(max(frames - self.components, 0), frames - 1))[1][:, ::-1]
         # An eigenvector's sign is arbitrary: make its largest entry positive.
         self.vectors = vectors * np.sign(vectors[np.abs(vectors).argmax(axis=0), range(vectors.shape[1])])
         return self
@@ -59,9 +60,10 @@ def _gram(values: np.ndarray, typical: np.ndarray, shift: np.ndarray) -> np.ndar
     `shift` and the strong directions of a sample. Only R, which is little more than noise, is squared in float32.
     """
     frames = len(values)
-    sample = (values[:, :: 1 + values.shape[1] // 256] - typical[:, None]).astype(np.float64)
-    leading = sample @ linalg.eigh(sample.T @ sample)[1][:, -STRONG:]
-    strong = linalg.qr(np.c_[np.ones(frames), leading], mode="economic")[0].astype(np.float32)
+    sample = (values[:, :: 1 + values.shape[1] // 128] - typical[:, None]).astype(np.float64)
+    with one_thread():
+        leading = sample @ linalg.eigh(sample.T @ sample)[1][:, -STRONG:]
+        strong = linalg.qr(np.c_[np.ones(frames), leading], mode="economic")[0].astype(np.float32)
 
     def products(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rest = block - typical[:, None]
@@ -71,7 +73,9 @@ def _gram(values: np.ndarray, typical: np.ndarray, shift: np.ndarray) -> np.ndar
 
     basis = np.c_[strong, shift]
     rr, zr, zz = totals = [np.zeros(shape) for shape in ((frames, frames), basis.T.shape, (basis.shape[1],) * 2)]
-    for parts in map_blocks(products, values):
+    for parts in map_blocks(products, values, 4096):
         for total, part in zip(totals, parts, strict=True):
             total += part
-    return rr + basis @ zr + (basis @ zr).T + basis @ zz @ basis.T
+    with one_thread():
+        half = basis @ (zr + zz @ basis.T / 2)
+    return rr + half + half.T

@@ -33,6 +33,8 @@ COLOURS = {
     "e2e_lrg": "#0173b2",
     "hybrid_cmp": "#de8f05",
     "hybrid_lrg": "#d1281e",
+    "spectral_untrained": "#9467bd",
+    "spectral": "#111111",
 }
 
 

@@ -31,7 +31,7 @@ def solids(
         axes.locator_params(nbins=3)
         axes.locator_params("x", prune="upper")  # it would collide with the last label of y
         axes.tick_params(pad=-2)
-        axes.xaxis.labelpad = axes.yaxis.labelpad = -4
+        axes.xaxis.labelpad = axes.yaxis.labelpad = -4 if columns > 1 else 2
     figure.colorbar(drawn, ax=figure.axes, label="depth (mm)", shrink=0.7).ax.invert_yaxis()
     return figure
 

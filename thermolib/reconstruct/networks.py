@@ -32,39 +32,42 @@ def deepen(compact: nn.Module) -> UNet:
     return large
 
 
-def rescale_time(records: Tensor, fourier: float, delay: float = 0) -> Tensor:
-    """(n, time, y) -> (n, 64, y): the record as if filmed at the training Fourier number.
+def rescale_time(records: Tensor, fourier: float, rows: int = ROWS, delay: float = 0) -> Tensor:
+    """(n, time, y) -> (n, rows, y): the record as if filmed at the training Fourier number.
 
     Heat depends on Fo·t alone, so training frame k is frame k·0.45/Fo + `delay` of this record.
     Four training frames make a row.
     """
-    stretch = FOURIER / fourier
-    needed = int(np.ceil((ROWS * FRAMES_PER_ROW - 1) * stretch + delay - 1e-6)) + 1
+    stretch = FOURIER * rows / ROWS / fourier
+    needed = int(np.ceil((rows * FRAMES_PER_ROW - 1) * stretch + delay - 1e-6)) + 1
     if records.shape[1] < needed:
         raise InputError(
             f"The end-to-end networks need {needed} frames at this Fourier number and depth, but the record "
             f"has {records.shape[1]}: film for longer, or use a hybrid network."
         )
     fine = int(np.ceil(stretch - 1e-6))  # samples to a training frame, so that no frame is skipped
-    times = ((torch.arange(ROWS * FRAMES_PER_ROW * fine) + 0.5) / fine - 0.5) * stretch + delay
+    times = ((torch.arange(rows * FRAMES_PER_ROW * fine) + 0.5) / fine - 0.5) * stretch + delay
     times = times.clamp(0, needed - 1)
-    weights = (1 - (times[:, None] - torch.arange(needed)).abs()).relu().view(ROWS, -1, needed).mean(dim=1)
+    weights = (1 - (times[:, None] - torch.arange(needed)).abs()).relu().view(rows, -1, needed).mean(dim=1)
     return weights.to(records) @ records[:, :needed]
 
 
-def own_range(images: Tensor) -> Tensor:
-    """Each image (n, rows, y) as an 8-bit picture of its own range: whole numbers from 0 to 255."""
+def own_range(images: Tensor, rounded: bool = True) -> Tensor:
+    """Each image (n, rows, y) scaled to its own range, 0 to 255, and rounded as an 8-bit picture is."""
     low, high = images.amin(dim=(1, 2), keepdim=True), images.amax(dim=(1, 2), keepdim=True)
-    return (255 * (images - low) / (high - low).clamp(min=torch.finfo(images.dtype).tiny)).round()
+    levels = 255 * (images - low) / (high - low).clamp(min=torch.finfo(images.dtype).tiny)
+    return levels.round() if rounded else levels
 
 
-def network_input(name: str, records: Tensor, fourier: float, pulse_frames: int = 0) -> Tensor:
-    """(n, time, y) -> (n, 1, 64, y) in [-2, 2]. This is all that sets "e2e" and "hybrid" apart."""
+def network_input(
+    name: str, records: Tensor, fourier: float, rows: int = ROWS, pulse_frames: int = 0, rounded: bool = True
+) -> Tensor:
+    """(n, time, y) -> (n, 1, rows, y) in [-2, 2]. This is all that sets "e2e" and "hybrid" apart."""
     if name.startswith("hybrid"):
-        images = virtual_waves(records, fourier, ROWS, pulse_frames)
+        images = virtual_waves(records, fourier, rows, pulse_frames)
     else:
-        images = rescale_time(records, fourier, pulse_frames / 2)
-    return (own_range(images)[:, None] - 128) / 64
+        images = rescale_time(records, fourier, rows, pulse_frames / 2)
+    return (own_range(images, rounded)[:, None] - 128) / 64
 
 
 def predict(name: str, network: nn.Module, records: Tensor, fourier: float, depth: int, pulse: int) -> Tensor:
@@ -76,7 +79,7 @@ def predict(name: str, network: nn.Module, records: Tensor, fourier: float, dept
     width, zoom = records.shape[2], min(1, ROWS / depth)
     if zoom < 1:
         records = functional.adaptive_avg_pool1d(records, max(1, round(width * zoom)))
-    inputs = network_input(name, records.to(device()), fourier * zoom**2, pulse)
+    inputs = network_input(name, records.to(device()), fourier * zoom**2, ROWS, pulse)
     images = torch.from_numpy(in_batches(network, inputs, 64 if inputs.is_cuda else 4)).sigmoid()
     if zoom < 1:
         images = functional.interpolate(images, (depth, width), mode="bilinear")

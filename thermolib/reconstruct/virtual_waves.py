@@ -14,7 +14,7 @@ from torch import Tensor
 
 ITERATIONS = 20
 NEGLIGIBLE = 1e-9  # of the largest singular value, or of the kernel's peak
-Prior = Literal["abel", "curvelet"]
+Constraint = Literal["abel", "curvelet"]
 # Soft thresholds, relative to the record's root mean square so that its unit does not matter.
 THRESHOLDS = {"abel": 0.03, "curvelet": 1.0}
 
@@ -46,7 +46,7 @@ class Factors(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def factorise(frames: int, rows: int, fourier: float, pulse_frames: int, prior: Prior) -> Factors:
+def factorise(frames: int, rows: int, fourier: float, pulse_frames: int, prior: Constraint) -> Factors:
     columns = max(rows, int(np.ceil(np.sqrt(-4 * fourier * frames * np.log(NEGLIGIBLE)))))
     if prior == "curvelet":
         columns += -columns % 16
@@ -85,7 +85,7 @@ def virtual_waves(
     fourier: float,
     rows: int,
     pulse_frames: int = 0,
-    prior: Prior = "abel",
+    prior: Constraint = "abel",
     threshold: float | None = None,
     weight: float | None = None,
 ) -> Tensor:

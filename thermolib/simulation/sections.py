@@ -1,6 +1,7 @@
 """Paper B's benchmark: square heat sources in a 2-D section, filmed at ten noise levels."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
@@ -23,19 +24,27 @@ def add_noise(records: Tensor, snr_db: float | Tensor, seed: int) -> Tensor:
     return noise.mul_((power / 10 ** (snr_db / 10)).sqrt()).add_(records)
 
 
+@dataclass(frozen=True)
 class Benchmark:
-    """64×256 pixels, 256 frames and Fo = 0.45."""
+    """64×256 pixels, 256 frames and Fo = 0.45; or the same physics on a grid `shrink` times coarser."""
 
-    depth = 64
-    fourier = 0.45
+    shrink: int = 1
+
+    @property
+    def depth(self) -> int:
+        return 64 // self.shrink
+
+    @property
+    def fourier(self) -> float:
+        return 0.45 / self.shrink
 
     def mask(self, split: Split, number: int) -> np.ndarray:
         """One to five squares, (depth, width) bool. A specimen belongs to one split at every noise level."""
         rng = np.random.default_rng([SPLITS.index(split), number])
         mask = np.zeros((self.depth, 4 * self.depth), bool)
         for _ in range(rng.integers(1, 6)):
-            side = rng.choice(SIDES)
-            top, left = np.array([rng.integers(14, 49), rng.integers(19, 239)]) - side // 2
+            side = max(1, round(rng.choice(SIDES) / self.shrink))
+            top, left = np.array([rng.integers(14, 49), rng.integers(19, 239)]) // self.shrink - side // 2
             mask[top : top + side, left : left + side] = True
         return mask
 
@@ -47,10 +56,10 @@ class Benchmark:
         return slab.surface_temperature(masks, self.fourier, 4 * self.depth)
 
     def batches(
-        self, split: Split, count: int, size: int = 10, device: torch.device | str = "cpu"
+        self, split: Split, count: int, start: int = 0, size: int = 10, device: torch.device | str = "cpu"
     ) -> Iterator[tuple[Tensor, Tensor]]:
         """Masks (size, depth, width) and their records (SNRs, size, frames, width), `count` in all."""
-        for first in range(0, count, size):
-            masks = self.masks(split, min(size, count - first), first).to(device)
+        for first in range(start, start + count, size):
+            masks = self.masks(split, min(size, start + count - first), first).to(device)
             clean, seed = self.film(masks), (first * len(SPLITS) + SPLITS.index(split)) * len(SNRS_DB)
             yield masks, torch.stack([add_noise(clean, snr, seed + n) for n, snr in enumerate(SNRS_DB)])

@@ -1,6 +1,5 @@
-"""Paper B's §V: the rod phantom, reconstructed section by section."""
+"""Paper B's §V: the rod phantom, reconstructed and scored."""
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -15,10 +14,11 @@ from thermolib import metrics
 from thermolib.errors import InputError
 from thermolib.reconstruct.crosstalk import remove_crosstalk
 from thermolib.reconstruct.methods import apply_method, check_settings
-from thermolib.reconstruct.virtual_waves import ITERATIONS, abel_matrix, kernel
 from thermolib.recording.loading import load
-from thermolib.simulation.phantom import NOISE_K, Phantom
+from thermolib.simulation.phantom import NOISE_K, PULSE_FRAMES, Phantom
 from thermolib.store import Result
+from thermolib.studies.meter import measure
+from thermolib.studies.speed import dense_admm
 
 TURNS = (0, 10, 25, 45)
 PAPER_THRESHOLD = 200 / 255
@@ -60,12 +60,14 @@ def filmed(phantom: Phantom) -> Tensor:
 def reconstruct_phantom(phantom: Phantom, method: str, weights: Result | None = None) -> Result:
     """The volume above the paper's threshold, packed as bits, and its IoU at each of `THRESHOLDS`.
 
-    As in the paper, the method gets filtered sections and is not told of the 2 s of heating.
-    `iou_on_rods` leaves out the sections that no rod crosses.
+    As in the paper, its methods get filtered sections and are not told how long the heating lasts. The spectral
+    ones get the raw frames and are told. `iou_on_rods` leaves out the sections that no rod crosses.
     """
-    sections = remove_crosstalk(filmed(phantom).transpose(0, 1))
-    check_settings(sections.shape[1], phantom.fourier, phantom.depth, 0, method)
-    volume = apply_method(method, sections, phantom.fourier, phantom.depth, 0, weights).transpose(0, 1).numpy()
+    frames, pulse = filmed(phantom), PULSE_FRAMES
+    check_settings(len(frames), phantom.fourier, phantom.depth, 0, method)
+    if not method.startswith("spectral"):
+        frames, pulse = remove_crosstalk(frames.transpose(0, 1)).transpose(0, 1), 0
+    volume = apply_method(method, frames[None], phantom.fourier, phantom.depth, pulse, weights)[0].numpy()
     truth = phantom.truth()
     crossed = truth.any(axis=(0, 2))
     return {
@@ -89,27 +91,13 @@ def section_snr(frames: Tensor) -> tuple[np.ndarray, np.ndarray]:
 
 
 def time_phantom(phantom: Phantom, weights: dict[str, Result]) -> Result:
-    """Seconds for the whole volume, scaled up from a few sections: each network, and the paper's dense ADMM.
-
-    For that only the matrix products are timed: one inverse and 20 iterations a section, in float64.
-    """
+    """Seconds for the whole volume, scaled up from a few sections: each network, and the paper's dense ADMM."""
     records = filmed(phantom).transpose(0, 1)
-    frames = records.shape[1]
-    matrix = kernel(frames, frames, phantom.fourier) @ np.linalg.inv(abel_matrix(frames))
-    gram = matrix.T @ matrix
-
-    def dense(part: Tensor) -> None:
-        for record in part.double().numpy():
-            inverse = np.linalg.inv(gram + 1e-2 * np.eye(frames))
-            for _ in range(ITERATIONS):
-                inverse @ record
 
     def seconds(work: Callable[[Tensor], object], count: int) -> float:
         work(records[:1])  # builds what is cached
-        started = time.perf_counter()
-        work(records[:count])
-        return (time.perf_counter() - started) * phantom.pixels / len(records[:count])
+        return measure(partial(work, records[:count]))["seconds"] * len(records) / len(records[:count])
 
     settings: Result = {"fourier": phantom.fourier, "depth": phantom.depth}
     networks = {name: seconds(partial(apply_method, name, weights=weights[name], **settings), 60) for name in weights}
-    return networks | {"dense ADMM": seconds(dense, 3)}
+    return networks | {"dense ADMM": seconds(dense_admm(records.shape[1], phantom.fourier), 3)}

@@ -35,9 +35,16 @@ class Profile:
     stage_sections: int  # for Fig. 3
     test_sections: int  # for Fig. 9
     networks: Recipe
+    further: tuple[Recipe, ...]  # for hybrid_lrg, which is the slowest to converge
+    unrounded: Recipe  # for e2e_cmp to go on with, on float32 input
+    learning: tuple[Recipe, ...]  # for Figs. 6-7, the training set doubling each time
     phantom_pixels: int
     # Beyond the papers
     sound_panels: int
+    prior_steps: int
+    cases: int  # for each test of the spectral method away from the benchmark
+    speed_shrink: int  # divides the sides of the recordings that are timed
+    timed_notebooks: int
 
     def scaled(self, method: AnyAutoencoder) -> AnyAutoencoder:
         return replace(method, steps=max(2, round(self.effort * method.steps)))
@@ -77,6 +84,7 @@ class Profile:
         return [Panel("PVC", PLATE_SEED + number, self.plate_pixels) for number in range(self.plates)]
 
 
+SHORT = Recipe(2000, epochs=0.8, batch=8, learning_rate=6e-3, schedule=True, optimiser="muon")
 LAPTOP = Profile(
     name="laptop",
     seeds=3,
@@ -89,10 +97,20 @@ LAPTOP = Profile(
     timing_pixels=286,
     timing_epochs=4,
     stage_sections=30,
-    test_sections=200,
-    networks=Recipe(2000, epochs=0.8, batch=8, learning_rate=6e-3, schedule=True, optimiser="muon", grow=True),
+    test_sections=1000,
+    networks=replace(SHORT, grow=True),
+    further=(
+        replace(SHORT, specimens=2600, epochs=1, batch=10, learning_rate=2.5e-3, first_specimen=2000),
+        replace(SHORT, specimens=1800, epochs=0.5, batch=10, learning_rate=1.2e-3, first_specimen=4600),
+    ),
+    unrounded=replace(SHORT, specimens=500, epochs=1, learning_rate=3e-3, first_specimen=2000, rounded=False),
+    learning=tuple(Recipe(n, 500 / n, learning_rate=2e-3, schedule=True, shrink=4) for n in (25, 50, 100, 200)),
     phantom_pixels=238,
     sound_panels=20,
+    prior_steps=7200,
+    cases=50,
+    speed_shrink=1,
+    timed_notebooks=14,
 )
 SMOKE = Profile(
     name="smoke",
@@ -108,8 +126,15 @@ SMOKE = Profile(
     stage_sections=1,
     test_sections=1,
     networks=Recipe(1, epochs=0.2, batch=2, schedule=True, optimiser="muon", grow=True),
+    further=(Recipe(1, epochs=0.2, batch=2, first_specimen=1),),
+    unrounded=Recipe(1, epochs=0.2, batch=2, rounded=False),
+    learning=tuple(Recipe(n, 1 / n, shrink=4) for n in (1, 2)),
     phantom_pixels=24,
     sound_panels=1,
+    prior_steps=6,
+    cases=1,
+    speed_shrink=32,
+    timed_notebooks=1,
 )
 # 286² is the pixel count of an IRT-PVC frame.
 PAPER = replace(
@@ -125,6 +150,11 @@ PAPER = replace(
     stage_sections=1000,
     test_sections=1000,
     networks=Recipe(),
+    further=(),
+    unrounded=Recipe(rounded=False),
+    learning=tuple(Recipe(specimens) for specimens in (1000, 2000, 4000, 8000)),
     sound_panels=100,
+    prior_steps=100_000,
+    cases=1000,
 )
 PROFILES = {profile.name: profile for profile in (SMOKE, LAPTOP, PAPER)}

@@ -1,0 +1,71 @@
+"""The spectral inverse without a network: exact data steps, alternated with "sources are not negative"."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from thermolib.reconstruct.heat_operator import Measurement
+
+ROUNDS, ITERATIONS, RELAXATION = 3, 10, 1.6
+SPREAD = 0.1  # the prior's standard deviation per voxel, as a share of the strongest source
+REFERENCE_PX = 7  # the side of the source by which blur and reach are judged
+DETECTABLE = 3.0  # standard deviations
+
+
+def peak(sources: Tensor) -> Tensor:
+    """(n,): the largest mean over three pixels a side, which a lone noisy voxel does not set."""
+    pool = functional.avg_pool2d if sources.ndim == 3 else functional.avg_pool3d
+    padded = functional.pad(sources[:, None], (1, 1) * (sources.ndim - 1))
+    return pool(padded, 3, stride=1).flatten(1).amax(dim=1)
+
+
+def non_negative(measurement: Measurement, caution: float = 1.0) -> Tensor:
+    """Sources x ≥ 0, (n, depth, *lateral) in units of the noise, by over-relaxed ADMM stopped early.
+
+    The damping needs the sources' strength. It starts from the strength that a white field would need
+    to explain the data, and after each round follows the solution's peak. `caution` multiplies the noise.
+    """
+    operator, power = measurement.operator, measurement.values.square()
+    explained = (power * (measurement.data.square() - 1)).sum(dim=(1, 2))
+    squares = power.square().sum(dim=(1, 2))
+    spread = (torch.maximum(explained, squares.sqrt()) / squares).sqrt() / caution
+    z = u = measurement.data.new_zeros(len(power), *operator.shape)
+    for _ in range(ROUNDS):
+        for _ in range(ITERATIONS):
+            guess = z - u
+            x = guess + measurement.correction(operator.analyse(guess), spread)
+            if operator.floating:  # a uniform source looks like an offset, so take most of the slab to be empty
+                x -= measurement.each(x.flatten(1)[:, ::11].median(dim=1).values)
+            shifted = z.lerp(x, RELAXATION).add_(u)
+            z, u = shifted.relu(), shifted.clamp(max=0)
+        change = (SPREAD * peak(z) / caution / spread).clamp(0.2, 5)
+        spread, u = spread * change, u * measurement.each(change.clamp(max=1).square())
+    return z
+
+
+def _block(shape: tuple[int, ...], rows: Tensor) -> Tensor:
+    """A reference source centred on each of `rows` (n,), in the middle of the field."""
+    block = (torch.arange(shape[0], device=rows.device) - rows[:, None]).abs() <= REFERENCE_PX // 2
+    for side in shape[1:]:
+        block = block[..., None] & ((torch.arange(side, device=rows.device) - side // 2).abs() <= REFERENCE_PX // 2)
+    return block.float()
+
+
+def strength(measurement: Measurement, sources: Tensor) -> Tensor:
+    """(n,): the strongest source's true height, which is its peak corrected for the blur at its depth."""
+    operator, height = measurement.operator, peak(sources).clamp(min=1e-20)
+    rows = sources.flatten(2).amax(dim=2).argmax(dim=1)
+    passed = 1 - 1 / (1 + (measurement.values * (SPREAD * height).view(-1, 1, 1)).square())
+    kept = peak(operator.synthesise(passed * operator.analyse(_block(operator.shape, rows))))
+    return 0.5 * height / kept.clamp(1e-3, 1) ** 0.55  # both constants fitted on validation sections
+
+
+def reach(measurement: Measurement, heights: Tensor) -> Tensor:
+    """(n,) in pixels: below this depth, a reference source of strength `heights` (n,) drowns in the noise."""
+    operator = measurement.operator
+    rows = torch.arange(operator.shape[0], device=heights.device)
+    signal = torch.stack(
+        [(measurement.values * operator.analyse(_block(operator.shape, row[None]))).norm(dim=(1, 2)) for row in rows],
+        dim=1,
+    )
+    return (signal * heights[:, None] >= DETECTABLE).cumprod(dim=1).sum(dim=1)

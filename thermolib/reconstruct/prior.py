@@ -1,0 +1,126 @@
+"""The learned half of the spectral method: a small network, alternated with the exact data step.
+
+The network never sees the record, only estimates of the sources in units of their own peak. So one
+set of weights serves any unit, Fourier number, record length and pulse. In 3-D it looks at the
+sections along y and along x, and the data step joins them.
+"""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from thermolib.reconstruct.heat_operator import Measurement
+from thermolib.reconstruct.inversion import SPREAD, non_negative, peak
+
+STAGES = 4
+STATE = 4  # logit, log strength and two channels of memory
+DEEPEST = 96  # pixels; the training has no thicker slab
+FEATURES = STATE + 11
+
+
+class _Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first, self.second = (nn.Conv2d(width, width, 3, padding=1) for _ in range(2))
+        nn.init.kaiming_normal_(self.first.weight, nonlinearity="relu")
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.second(functional.silu(self.first(x)))
+
+
+class Prior(nn.Module):
+    """A residual U-Net that works at half resolution and below, where a CPU is efficient."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        widths = [32, 48, 60]
+        self.down = nn.ModuleList(
+            nn.Sequential(nn.Conv2d(above, width, 2, stride=2), _Residual(width))
+            for above, width in zip([FEATURES, *widths], widths, strict=False)
+        )
+        self.up = nn.ModuleList(
+            nn.Sequential(_Residual(width), nn.ConvTranspose2d(width, above, 2, stride=2))
+            for above, width in zip([STATE, *widths], widths, strict=False)
+        )
+        self.broadcast = nn.Linear(widths[-1], widths[-1])
+        for parameter in self.up[0].get_submodule("1").parameters():
+            parameter.data *= 0.1
+        self.broadcast.weight.data *= 0.1
+        self.log_spreads = nn.Parameter(torch.tensor([0.3, 0.02]).log().repeat(STAGES, 1))
+        self.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+    def on_sections(self, features: Tensor) -> Tensor:
+        """(n, FEATURES, depth, y) -> a change of state (n, STATE, depth, y)."""
+        depth, width = features.shape[2:]
+        x = functional.pad(features, (0, -width % 8, 0, -depth % 8), mode="replicate")
+        x = x.contiguous(memory_format=torch.channels_last)
+        skips = []
+        for level in self.down:
+            skips.append(x := level(x))
+        # The clearest source tells how strong the others may be, however far off they lie.
+        x = x + self.broadcast(x.amax(dim=(2, 3)))[..., None, None]
+        for number in reversed(range(len(skips))):
+            x = self.up[number](x) + (skips[number - 1] if number else 0)
+        return x[..., :depth, :width]
+
+    def _change(self, features: list[Tensor]) -> Tensor:
+        """`features` are each (n, depth, *lateral); the change of state is (n, STATE, depth, *lateral)."""
+        if features[0].ndim == 3:
+            return self.on_sections(torch.stack(features, dim=1))
+        changes = []
+        for axis in (2, 3):
+            sections = [feature.movedim(axis, 1) for feature in features]
+            # Without gradients a few sections at a time bound the memory and stay in the cache.
+            size = sections[0].shape[1] if self.training else max(1, 2**16 // sections[0][:, 0].numel())
+            parts = [
+                self.on_sections(torch.stack(part, dim=2).flatten(0, 1)).unflatten(0, part[0].shape[:2])
+                for part in zip(*(section.split(size, dim=1) for section in sections), strict=True)
+            ]
+            changes.append(torch.cat(parts, dim=1).movedim(1, axis + 1))
+        return (changes[0] + changes[1]) / 2
+
+    def forward(self, measurement: Measurement, stages: int = STAGES) -> list[tuple[Tensor, Tensor]]:
+        """After each stage: the logit that a voxel is a source, and the sources in the record's unit."""
+        with torch.no_grad():
+            sharp, cautious = non_negative(measurement), non_negative(measurement, caution=30)
+            unit = peak(sharp) + 1 / measurement.values.flatten(1).norm(dim=1)
+            measurement = measurement.scaled(unit)
+            each, operator = measurement.each, measurement.operator
+            estimate, cautious = sharp / each(unit), cautious / each(unit)
+            one = torch.ones_like(unit)
+            down_each_column = (-1, operator.shape[0], *[1] * (len(operator.shape) - 1))
+            resolution = measurement.resolution(SPREAD * one).view(down_each_column)
+            depth = torch.arange(operator.shape[0], device=unit.device).view(down_each_column)
+            fixed = [
+                estimate.asinh(),
+                cautious.asinh(),
+                (resolution + 1e-6).log10() / 2 + 1,
+                depth.clamp(max=DEEPEST) / 24 - 1,
+                2 * depth / operator.shape[0] - 1,
+                each(one) * (len(operator.shape) - 2),
+            ]
+            weights = 1 / (1 + (SPREAD * measurement.values).square())
+
+        state = estimate.new_zeros(len(estimate), STATE, *operator.shape)
+        results = []
+        for stage in range(stages):
+            coefficients = operator.analyse(estimate)
+            predicted = measurement.values * coefficients
+            # The least-squares amplitude tells the network, from afar, how strong the sources are.
+            products = ((weights * predicted * other).sum(dim=(1, 2)) + 1 for other in (measurement.data, predicted))
+            gain = torch.div(*products).clamp(0.2, 5)
+            spreads = self.log_spreads[stage].exp()
+            pulls = [measurement.correction(coefficients * gain.view(-1, 1, 1), s * one) / s for s in spreads]
+            changing = [
+                estimate.asinh(),
+                *(pull.asinh() for pull in pulls),
+                each(gain.log()),
+                each(one) * stage / 2,
+            ]
+            features = [state[:, 0] / 4, *state[:, 1:].unbind(1), *changing, *fixed]
+            change = self._change(list(torch.broadcast_tensors(*features)))
+            state = state + change * change.new_tensor([4, 1, 1, 1]).view(1, -1, *[1] * len(operator.shape))
+            logit = state[:, 0] - 4
+            estimate = logit.sigmoid() * state[:, 1].clamp(max=5).exp() * each(gain)
+            results.append((logit, estimate * each(measurement.noise)))
+        return results

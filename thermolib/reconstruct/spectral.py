@@ -1,0 +1,57 @@
+"""The spectral method from end to end, with or without its prior, and how deep it can be trusted."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from thermolib.reconstruct import inversion
+from thermolib.reconstruct.heat_operator import Measurement, cached_operator, has_fixed_pattern
+from thermolib.training import device, exact_convolutions
+
+
+class Trust(NamedTuple):
+    """Each (n,). `strength` is the strongest source's rise and `noise` one frame's, in the record's unit.
+
+    Below `reach` pixels a 7 px source of that strength drowns in the noise. With no source, both are 0.
+    """
+
+    noise: Tensor
+    strength: Tensor
+    reach: Tensor
+
+
+def measurements(records: Tensor, fourier: float, depth: int, pulse: float) -> Iterator[tuple[Tensor, Measurement]]:
+    """Batches of `records` (n, time, *lateral) that share an operator: their indices and their measurement."""
+    patterned, shape = has_fixed_pattern(records), (depth, *records.shape[2:])
+    size = max(1, (2**21 if device().type == "cuda" else 2**16) // math.prod(shape))
+    for floating in patterned.unique().tolist():
+        operator = cached_operator(fourier, records.shape[1], shape, pulse, floating, device())
+        for batch in (patterned == floating).nonzero().flatten().split(size):
+            yield batch, operator.measure((records if len(records) == 1 else records[batch]).to(device()))
+
+
+@torch.no_grad()
+def invert(records: Tensor, fourier: float, depth: int, pulse: float, prior: nn.Module | None) -> Tensor:
+    """(n, time, *lateral) -> (n, depth, *lateral) in [0, 1]. A record of pure noise gives zeros."""
+    images = torch.empty(len(records), depth, *records.shape[2:])
+    for batch, measurement in measurements(records, fourier, depth, pulse):
+        if prior is None:
+            sources = inversion.non_negative(measurement)
+            image = (sources / measurement.each(inversion.strength(measurement, sources))).clamp(max=1)
+        else:
+            with exact_convolutions():
+                image = prior(measurement)[-1][0].sigmoid()
+        images[batch] = image.where(measurement.each(measurement.holds_signal()), 0).cpu()
+    return images
+
+
+def trust(records: Tensor, fourier: float, depth: int, pulse: float) -> Trust:
+    columns = torch.zeros(3, len(records))
+    for batch, measurement in measurements(records, fourier, depth, pulse):
+        heights = inversion.strength(measurement, inversion.non_negative(measurement)) * measurement.holds_signal()
+        found = [measurement.noise, heights * measurement.noise, inversion.reach(measurement, heights)]
+        columns[:, batch] = torch.stack(found).cpu()
+    return Trust(*columns)

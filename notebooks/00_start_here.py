@@ -60,7 +60,7 @@ run.figure(plotting.gallery(views, pixel_mm=SIDE_MM / len(labels)), "front_page"
 
 # %%
 phantom, volumes = Phantom(45, run.profile.phantom_pixels), {}
-for name, title in {"hybrid_lrg": "paper B's best method", "spectral": "our spectral inverse"}.items():
+for name, title in {"hybrid_lrg": "paper B's hybrid network", "spectral": "our spectral inverse"}.items():
     result = run.store.get(Job(reconstruct_phantom, phantom=phantom, method=name, weights=shipped_weights(name)))
     volumes[title] = unpack(result["half_bits"], phantom)
 run.figure(plotting.solids(volumes, phantom.pixel_mm, 2 * [phantom.truth()]), "front_page_rods")

@@ -53,8 +53,8 @@ say(
 # %% [markdown]
 # ## First, a fair baseline for PCA
 #
-# scikit-learn has several solvers, and the fast ones get a thermogram's weak components wrong: those are a millionth
-# of the first. The error is the worst over ten components, in the variance that they capture, against a float64
+# scikit-learn has several solvers, and the fast ones get a thermogram's weak components wrong: those are tiny
+# beside the first. The error is the worst over ten components, in the variance that they capture, against a float64
 # eigendecomposition. We race the fastest solver that is within 0.1%.
 
 # %%
@@ -126,7 +126,9 @@ run.figure(figure, "speed_growth")
 run.table(growth.round(1), "speed_growth")
 
 # %% [markdown]
-# GROWTH
+# PCA crosses the line: its exact Gram matrix costs the square of the frames. That is one reason why `prepare` leaves
+# only 128 of them, and so `inspect`, which includes PCA, hardly grows at all. The spectral method's time is near the
+# line and in some runs a little over it, since its cosine transforms are matrix products.
 #
 # ## The largest recordings, and the notebooks themselves
 

@@ -21,7 +21,7 @@ def solids(
     for number, (title, volume) in enumerate(volumes.items()):
         axes: Any = figure.add_subplot(lines, columns, number + 1, projection="3d", computed_zorder=False)
         depth, height, width = np.multiply(volume.shape, pixel_mm)
-        dot = max(1, 2e4 / columns / max(volume.shape) ** 2)
+        dot = max(1, 8e4 / columns**2 / max(volume.shape) ** 2)
         if truths:
             axes.scatter(*_skin(truths[number], pixel_mm), s=3 * dot, c="0.75", lw=0, depthshade=False)
         x, y, z = _skin(volume, pixel_mm)

@@ -70,9 +70,13 @@ def dense_admm(frames: int, fourier: float) -> Callable[[Tensor], None]:
     return solve
 
 
-def _first_call(work: str, frames: np.ndarray) -> object:
+def _forget() -> None:
     for cached in (virtual_waves.factorise, migration.stolt, heat_operator.cached_operator):
         cached.cache_clear()
+
+
+def _first_call(work: str, frames: np.ndarray) -> object:
+    _forget()
     if work == "virtual waves":
         return virtual_waves.virtual_waves(torch.from_numpy(frames).transpose(0, 1), RODS.fourier, RODS.depth)
     return reconstruct_volume(frames, RODS.fourier, RODS.depth, PULSE_FRAMES, work)
@@ -112,6 +116,7 @@ def time_work(work: str, shape: Shape, profile: str = "laptop") -> Result:
         cooling, method = _cooling(shape), PCA(COMPONENTS) if work == "PCA" else TSR()
         return measure(partial(method.fit_transform, cooling), cooling.rise.nbytes)
     frames = rod_frames(shape)
+    _forget()  # or the memory that it frees would hide what the call takes
     return measure(partial(_first_call, work, frames), frames.nbytes)
 
 

@@ -137,7 +137,8 @@ plotting.show(plotting.gallery(shown, 4, "value", (0, 1), voxel_mm))
 # %%
 sides = {"seen along y (largest value)": volume.max(axis=1), "seen along x (largest value)": volume.max(axis=2)}
 figure = plotting.gallery(sides, 2, "value", (0, 1), voxel_mm, ("x", "depth"))
-figure.axes[1].set_xlabel("y (mm)")
+figure.axes[1].set(xlabel="y (mm)", ylabel="depth (mm)")
+figure.axes[1].yaxis.set_major_locator(plt.AutoLocator())  # its scale differs unless the frame is square
 for axes in figure.axes[:2] if 0 < reach < depth else ():
     axes.axhspan(reach * voxel_mm, depth * voxel_mm, fc="none", ec="0.6", hatch="//", lw=0)
 plotting.show(figure)

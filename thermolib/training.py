@@ -15,7 +15,7 @@ from torch.optim import Optimizer
 from tqdm import tqdm
 
 from thermolib.optimiser import Muon
-from thermolib.store import write_atomically
+from thermolib.store import Result, write_atomically
 
 CHECKPOINT_SECONDS = 120
 OptimiserName = Literal["adam", "amsgrad", "muon"]
@@ -131,6 +131,12 @@ def in_batches(function: Callable[[Tensor], Tensor], inputs: Tensor, size: int) 
 def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
     """Float16 arrays, as they are shipped and scored."""
     return {name: value.half().cpu().numpy() for name, value in network.state_dict().items()}
+
+
+def trained(network: nn.Module, losses: np.ndarray) -> Result:
+    """What a training stores: float16 weights, and the loss averaged over each hundredth of the run."""
+    curve = [float(part.mean()) for part in np.array_split(losses, min(len(losses), 100))]
+    return weights_of(network) | {"losses": curve}
 
 
 def with_weights(network: nn.Module, weights: dict[str, np.ndarray]) -> nn.Module:

@@ -148,11 +148,14 @@ class Measurement:
         gain = self.values / (self.values.square() + spread.view(-1, 1, 1) ** -2)
         return self.operator.synthesise(gain * (self.data - self.values * coefficients))
 
+    def passed(self, spread: Tensor) -> Tensor:
+        """(n, modes, rank): the share of each coefficient that the data set, given a prior `spread` (n,)."""
+        return 1 - 1 / (1 + (self.values * spread.view(-1, 1, 1)).square())
+
     def resolution(self, spread: Tensor) -> Tensor:
         """(n, depth): the share of a single voxel that the data pin down, given that prior spread."""
-        passed = 1 - 1 / (1 + (self.values * spread.view(-1, 1, 1)).square())
         right, profiles = self.operator.right, self.operator.profiles
-        mean = torch.einsum("nmar,mbr->nab", right * passed[:, :, None], right) / len(right)
+        mean = torch.einsum("nmar,mbr->nab", right * self.passed(spread)[:, :, None], right) / len(right)
         return torch.einsum("za,nab,zb->nz", profiles, mean, profiles).clamp(min=0)
 
     def holds_signal(self) -> Tensor:

@@ -55,7 +55,7 @@ def strength(measurement: Measurement, sources: Tensor) -> Tensor:
     """(n,): the strongest source's true height, which is its peak corrected for the blur at its depth."""
     operator, height = measurement.operator, peak(sources).clamp(min=1e-20)
     rows = sources.flatten(2).amax(dim=2).argmax(dim=1)
-    passed = 1 - 1 / (1 + (measurement.values * (SPREAD * height).view(-1, 1, 1)).square())
+    passed = measurement.passed(SPREAD * height)
     kept = peak(operator.synthesise(passed * operator.analyse(_block(operator.shape, rows))))
     return 0.5 * height / kept.clamp(1e-3, 1) ** 0.55  # both constants fitted on validation sections
 

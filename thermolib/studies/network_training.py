@@ -20,7 +20,7 @@ from thermolib.training import (
     in_batches,
     optimise,
     seeded,
-    weights_of,
+    trained,
     with_weights,
 )
 
@@ -68,10 +68,11 @@ def examples(name: str, recipe: Recipe, split: Split, specimens: int) -> tuple[T
 
 
 def _starting_point(name: str, start: Result | None, share: Tensor) -> nn.Module:
+    network = networks.build(name)
     if start is None:
-        return networks.build(name).start_at(float(share.logit()))
-    if start.keys() >= networks.build(name).state_dict().keys():
-        return with_weights(networks.build(name), start)
+        return network.start_at(float(share.logit()))
+    if start.keys() >= network.state_dict().keys():
+        return with_weights(network, start)
     return networks.deepen(with_weights(networks.build(name.replace("lrg", "cmp")), start))
 
 
@@ -105,10 +106,7 @@ def fit(
 def train_network(
     name: str, recipe: Recipe, seed: int = 0, start: Result | None = None, checkpoint: Path | None = None
 ) -> Result:
-    """Float16 weights, and the loss averaged over each hundredth of the run."""
-    network, losses = fit(name, recipe, seed, checkpoint, start)
-    curve = [float(part.mean()) for part in np.array_split(losses, min(len(losses), 100))]
-    return weights_of(network) | {"losses": curve}
+    return trained(*fit(name, recipe, seed, checkpoint, start))
 
 
 def training_jobs(recipe: Recipe, further: Sequence[Recipe] = ()) -> dict[str, Job]:

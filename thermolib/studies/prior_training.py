@@ -14,7 +14,7 @@ from thermolib.reconstruct.prior import DEEPEST, STAGES, Prior
 from thermolib.simulation import sources
 from thermolib.simulation.sections import Benchmark, add_noise
 from thermolib.store import Result
-from thermolib.training import device, optimise, seeded, weights_of
+from thermolib.training import device, optimise, seeded, trained
 
 GEOMETRIES = 400
 # Shares of the run
@@ -120,10 +120,7 @@ def stage_loss(logit: Tensor, estimate: Tensor, batch: Batch) -> Tensor:
 def train_prior(
     steps: int, batch: int = 4, learning_rate: float = 3e-3, seed: int = 0, checkpoint: Path | None = None
 ) -> Result:
-    """Float16 weights, and the loss averaged over each hundredth of the run.
-
-    The stages share their weights, so the early steps use fewer and cost less.
-    """
+    """The stages share their weights, so the early steps use fewer and cost less."""
 
     def batch_loss(step: int) -> Tensor:
         stages = STAGES - sum(step / steps < share for share in GROWTH)
@@ -136,4 +133,4 @@ def train_prior(
     with seeded(seed):
         prior = Prior().to(device())
         losses = optimise(prior, batch_loss, steps, learning_rate, optimiser="muon", checkpoint=checkpoint)
-    return weights_of(prior) | {"losses": [float(part.mean()) for part in np.array_split(losses, min(steps, 100))]}
+    return trained(prior, losses)

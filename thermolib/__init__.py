@@ -6,6 +6,7 @@ from typing import Any
 # Imported on first use, so that the command line starts without torch.
 _HOMES = {
     "InputError": "thermolib.errors",
+    "Recording": "thermolib.recording",
     "load": "thermolib.recording.loading",
     "prepare": "thermolib.recording.preprocessing",
     "reconstruct_sections": "thermolib.reconstruct.methods",

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from thermolib.errors import InputError
 from thermolib.recording.stack import Window
 
 
@@ -13,6 +14,9 @@ class Recording:
 
     `numbers` count the frames from 0, with gaps where the file shows that some were dropped.
     `origin` says in words which variable and axis the frames came from, and `selection` which part.
+
+    >>> Recording(np.zeros((50, 4, 6)), times=np.arange(50) / 25).frames.shape
+    (50, 4, 6)
     """
 
     frames: np.ndarray
@@ -21,6 +25,21 @@ class Recording:
     numbers: np.ndarray | None = None
     origin: str = ""
     selection: Window | None = None
+
+    def __post_init__(self) -> None:
+        frames = np.asarray(self.frames)
+        if frames.ndim != 3 or not frames.size or frames.dtype.kind not in "iuf":
+            given = f"{frames.dtype} of shape {frames.shape}" if frames.ndim else f"a {type(self.frames).__name__}"
+            raise InputError(
+                f"A recording is an array of numbers with axes (time, y, x), but this is {given}: "
+                "for a file, use thermolib.load."
+            )
+        object.__setattr__(self, "frames", frames.astype(np.float32, copy=False))
+        if self.times is not None:
+            times = np.asarray(self.times, float)
+            if times.shape != (len(frames),) or not (np.isfinite(times).all() and (np.diff(times) > 0).all()):
+                raise InputError(f"The times must be {len(frames)} rising numbers, one for each frame, in seconds.")
+            object.__setattr__(self, "times", times)
 
     @property
     def window(self) -> Window:

@@ -60,12 +60,21 @@ def average_groups(frames: np.ndarray, groups: list[np.ndarray], baseline: np.nd
     return averaged
 
 
-def prepare(recording: Recording, samples: int = 128, heating_end: int | None = None) -> Cooling:
+def prepare(recording: Recording | np.ndarray, samples: int = 128, heating_end: int | None = None) -> Cooling:
     """Keeps the cooling, removes the baseline, averages down to `samples` frames and repairs dead pixels.
 
+    `recording` may be a bare array (time, y, x) of camera values, whose times are then counted in frames.
     Blank and frozen frames are skipped, and so are saturated ones at the start. `heating_end` is the
     index of the first cooling frame, found from the data if None.
+
+    >>> flash = np.r_[np.zeros(5), 10 / np.sqrt(np.arange(1, 301))]
+    >>> frames = 295 + flash[:, None, None] + np.random.default_rng(0).normal(0, 0.02, (305, 12, 16))
+    >>> cooling = prepare(frames)
+    >>> cooling.rise.shape, cooling.heating.kind
+    ((128, 12, 16), 'flash')
     """
+    if not isinstance(recording, Recording):
+        recording = Recording(recording)
     frames, clock = recording.frames, recording.clock
     last_start = len(frames) - FEWEST_FRAMES
     if last_start < 0:
@@ -104,3 +113,8 @@ def prepare(recording: Recording, samples: int = 128, heating_end: int | None = 
     repair(rise, dead)
     times = np.array([clock[group].mean() for group in groups]) - origin
     return Cooling(rise, times, has_baseline, heating, groups, dead, health)
+
+
+def as_cooling(data: Cooling | Recording | np.ndarray) -> Cooling:
+    """`data` itself if it has been prepared already, and otherwise `prepare(data)`."""
+    return data if isinstance(data, Cooling) else prepare(data)

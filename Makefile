@@ -4,7 +4,7 @@ READY := .venv/.installed
 # The two notebook checks run side by side, a thread each: two torch processes that share cores crawl.
 ONE_THREAD := OMP_NUM_THREADS=1 LOKY_MAX_CPU_COUNT=1
 
-.PHONY: setup figures lab notebooks test lint unit committed smoke lock
+.PHONY: setup figures lab notebooks test lint unit committed smoke fingerprints lock
 
 setup: $(READY)
 
@@ -19,16 +19,19 @@ figures: $(READY)
 	cp build/figures/figures/* figures/
 
 lab: $(READY)
-	$(BIN)/jupyter lab notebooks
+	JUPYTER_PATH=$(CURDIR)/.venv/share/jupyter $(BIN)/jupyter lab notebooks
 
 # Rewrites the committed .ipynb files and figures from the .py sources: all, or ONLY="03 04".
+# The front page quotes the other notebooks' claims, so it runs again once those are in.
 notebooks: $(READY)
-	rm -rf build/notebooks
-	$(BIN)/thermolib run $(ONLY) --out build/notebooks
-	$(BIN)/thermolib promote build/notebooks
+	for chosen in "$(ONLY)" 00; do \
+		rm -rf build/notebooks && \
+		$(BIN)/thermolib run $$chosen --out build/notebooks && \
+		$(BIN)/thermolib promote build/notebooks || exit; \
+	done
 
 test: lint
-	$(MAKE) --jobs 2 unit committed smoke
+	$(MAKE) --jobs 2 unit committed
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -38,12 +41,18 @@ lint: $(READY)
 unit: $(READY)
 	$(ONE_THREAD) $(BIN)/pytest -q
 
-committed: $(READY)
+# After the smoke run, which stops at results that are stale instead of recomputing them for hours.
+committed: smoke
 	$(ONE_THREAD) $(BIN)/pytest -q --nbval --nbval-current-env $(sort $(wildcard notebooks/*.ipynb))
 
 smoke: $(READY)
 	rm -rf build/smoke
 	$(ONE_THREAD) $(BIN)/thermolib run --profile smoke --recompute --out build/smoke
+	$(BIN)/thermolib fingerprint build/smoke $(UPDATE)
+
+# After a change of code: records it, and keeps the shipped results of every experiment whose numbers are the same.
+fingerprints:
+	$(MAKE) smoke UPDATE=--update
 
 lock: $(READY)
 	$(BIN)/python -m pip freeze --exclude-editable | sed 's/+cpu$$//' > constraints.txt

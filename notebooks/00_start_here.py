@@ -4,7 +4,7 @@
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -32,15 +32,16 @@ import pandas as pd
 
 import thermolib
 from thermolib import plotting
+from thermolib.benchmark.paper_a import prepared
+from thermolib.benchmark.phantom import reconstruct_phantom, unpack
+from thermolib.companion.claims import SHIPPED_CLAIMS, YOURS, read_claims, with_origin
 from thermolib.enhance.classical import Raw
-from thermolib.enhance.defect_map import DefectMap
 from thermolib.enhance.pca import PCA
-from thermolib.metrics import pick_with_mask
+from thermolib.inspection.defect_map import DefectMap
+from thermolib.metrics import pick_with_truth
 from thermolib.simulation.panels import SIDE_MM
 from thermolib.simulation.phantom import Phantom
-from thermolib.store import Job, shipped_weights
-from thermolib.studies.enhancement import prepared
-from thermolib.studies.phantom import reconstruct_phantom, unpack
+from thermolib.store import Job
 
 run = thermolib.start("00_start_here", profile, recompute, out)
 cooling, labels, _ = prepared(run.profile.panels("CFRP")[0])
@@ -51,7 +52,7 @@ for title, method in {
     "our defect map, with no mask": DefectMap(),
 }.items():
     images = method.fit_transform(cooling)
-    views[title] = images[pick_with_mask(images, labels)]
+    views[title] = images[pick_with_truth(images, labels)]
 run.figure(plotting.gallery(views, pixel_mm=SIDE_MM / len(labels)), "front_page")
 
 # %% [markdown]
@@ -61,17 +62,18 @@ run.figure(plotting.gallery(views, pixel_mm=SIDE_MM / len(labels)), "front_page"
 # %%
 phantom, volumes = Phantom(45, run.profile.phantom_pixels), {}
 for name, title in {"hybrid_lrg": "paper B's hybrid network", "spectral": "our spectral inverse"}.items():
-    result = run.store.get(Job(reconstruct_phantom, phantom=phantom, method=name, weights=shipped_weights(name)))
+    result = run.store.get(Job(reconstruct_phantom, phantom=phantom, method=name, weights=run.weights(name)))
     volumes[title] = unpack(result["half_bits"], phantom)
 run.figure(plotting.solids(volumes, phantom.pixel_mm, 2 * [phantom.truth()]), "front_page_rods")
 
 # %% [markdown]
 # ## What the papers claim, and what we find
 #
-# These rows come from `figures/claims.csv`, which the other notebooks write.
+# These rows come from `figures/claims.csv`, as it is shipped. If your own runs of the other notebooks have
+# given different rows, those follow in a table of their own.
 
 # %%
-claims = run.all_claims()
+claims = read_claims(SHIPPED_CLAIMS)
 headlines = {
     "Paper A": "On CFRP its SNR is over 10 dB above that of PCA|even lamp|highest IoU|denoises|30×|due to the masking",
     "Paper B": "Hybrid beats|fewer samples|400 times",
@@ -80,6 +82,15 @@ headlines = {
 shown = {part: claims[claims.claim.str.contains(words)].set_index("item") for part, words in headlines.items()}
 plotting.show_table(pd.concat(shown)[["claim", "reported", "ours", "verdict"]])
 plotting.show_table(pd.crosstab(claims.paper, claims.verdict))
+
+# %%
+yours = with_origin(read_claims(run.out / "figures/claims.csv"), claims)
+yours = yours[yours.origin == YOURS]
+if len(yours):
+    plotting.say("**Your runs in this folder found something else.** These rows are not thermolib's:")
+    plotting.show_table(
+        yours.set_index(["paper", "item"])[["claim", "ours", "verdict"]].rename(columns={"ours": "yours"})
+    )
 run.finish()
 
 # %% [markdown]
@@ -100,6 +111,7 @@ run.finish()
 # | locate heat sources in your own recording | [12](12_reconstruct_your_recording.ipynb) |
 # | see how our two methods work, and how well | [13](13_beyond_the_papers.ipynb) |
 # | know how fast it all is | [14](14_speed.ipynb) |
+# | put a method of your own into the papers' tables | [17](17_your_own_method.ipynb) |
 #
 # Each notebook runs alone. Cheap steps run live, and costly training is loaded from stored results unless you set
 # `recompute = True`.

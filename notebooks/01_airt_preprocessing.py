@@ -4,7 +4,7 @@
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -184,7 +184,7 @@ plotting.show_table(pd.DataFrame({"Eq. 14 as printed": contrast}).map("{:.4f}".f
 best, rows = {}, {}
 for method in (Raw(), PCA(), TSR(), PPT()):
     images = method.fit_transform(cooling)
-    best[method.name] = images[metrics.pick_with_mask(images, labels)]
+    best[method.name] = images[metrics.pick_with_truth(images, labels)]
     rows[method.name] = metrics.score(best[method.name][None], labels).snr_db[0]
 run.figure(
     plotting.gallery(best, unit="each method's own unit", pixel_mm=pixel_mm, truth=labels > 0), "a_classical_best"

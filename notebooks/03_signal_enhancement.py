@@ -4,7 +4,7 @@
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -31,12 +31,11 @@ import seaborn as sns
 
 import thermolib
 from thermolib import plotting
+from thermolib.benchmark.paper_a import compare
+from thermolib.benchmark.tables import by_depth, per_seed, reported
+from thermolib.companion.claims import verdict
 from thermolib.plotting import COLOURS, mean_and_spread, say
 from thermolib.simulation.panels import DESIGNS
-from thermolib.studies.enhancement import compare
-from thermolib.studies.reported import reported
-from thermolib.studies.run import verdict
-from thermolib.studies.tables import by_depth, per_seed
 
 run = thermolib.start("03_signal_enhancement", profile, recompute, out)
 OURS = "Masked-CAAE"
@@ -56,7 +55,7 @@ say(f"""Each method was fitted to {run.profile.seeds} panels of each kind, which
 # %%
 groups = ["CFRP 4 s", "PLA", "PVC"]
 shown = {
-    f"{name}|{group}": pictures[name, group]
+    f"{name}|{group}": pictures[name, group, 0]
     for names in (list(methods)[:4], list(methods)[4:8])
     for group in groups
     for name in names

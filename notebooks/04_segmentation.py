@@ -4,7 +4,7 @@
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -42,12 +42,12 @@ import seaborn as sns
 
 import thermolib
 from thermolib import plotting
+from thermolib.benchmark.paper_a import prepared, with_seed
+from thermolib.benchmark.segmentation import COVERS_MM, compare_segmentation, split
+from thermolib.benchmark.tables import by_depth, per_seed, reported
+from thermolib.companion.claims import verdict
 from thermolib.plotting import COLOURS, mean_and_spread, say
 from thermolib.store import Job
-from thermolib.studies.reported import reported
-from thermolib.studies.run import verdict
-from thermolib.studies.segmentation import COVERS_MM, compare_segmentation, consistency, split
-from thermolib.studies.tables import by_depth, per_seed
 
 run = thermolib.start("04_segmentation", profile, recompute, out)
 OURS, STRONG = "Masked-CAAE", "Masked-CAAE (α = 10)"
@@ -125,6 +125,22 @@ run.claim(
 # To see how well that works we fit twice, with different seeds, and correlate each latent image with its namesake.
 # The second fit is made either on the same plate or on another one.
 
+
+# %%
+def consistency(method, panel, other, seed):
+    """The correlation of each image of `panel` with the same image from a second fit.
+
+    The second fit has another seed, and is made on the same plate or on `other`.
+    """
+    cooling = prepared(panel)[0]
+    first = with_seed(method, seed).fit_transform(cooling)
+    result = {}
+    for name, plate in (("same plate", panel), ("another plate", other)):
+        second = with_seed(method, seed + 100).fit(prepared(plate)[0]).transform(cooling)
+        result[name] = [float(np.corrcoef(a.ravel(), b.ravel())[0, 1]) for a, b in zip(first, second, strict=True)]
+    return result
+
+
 # %%
 weights = [0, methods[OURS].distillation, 10]
 cases = [(alpha, seed) for alpha in weights for seed in range(run.profile.seeds)]
@@ -132,7 +148,7 @@ jobs = (
     Job(
         consistency,
         method=replace(methods[OURS], distillation=alpha),
-        source=plates[2 * seed],
+        panel=plates[2 * seed],
         other=plates[2 * seed + 1],
         seed=seed,
     )

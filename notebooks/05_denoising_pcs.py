@@ -4,7 +4,7 @@
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -25,29 +25,68 @@ out = "output"
 data_dir: str | None = None  # the IRT-PVC download, to use in place of the simulated plates
 
 # %%
+from dataclasses import replace
+
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import seaborn as sns
 
 import thermolib
-from thermolib import plotting
+from thermolib import metrics, plotting
+from thermolib.benchmark.paper_a import prepared, thumbnail, with_seed
+from thermolib.benchmark.tables import per_seed
+from thermolib.companion.claims import verdict
 from thermolib.enhance.pca import PCA
 from thermolib.plotting import COLOURS, mean_and_spread, say
+from thermolib.recording.preprocessing import average_groups
 from thermolib.store import Job
-from thermolib.studies.denoising import SHOWN, best_rank, denoise
-from thermolib.studies.enhancement import with_seed
-from thermolib.studies.run import verdict
-from thermolib.studies.tables import per_seed
 
 run = thermolib.start("05_denoising_pcs", profile, recompute, out)
 OURS = "Masked-CAAE"
 methods = {"Raw": None} | {name: run.profile.methods[name] for name in ("DAT", "1D-DCAE-AIRT", "C-AET", OURS)}
 
+# %%
+COMPONENTS = 20
+SHOWN = (2, 10, 20)
 
+
+def true_error_mk(rebuilt, clean, cooling, labels):
+    """RMS distance from the noise-free record in mK, over all pixels and over the defects.
+
+    Each pixel's mean over time is left out, since Eq. 1 keeps it from every method.
+    """
+    error = 1000 * (rebuilt - average_groups(clean, cooling.groups, clean[0]))
+    error -= error.mean(axis=0)
+    return {"error_mk": float(error.std()), "defect_error_mk": float(error[:, labels > 0].std())}
+
+
+def denoise(method, panel):
+    """Scores of the first 20 components, pictures of three, and the true error. None leaves the record as it is."""
+    cooling, labels, _ = prepared(panel)
+    rebuilt = cooling.rise if method is None else replace(method).fit(cooling).denoise(cooling)
+    components = PCA(COMPONENTS, "curve").fit_transform(replace(cooling, rise=rebuilt))
+    contrast, snr_db = (scores.mean(axis=1).tolist() for scores in metrics.score(components, labels))
+    clean = panel.specimen().clean
+    errors = {} if clean is None else true_error_mk(rebuilt, clean, cooling, labels)
+    shown = np.stack([thumbnail(components[number - 1]) for number in SHOWN])
+    return {"contrast": contrast, "snr_db": snr_db, "shown": shown, **errors}
+
+
+def best_rank(panel):
+    """The number of components at which truncated PCA comes closest to a simulated panel's clean record."""
+    cooling, labels, _ = prepared(panel)
+    clean = panel.specimen().clean
+    assert clean is not None
+    rebuilt = (PCA(rank, "curve").fit(cooling).denoise(cooling) for rank in range(1, 33))
+    return {"rank": 1 + int(np.argmin([true_error_mk(r, clean, cooling, labels)["error_mk"] for r in rebuilt]))}
+
+
+# %%
 def rebuild(methods, plates):
     cases = [(name, seed) for name in methods for seed in range(len(plates))]
     jobs = (
-        Job(denoise, method=methods[name] and with_seed(methods[name], seed), source=plates[seed])
+        Job(denoise, method=methods[name] and with_seed(methods[name], seed), panel=plates[seed])
         for name, seed in cases
     )
     return dict(zip(cases, run.store.map(jobs), strict=True))
@@ -114,7 +153,7 @@ run.claim("A Fig. 4", claim, "the highest curve", ours, verdict(snr[OURS] - snr[
 # whatever `data_dir` is.
 
 # %%
-rank = run.store.get(Job(best_rank, source=run.profile.search_panels[-1]))["rank"]
+rank = run.store.get(Job(best_rank, panel=run.profile.search_panels[-1]))["rank"]
 rebuilt = rebuild(methods | {"PCA": PCA(rank)}, run.profile.panels("PVC"))
 errors = pd.DataFrame(
     {"method": name, "seed": seed, "all pixels": result["error_mk"], "defect pixels": result["defect_error_mk"]}

@@ -4,7 +4,7 @@
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -25,6 +25,7 @@ out = "output"
 data_dir: str | None = None  # the IRT-PVC download, to use in place of the simulated plates
 
 # %%
+import time
 from dataclasses import replace
 
 import matplotlib.pyplot as plt
@@ -33,20 +34,59 @@ import seaborn as sns
 
 import thermolib
 from thermolib import plotting
+from thermolib.benchmark.paper_a import compare, prepared
+from thermolib.benchmark.segmentation import compare_segmentation
+from thermolib.benchmark.tables import per_seed, reported
+from thermolib.companion.claims import verdict
 from thermolib.plotting import COLOURS, mean_and_spread, say
 from thermolib.simulation.panels import Panel
 from thermolib.store import Job
-from thermolib.studies import ablation
-from thermolib.studies.enhancement import compare
-from thermolib.studies.reported import reported
-from thermolib.studies.run import verdict
-from thermolib.studies.segmentation import compare_segmentation
-from thermolib.studies.tables import per_seed
 
 run = thermolib.start("06_masking_ablation", profile, recompute, out)
 full, measured = run.profile.methods["Masked-CAAE"], bool(data_dir)
 plates = {"PVC": run.profile.pvc_panels(data_dir)}
-variants = ablation.masking_by_pixels(full)
+
+# %%
+MASK_RATIOS = (0.0, 0.25, 0.5, 0.75)
+
+
+def masking_by_pixels(full):
+    """The two things that the paper changes together. "Unmasked" sees clean curves: no mask and no noise."""
+    unmasked = replace(full, mask_ratio=0.0, noise=0.0)
+    return {
+        "masked, 1,000 pixels": full,
+        "masked, all pixels": replace(full, pixels=None),
+        "unmasked, 1,000 pixels": unmasked,
+        "unmasked, all pixels": replace(unmasked, pixels=None),
+    }
+
+
+def without_each_part(full):
+    return {
+        "complete": full,
+        "no feature attention": replace(full, feature_attention=False),
+        "no self-attention": replace(full, heads=0),
+        "no distillation": replace(full, distillation=0.0),
+    }
+
+
+def time_epochs(variants, panel, epochs):
+    """Seconds and steps for `epochs` passes over each variant's training pixels, one after another."""
+    cooling = prepared(panel)[0]
+    result = {"seconds": {}, "steps": {}}
+    for name, method in variants.items():
+        steps = epochs * -(-(method.pixels or len(cooling.curves)) // method.batch)
+        seconds = []
+        for count in (2, 2, steps + 2):  # the first warms up, and the second is the cost of setting up
+            started = time.perf_counter()
+            replace(method, steps=count).fit(cooling)
+            seconds.append(time.perf_counter() - started)
+        result["seconds"][name], result["steps"][name] = seconds[2] - seconds[1], steps
+    return result
+
+
+# %%
+variants = masking_by_pixels(full)
 MASKED, PLAIN, PLAIN_ALL = "masked, 1,000 pixels", "unmasked, 1,000 pixels", "unmasked, all pixels"
 
 # %% [markdown]
@@ -89,7 +129,7 @@ run.claim(
 # %%
 others = {material: run.profile.panels(material)[:1] for material in ("CFRP", "PLA")}
 pictures |= compare(run.store, {name: variants[name] for name in (PLAIN_ALL, MASKED)}, others)[1]
-shown = {f"{group}|{name}": pictures[name, group] for name in (PLAIN_ALL, MASKED) for group in ("PVC", *others)}
+shown = {f"{group}|{name}": pictures[name, group, 0] for name in (PLAIN_ALL, MASKED) for group in ("PVC", *others)}
 run.figure(plotting.thumbnails(shown, 3, rows=[PLAIN_ALL, MASKED]), "a_fig5_masking")
 run.illustration("A Fig. 5", "Best latent images with and without masked training")
 
@@ -102,7 +142,7 @@ run.illustration("A Fig. 5", "Best latent images with and without masked trainin
 
 # %%
 plate = plates["PVC"][0] if measured else Panel("PVC", pixels=run.profile.timing_pixels, duration=0.2)
-timing = run.store.get(Job(ablation.time_epochs, variants=variants, source=plate, epochs=run.profile.timing_epochs))
+timing = run.store.get(Job(time_epochs, variants=variants, panel=plate, epochs=run.profile.timing_epochs))
 seconds, steps = pd.Series(timing["seconds"]), pd.Series(timing["steps"])
 table = pd.DataFrame(
     {"steps": steps, "seconds": seconds.round(1), "ms a step": (1000 * seconds / steps).round().astype(int)}
@@ -140,10 +180,10 @@ run.claim(
 # needs longer.
 
 # %%
-ratios = sorted({*ablation.MASK_RATIOS, full.mask_ratio})
+ratios = sorted({*MASK_RATIOS, full.mask_ratio})
 swept = per_seed(compare(run.store, {f"{ratio:g}": replace(full, mask_ratio=ratio) for ratio in ratios}, plates)[0])
 literal = run.profile.literal
-parts = ablation.without_each_part(full) | {
+parts = without_each_part(full) | {
     "literal": literal,
     "literal, 5× steps": replace(literal, steps=5 * literal.steps),
 }

@@ -4,7 +4,7 @@
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -37,13 +37,12 @@ import thermolib
 from thermolib import plotting, slab
 from thermolib.plotting import say
 from thermolib.reconstruct import virtual_waves as stage_one
-from thermolib.simulation.sections import SNRS_DB, Benchmark, add_noise
+from thermolib.simulation.sections import SNRS_DB, Sections, add_noise
 from thermolib.store import Job
-from thermolib.studies.benchmark import virtual_wave_error
 
 run = thermolib.start("07_virtual_waves", profile, recompute, out)
-benchmark = Benchmark()
-fourier = benchmark.fourier
+simulator = Sections()
+fourier = simulator.fourier
 
 # %% [markdown]
 # ## Two equations, one start
@@ -58,8 +57,8 @@ fourier = benchmark.fourier
 # simulated.
 
 # %%
-sources = benchmark.masks("test", 1, first=3)
-clean = benchmark.film(sources)
+sources = simulator.masks("test", 1, first=3)
+clean = simulator.film(sources)
 noisy = add_noise(clean, snr_db, seed=0)
 exact = slab.virtual_wave(sources, 128)
 
@@ -165,7 +164,7 @@ for _ in range(20):
     z = np.maximum(x + u - tau, 0)
     u = u + x - z
 
-abel, curvelets = (stage_one.virtual_waves(noisy, fourier, 64, prior=prior) for prior in ("abel", "curvelet"))
+abel, curvelets = (stage_one.virtual_waves(noisy, fourier, 64, constraint=kind) for kind in ("abel", "curvelet"))
 assert torch.allclose(abel[0].double(), torch.tensor(R_inverse @ x)[:64], atol=5e-3)
 shown = {"Abel transform, non-negative": abel[0], "sparse curvelets": curvelets[0]}
 run.figure(
@@ -176,9 +175,28 @@ run.figure(
 # The hyperbolas are back, blurred the more the deeper they lie.
 #
 # ## Fig. 3a: which is better?
+#
+# The experiment films each test section at ten noise levels, estimates its wave, and compares that with the exact
+# one. It is slow with curvelets, so it goes to the store as a `Job`, which loads the result if the function and its
+# settings are unchanged.
+
 
 # %%
-jobs = (Job(virtual_wave_error, prior=prior, sections=run.profile.stage_sections) for prior in ("abel", "curvelet"))
+def virtual_wave_error(constraint, sections, threshold=None, split="test"):
+    """Mean squared error of the first 64 rows of the virtual wave at each SNR, and that of answering zero."""
+    errors, zero = [], []
+    for masks, records in simulator.batches(split, sections):
+        exact = slab.virtual_wave(masks, simulator.depth)
+        waves = stage_one.virtual_waves(
+            records.flatten(0, 1), simulator.fourier, simulator.depth, 0, constraint, threshold
+        )
+        errors.append((waves.view(-1, *exact.shape) - exact).square().mean(dim=(2, 3)))
+        zero.append(exact.square().mean(dim=(1, 2)))
+    return {"mse": torch.cat(errors, dim=1).mean(dim=1).tolist(), "zero": float(torch.cat(zero).mean())}
+
+
+# %%
+jobs = (Job(virtual_wave_error, constraint=kind, sections=run.profile.stage_sections) for kind in ("abel", "curvelet"))
 by_abel, by_curvelets = run.store.map(jobs)
 columns = {"Abel": by_abel["mse"], "curvelets": by_curvelets["mse"], "all zero": by_abel["zero"]}
 errors = 1000 * pd.DataFrame(columns, pd.Index(SNRS_DB, name="SNR (dB)"))

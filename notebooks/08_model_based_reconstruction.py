@@ -4,7 +4,7 @@
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -25,20 +25,22 @@ snr_db = 50.0
 
 # %%
 import matplotlib.pyplot as plt
+import numpy as np
+import spgl1
 import torch
+from scipy.sparse.linalg import LinearOperator
 
 import thermolib
 from thermolib import plotting, slab
+from thermolib.benchmark.paper_b import mse_by_snr, score_methods
+from thermolib.benchmark.tables import fig9
 from thermolib.plotting import say
 from thermolib.reconstruct import migration
-from thermolib.reconstruct.methods import MODEL_BASED
 from thermolib.reconstruct.virtual_waves import virtual_waves
-from thermolib.simulation.sections import Benchmark, add_noise
-from thermolib.studies.benchmark import mse_by_snr, score_methods
-from thermolib.studies.reported import fig9
+from thermolib.simulation.sections import Sections, add_noise
 
 run = thermolib.start("08_model_based_reconstruction", profile, recompute, out)
-benchmark = Benchmark()
+simulator = Sections()
 
 # %% [markdown]
 # ## Migration
@@ -70,15 +72,54 @@ run.figure(plotting.sections(shown, unit="share of the peak", limits=(-1, 1), cm
 #
 # Migration is only the adjoint of the map $M$ from sources to wave. To invert it (Eq. 6), the paper solves
 # $\min_u \lVert Mu - v\rVert^2$ with either $u \ge 0$ and early stopping (**reg_tsaft**) or as few non-zero 4×4
-# blocks as possible (**group-sparse**). Now the wave $v$ is the estimated one.
+# blocks as possible (**group-sparse**). The library has the first. The second goes to the solver SPGL1, which
+# must be told how to measure and to shrink a block.
+
 
 # %%
-sources = benchmark.masks("test", 1, first=3)
-wave = virtual_waves(add_noise(benchmark.film(sources), snr_db, seed=0), benchmark.fourier, benchmark.depth)
+def group_sparse_saft(wave, side=4, misfit=0.5, iterations=200):
+    """min Σ_g ‖u_g‖ subject to ‖Mu - v‖ ≤ misfit·‖v‖ over squares g of `side` pixels, by SPGL1.
+
+    `wave` is one section (time, y), whose sizes `side` must divide.
+    """
+    depth, width = wave.shape
+    migrate, data = (
+        migration.saft(depth, width, migration.INVERSION_APERTURE),
+        (wave / wave.norm()).double().numpy().ravel(),
+    )
+
+    def groups(u):
+        return u.reshape(depth // side, side, width // side, side)
+
+    def norms(u):
+        return np.sqrt(np.sum(groups(u) ** 2, axis=(1, 3), keepdims=True))
+
+    def project(u, _, radius):
+        sizes = np.maximum(norms(u), 1e-300)
+        shrunk = spgl1.oneprojector(sizes.ravel(), 1, radius).reshape(sizes.shape)
+        return (groups(u) * shrunk / sizes).ravel()
+
+    operator = LinearOperator(
+        (data.size, data.size),
+        dtype=float,
+        matvec=lambda u: migrate.adjoint(torch.tensor(u).view(1, depth, width)).numpy().ravel(),
+        rmatvec=lambda v: migrate(torch.tensor(v).view(1, depth, width)).numpy().ravel(),
+    )
+    callbacks = {"primal_norm": lambda u, _: norms(u).sum(), "dual_norm": lambda u, _: norms(u).max()}
+    image = spgl1.spgl1(operator, data, sigma=misfit, iter_lim=iterations, project=project, **callbacks)[0]
+    return torch.tensor(image).view(depth, width).float() * wave.norm()
+
+
+# %% [markdown]
+# Now the wave $v$ is the estimated one.
+
+# %%
+sources = simulator.masks("test", 1, first=3)
+wave = virtual_waves(add_noise(simulator.film(sources), snr_db, seed=0), simulator.fourier, simulator.depth)
 images = {
     "tsaft": saft(wave)[0],
     "reg_tsaft": migration.regularised_saft(wave)[0],
-    "group-sparse tsaft": migration.group_sparse_saft(wave[0]),
+    "group-sparse tsaft": group_sparse_saft(wave[0]),
     "fkmig": fk(wave)[0],
 }
 images = {name: migration.unit_range(image) for name, image in images.items()}
@@ -103,8 +144,9 @@ run.claim("B Fig. 4", "On one example, group-sparse T-SAFT is the best T-SAFT", 
 # for answering "nothing here".
 
 # %%
+MODEL_BASED = ("fkmig", "tsaft", "reg_tsaft")
 scores = score_methods(run.store, dict.fromkeys(MODEL_BASED), run.profile.stage_sections)
-errors = mse_by_snr(scores)
+errors = 1000 * mse_by_snr(scores)
 figure, axes = plt.subplots()
 plotting.error_curves(axes, errors, fig9()[["fkmig"]])
 run.figure(figure, "b_fig3b_migration_error")

@@ -4,7 +4,7 @@
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -25,30 +25,34 @@ out = "output"
 example_snr_db = 0.0
 
 # %%
+from dataclasses import replace
+from functools import lru_cache
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
 import torch
+from torch.nn import functional
 from torch.utils.flop_counter import FlopCounterMode
 
 import thermolib
 from thermolib import plotting
+from thermolib.benchmark.paper_b import PHYSICS, mse_by_snr, score_method, score_methods
+from thermolib.benchmark.tables import fig9, reported
+from thermolib.companion.claims import verdict
+from thermolib.nn.training import count_weights, device, in_batches, optimise, seeded, trained, with_weights
+from thermolib.nn.unet import UNet
 from thermolib.plotting import COLOURS, drawings, mean_and_spread, say
 from thermolib.reconstruct import networks
 from thermolib.reconstruct.methods import apply_method
 from thermolib.reconstruct.networks import NETWORKS
 from thermolib.reconstruct.virtual_waves import virtual_waves
-from thermolib.simulation.sections import SNRS_DB, Benchmark, add_noise
+from thermolib.simulation.sections import SNRS_DB, Sections, add_noise
 from thermolib.store import Job
-from thermolib.studies.benchmark import hybrid_on_eight_bits, mse_by_snr, score_method, score_methods
-from thermolib.studies.network_training import learn, samples_seen, training_jobs
-from thermolib.studies.reported import fig9, reported
-from thermolib.studies.run import verdict
-from thermolib.training import count_weights
 
 run = thermolib.start("09_hybrid_vs_end_to_end", profile, recompute, out)
-benchmark = Benchmark()
+simulator = Sections()
 start, end = "surface temperature\n256 × 256", "sources\n64 × 256"
 rows = {
     "End-to-end (orange parts are learned)": [start, "mean of every\nfour frames", "8-bit image", "*U-Net", end],
@@ -61,12 +65,119 @@ run.illustration("B Fig. 5", "The end-to-end, hybrid and model-based pipelines")
 # %% [markdown]
 # ## Training
 #
-# One loop trains all four, on binary cross-entropy, and only the input differs. Specimens are split into training,
-# validation and test *before* each gets its ten noise levels, so no mask is seen twice.
+# One loop trains all four, and only the input differs. Specimens are split into training, validation and test
+# *before* each gets its ten noise levels, so no specimen is in two of them. `network_input` turns each record into
+# the picture that the network sees.
+
+
+# %%
+@lru_cache(maxsize=2)
+def filmed(kind, split, first, count, shrink, rounded):
+    simulator, inputs, masks = Sections(shrink), [], []
+    on_gpu = split == "training" and device().type == "cuda"  # the other splits' noise is the same everywhere
+    for mask, records in simulator.batches(split, count, first, *((200, device()) if on_gpu else ())):
+        records = records.to(device()).transpose(0, 1).flatten(0, 1)
+        images = networks.network_input(kind, records, simulator.fourier, simulator.depth, rounded=rounded)
+        inputs.append(images.half() if rounded else images)  # float16 holds eight bits exactly
+        masks.append(mask.to(device()).bool().repeat_interleave(len(SNRS_DB), dim=0)[:, None])
+    return torch.cat(inputs), torch.cat(masks)
+
+
+def examples(name, recipe, split, specimens):
+    """Inputs and masks, each (specimens × SNRs, 1, depth, y), with the SNR changing fastest."""
+    first = recipe.first_specimen if split == "training" else 0
+    return filmed(name.split("_")[0], split, first, specimens, recipe.shrink, recipe.rounded)
+
+
+# %% [markdown]
+# A network starts from random weights or from an earlier training. A large one can start from its trained compact
+# twin, whose layers it takes over.
+
+
+# %%
+def deepen(compact):
+    """The large network, set up to compute just what `compact` does; its two extra levels start unheard."""
+    large = UNet(levels=5)
+    pairs = [("head", "head"), *((f"down.{n}", f"down.{n}") for n in range(3))]
+    pairs += [(f"{part}.{n + 2}", f"{part}.{n}") for part in ("halve", "up") for n in range(2)]
+    for target, source in pairs:
+        large.get_submodule(target).load_state_dict(compact.get_submodule(source).state_dict())
+    for layer in (large.get_parameter(f"up.1.{n}.weight").data for n in (0, 2)):
+        layer.zero_()[:, -len(layer) :, 1, 1] = torch.eye(len(layer))  # pass the skip connection through
+    return large
+
+
+def starting_point(name, start, share):
+    network = networks.build(name)
+    if start is None:
+        return network.start_at(float(share.logit()))
+    if start.keys() >= network.state_dict().keys():
+        return with_weights(network, start)
+    return deepen(with_weights(networks.build(name.replace("lrg", "cmp")), start))
+
+
+# %% [markdown]
+# The loss is the binary cross-entropy between the output and the true sources. A `Recipe` holds the number of
+# specimens, the epochs and the learning rate, and `optimise` takes the steps.
+
+
+# %%
+def fit(name, recipe, seed, checkpoint, start=None):
+    """Binary cross-entropy, with a left-right flip half of the time.
+
+    `start` holds weights to go on from: the network's own, or its compact twin's.
+    """
+    inputs, masks = examples(name, recipe, "training", recipe.specimens)
+
+    @lru_cache(maxsize=1)
+    def order(epoch):
+        return torch.tensor(np.random.default_rng([seed, epoch]).permutation(len(inputs)), device=device())
+
+    def batch_loss(step):
+        epoch, first = divmod(step * recipe.batch, len(inputs))
+        batch = order(epoch)[first : first + recipe.batch]
+        half = len(batch) // 2
+        x, y = (torch.cat([each[batch[:half]].flip(-1), each[batch[half:]]]).float() for each in (inputs, masks))
+        return functional.binary_cross_entropy_with_logits(network(x), y)
+
+    with seeded(seed):
+        network = starting_point(name, start, masks[:1000].float().mean()).to(device())
+        settings = (recipe.steps, recipe.learning_rate, recipe.schedule, recipe.optimiser)
+        losses = optimise(network, batch_loss, *settings, checkpoint)
+    return network, losses
+
+
+def train_network(name, recipe, seed=0, start=None, checkpoint=None):
+    return trained(*fit(name, recipe, seed, checkpoint, start))
+
+
+# %% [markdown]
+# Each training is a job for the store. With the shipped recipes the shipped networks are loaded. With any other they
+# are trained, and the notebooks that you run later in the same folder use yours.
+
+
+# %%
+def training_jobs(recipe, further=()):
+    """The four networks by `recipe`. hybrid_lrg then trains on by each of `further`."""
+    jobs = {}
+    for name in networks.NETWORKS:
+        compact = jobs.get(name.replace("lrg", "cmp")) if recipe.grow else None
+        own = replace(recipe, learning_rate=recipe.learning_rate / 2) if compact else recipe
+        jobs[name] = Job(train_network, name=name, recipe=own, seed=int(bool(compact)), start=compact)
+    for seed, more in enumerate(further, 2):
+        jobs["hybrid_lrg"] = Job(train_network, name="hybrid_lrg", recipe=more, seed=seed, start=jobs["hybrid_lrg"])
+    return jobs
+
+
+def samples_seen(job):
+    """By one of the `training_jobs`, counting those of the networks that it started from."""
+    recipe = job.settings["recipe"]
+    return recipe.steps * recipe.batch + sum(map(samples_seen, job.needs))
+
 
 # %%
 jobs = training_jobs(run.profile.networks, run.profile.further)
-weights = run.weights(jobs)
+weights = run.train(jobs)
 facts = {
     name: {
         "weights": f"{count_weights(networks.build(name)):,}",
@@ -92,11 +203,8 @@ run.table(pd.DataFrame(facts), "b_networks")
 hard = torch.zeros(1, 64, 256)
 for z, y, side in ((18, 52, 7), (27, 74, 9), (20, 172, 9), (22, 204, 11), (38, 189, 11)):
     hard[0, z - side // 2 : z + side // 2 + 1, y - side // 2 : y + side // 2 + 1] = 1
-record = add_noise(benchmark.film(hard), example_snr_db, seed=0)
-images = {
-    name: apply_method(name, record, benchmark.fourier, 64, weights=weights.get(name))[0]
-    for name in ("fkmig", *NETWORKS)
-}
+record = add_noise(simulator.film(hard), example_snr_db, seed=0)
+images = {name: apply_method(name, record, PHYSICS, weights.get(name))[0] for name in ("fkmig", *NETWORKS)}
 error = {name: 1000 * (image - hard).square().mean().item() for name, image in images.items()}
 shown = {"truth": hard[0]} | {f"{name}: MSE × 1000 = {error[name]:.1f}": image for name, image in images.items()}
 run.figure(plotting.sections(shown, unit="output", limits=(0, 1), truth=hard[0].numpy() > 0), "b_fig8_hard_example")
@@ -110,7 +218,7 @@ run.claim("B Fig. 8", "On a hard example all four networks beat fkmig", "a pictu
 
 # %%
 scores = score_methods(run.store, {"fkmig": None, **weights}, run.profile.test_sections)
-errors, published = mse_by_snr(scores), fig9()
+errors, published = 1000 * mse_by_snr(scores), fig9()
 figure, axes = plt.subplots(figsize=(plotting.WIDTH, 4.4))
 plotting.error_curves(axes, errors, published)
 run.figure(figure, "b_fig9_mse")
@@ -146,10 +254,10 @@ for claim, pairs in orders.items():
 # Above 30 dB the end-to-end curves go flat. Between 30 and 70 dB the record hardly changes, but its virtual wave does.
 
 # %%
-records = torch.cat([add_noise(benchmark.film(hard), snr, seed=0) for snr in (30, 70)])
+records = torch.cat([add_noise(simulator.film(hard), snr, seed=0) for snr in (30, 70)])
 inputs = {
-    "e2e": networks.rescale_time(records, benchmark.fourier),
-    "hybrid": virtual_waves(records, benchmark.fourier, 64),
+    "e2e": networks.rescale_time(records, simulator.fourier),
+    "hybrid": virtual_waves(records, simulator.fourier, 64),
 }
 inputs = {kind: (both - both.min()) / (both.max() - both.min()) for kind, both in inputs.items()}
 change = {kind: (images[0] - images[1]).square() for kind, images in inputs.items()}
@@ -174,6 +282,20 @@ run.claim(
 # be the floor. To find out, we round the record to 8 bits *first*, keep only 64 frames, and hand that to the hybrid.
 # If it still gains from 30 to 70 dB, the information survives the rounding.
 
+
+# %%
+def hybrid_on_eight_bits(weights, sections):
+    """hybrid_lrg's error at 30 and 70 dB when its record is only 64 frames rounded to 8 bits, as end-to-end's is."""
+    errors, physics = [], replace(PHYSICS, fourier=networks.FRAMES_PER_ROW * PHYSICS.fourier)
+    for masks, records in simulator.batches("test", sections):
+        few = records[[SNRS_DB.index(30), SNRS_DB.index(70)], :, :: networks.FRAMES_PER_ROW].flatten(0, 1)
+        low, high = few.amin(dim=(1, 2), keepdim=True), few.amax(dim=(1, 2), keepdim=True)
+        rounded = low + networks.own_range(few) / 255 * (high - low)
+        images = apply_method("hybrid_lrg", rounded, physics, weights)
+        errors.append((images.view(2, *masks.shape) - masks).square().mean(dim=(2, 3)))
+    return {"mse": torch.cat(errors, dim=1).mean(dim=1).tolist()}
+
+
 # %%
 held_out = min(100, run.profile.test_sections)
 at_30, at_70 = run.store.get(Job(hybrid_on_eight_bits, weights=weights["hybrid_lrg"], sections=held_out))["mse"]
@@ -183,7 +305,25 @@ say(f"""On such records hybrid_lrg improves by {1 - at_70 / at_30:.0%}. On the f
 
 # %% [markdown]
 # Most of the gain is gone: an 8-bit picture of the record holds little more at 70 dB than at 30. But would more bits
-# help? We let `e2e_cmp` train on, with float32 input.
+# help? We let `e2e_cmp` train on, with float32 input, and score it on validation specimens.
+
+
+# %%
+def evaluate(network, inputs, masks):
+    """Mean cross-entropy, and mean squared error at each SNR."""
+    logits, truth = (torch.from_numpy(in_batches(lambda x: network(x.float()), inputs, 10)), masks.cpu().float())
+    squares = (logits.sigmoid() - truth).square().mean(dim=(1, 2, 3)).view(-1, len(SNRS_DB))
+    entropy = functional.binary_cross_entropy_with_logits(logits, truth)
+    return {"entropy": float(entropy), "mse": squares.mean(dim=0).tolist()}
+
+
+def learn(name, recipe, seed, held_out, start=None, checkpoint=None):
+    """Trains a network, and scores it on up to `held_out` training and as many validation specimens."""
+    network, _ = fit(name, recipe, seed, checkpoint, start)
+    seen = (part[: held_out * len(SNRS_DB)] for part in examples(name, recipe, "training", recipe.specimens))
+    unseen = examples(name, recipe, "validation", held_out)
+    return {"training": evaluate(network, *seen), "validation": evaluate(network, *unseen)}
+
 
 # %%
 settings = {"name": "e2e_cmp", "recipe": run.profile.unrounded, "seed": 0, "held_out": held_out}
@@ -248,7 +388,7 @@ for item, name, stated in (("B Fig. 6", "e2e_lrg", "21.5 to 14.9"), ("B Fig. 7",
 saving = pd.concat([loss[f"e2e_{size}", most] - loss[f"hybrid_{size}", half] for size in ("cmp", "lrg")])
 ours = f"with half the samples its loss × 1000 is lower by {mean_and_spread(saving)}"
 run.claim("B §III", "Hybrid needs fewer samples than end-to-end", "lower by 3.0 to 5.0", ours, verdict(saving))
-share = Benchmark(recipes[0].shrink).masks("validation", held_out).mean()
+share = Sections(recipes[0].shrink).masks("validation", held_out).mean()
 trivial = 1000 * torch.nn.functional.binary_cross_entropy(share, share)
 say(f"Hybrid against end-to-end: {ours}. Answering the share of source pixels everywhere scores {trivial:.0f}.")
 
@@ -272,7 +412,7 @@ def counted_gmac(function, *arguments):
 
 gmac = {name: counted_gmac(networks.build(name), torch.zeros(1, 1, 64, 256)) for name in ("e2e_cmp", "e2e_lrg")}
 gmac |= {f"dense ADMM, {n:,} frames": (n**3 + 20 * 256 * n**2) / 1e9 for n in (256, 2000)}
-gmac["our low-rank ADMM, 256 frames"] = counted_gmac(virtual_waves, record, benchmark.fourier, 64)
+gmac["our low-rank ADMM, 256 frames"] = counted_gmac(virtual_waves, record, simulator.fourier, 64)
 stated = {"e2e_cmp": 0.40, "e2e_lrg": 0.76, "dense ADMM, 2,000 frames": 65.5}
 run.table(pd.DataFrame({"GMAC a section": pd.Series(gmac).round(3), "paper": stated}).loc[list(gmac)], "b_table1_macs")
 

@@ -4,7 +4,7 @@
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -27,28 +27,32 @@ out = "output"
 data_file: str | None = None  # the authors' steelRodsInEpoxy.mat, to use in place of the twin
 
 # %%
+from functools import partial
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import torch
 from scipy import fft
 
 import thermolib
 from thermolib import plotting
-from thermolib.plotting import COLOURS, drawings, say
-from thermolib.reconstruct import networks
-from thermolib.reconstruct.crosstalk import remove_crosstalk
-from thermolib.simulation.phantom import Phantom
-from thermolib.store import Job, shipped_weights
-from thermolib.studies.phantom import (
+from thermolib.benchmark.phantom import (
     PAPER_THRESHOLD,
     THRESHOLDS,
     TURNS,
     MeasuredPhantom,
     reconstruct_phantom,
-    section_snr,
-    time_phantom,
     unpack,
 )
+from thermolib.benchmark.timing import dense_admm, time_and_memory
+from thermolib.plotting import COLOURS, drawings, say
+from thermolib.reconstruct import networks
+from thermolib.reconstruct.crosstalk import remove_crosstalk
+from thermolib.reconstruct.methods import apply_method
+from thermolib.reconstruct.physics import Physics
+from thermolib.simulation.phantom import NOISE_K, Phantom
+from thermolib.store import Job
 
 run = thermolib.start("10_rod_phantom", profile, recompute, out)
 measured = bool(data_file)
@@ -117,7 +121,7 @@ say(
 # Each is cut at the paper's threshold, 200 of 255. The true rods are grey, where they are known.
 
 # %%
-weights = {"fkmig": None} | {name: shipped_weights(name) for name in ("e2e_lrg", "hybrid_lrg")}
+weights = {"fkmig": None} | {name: run.weights(name) for name in ("e2e_lrg", "hybrid_lrg")}
 cases = [(name, turn) for turn in TURNS for name in weights]
 jobs = (Job(reconstruct_phantom, phantom=phantoms[turn], method=name, weights=weights[name]) for name, turn in cases)
 results = dict(zip(cases, run.store.map(jobs), strict=True))
@@ -211,6 +215,15 @@ if not measured:
 # $$\text{SNR} = 10\log_{10}\frac{\lVert\mathbf d\rVert^2}{N\varepsilon^2}, \qquad
 #   \text{PSNR} = 20\log_{10}\frac{\max|\mathbf d|}{\varepsilon}.$$
 
+
+# %%
+def section_snr(frames):
+    """Eq. 11 for each section d of (time, y, x): 10 log₁₀(‖d‖² / Nε²) and 20 log₁₀(max|d| / ε), in dB."""
+    power = torch.linalg.vector_norm(frames, dim=2).square().mean(dim=0) / frames.shape[2]
+    largest = torch.maximum(frames.amax(dim=(0, 2)), -frames.amin(dim=(0, 2)))
+    return (10 * (power / NOISE_K**2).log10()).numpy(), (20 * (largest / NOISE_K).log10()).numpy()
+
+
 # %%
 snr, psnr = section_snr(frames)
 figure, axes = plt.subplots(figsize=(plotting.WIDTH, 2.8))
@@ -237,10 +250,25 @@ run.claim(
 # The paper takes 2 s for the volume end-to-end, on a GPU, and 800 s with virtual waves. We time all of it on one
 # machine.
 
+
+# %%
+def time_phantom(phantom, weights):
+    """Seconds for the whole volume, scaled up from a few sections: each network, and the paper's dense ADMM."""
+    records = phantom.film().transpose(0, 1)
+
+    def seconds(work, count):
+        work(records[:1])  # builds what is cached
+        return time_and_memory(partial(work, records[:count]))["seconds"] * len(records) / len(records[:count])
+
+    physics = Physics(phantom.fourier, phantom.depth)
+    taken = {name: seconds(partial(apply_method, name, physics=physics, weights=weights[name]), 60) for name in weights}
+    return {"seconds": taken | {"dense ADMM": seconds(dense_admm(records.shape[1], phantom.fourier), 3)}}
+
+
 # %%
 seconds = run.store.get(
     Job(time_phantom, phantom=phantom, weights={name: weights[name] for name in ("e2e_lrg", "hybrid_lrg")})
-)
+)["seconds"]
 times = {
     "end-to-end": seconds["e2e_lrg"],
     "hybrid, with the paper's dense ADMM": seconds["dense ADMM"] + seconds["e2e_lrg"],

@@ -4,7 +4,7 @@
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -42,14 +42,13 @@ import pandas as pd
 
 import thermolib
 from thermolib import InputError, metrics, plotting
-from thermolib.enhance import defect_map, findings
+from thermolib.benchmark import detection
+from thermolib.inspection import defect_map, findings
 from thermolib.materials import material_named
 from thermolib.plotting import say
 from thermolib.recording.masks import load_mask
 from thermolib.recording.summary import summarise
 from thermolib.simulation.panels import SIDE_MM, Panel
-from thermolib.studies import detection
-from thermolib.studies.enhancement import upright
 
 run = thermolib.start("11_inspect_your_recording", profile, recompute, out)
 if path is None:
@@ -187,7 +186,7 @@ shown = {}
 for key, stack in images.items():
     merit = [metrics.unsigned_auc(image, listed) for image in stack] if found else metrics.spottiness(stack)
     for k in np.resize(np.argsort(merit)[::-1], 4):
-        shown[f"{key} {k + 1}|{len(shown)}"] = upright(stack[k], listed) if found else stack[k]
+        shown[f"{key} {k + 1}|{len(shown)}"] = metrics.upright(stack[k], listed) if found else stack[k]
 plotting.show(plotting.gallery(shown, 4, window=window))
 for key, reason in left_out.items():
     say(f"{key} is left out: {reason}.")
@@ -197,10 +196,11 @@ y_px, x_px = window.file_pixel(*(np.arange(side) for side in peaks.defect_map.sh
 np.savez(run.out / "results.npz", **arrays, y_px=y_px, x_px=x_px)
 
 # %% tags=["nbval-ignore-output"]
+(run.out / "scores.csv").unlink(missing_ok=True)  # an earlier one may be of another recording
 if labels is not None and labels.any():
     rows = []
     for key, stack in {"Defect map": peaks.defect_map[None], **images}.items():
-        best = stack[metrics.pick_with_mask(stack, labels)]
+        best = stack[metrics.pick_with_truth(stack, labels)]
         contrast, snr_db = (scores[0] for scores in metrics.score(best[None], labels))
         for number in range(labels.max()):
             y, x = window.file_pixel(*np.argwhere(labels == number + 1).mean(axis=0).astype(int))

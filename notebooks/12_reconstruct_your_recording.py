@@ -4,7 +4,7 @@
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -44,13 +44,13 @@ import torch
 from scipy import ndimage
 
 import thermolib
-from thermolib import InputError, plotting
+from thermolib import InputError, Recording, plotting
 from thermolib.materials import MATERIALS
 from thermolib.plotting import say
 from thermolib.reconstruct.inversion import REFERENCE_PX
-from thermolib.reconstruct.methods import check_method
+from thermolib.reconstruct.methods import method_named
+from thermolib.reconstruct.physics import check_depth
 from thermolib.reconstruct.spectral import trust
-from thermolib.recording import Recording
 from thermolib.recording.internal_heating import temperature_rise
 from thermolib.recording.summary import summarise
 from thermolib.simulation.phantom import PULSE_FRAMES, THICKNESS_MM, Phantom
@@ -68,7 +68,8 @@ if not 0 <= pulse_s < np.inf:
     raise InputError(f"--pulse-s must be 0 or more, not {pulse_s:g}.")
 voxel_mm = pixel_mm * max(binning, 1)
 depth = round(depth_mm / voxel_mm)
-check_method(method, depth)
+check_depth(depth)
+reconstructor = method_named(method)
 
 # %% [markdown]
 # ## What was read
@@ -129,14 +130,15 @@ else:
 # a voxel belongs to a source.
 
 # %%
+meaning = "probability of a source" if reconstructor.trained else "share of the strongest source"
 occupied = np.flatnonzero(volume.max(axis=(1, 2)) > 0.5)
 span = (occupied[0], occupied[-1]) if len(occupied) >= 8 else (0, depth - 1)
 shown = {f"{(row + 0.5) * voxel_mm:.3g} mm deep": volume[row] for row in np.linspace(*span, 8).round().astype(int)}
-plotting.show(plotting.gallery(shown, 4, "value", (0, 1), voxel_mm))
+plotting.show(plotting.gallery(shown, 4, meaning, (0, 1), voxel_mm))
 
 # %%
 sides = {"seen along y (largest value)": volume.max(axis=1), "seen along x (largest value)": volume.max(axis=2)}
-figure = plotting.gallery(sides, 2, "value", (0, 1), voxel_mm, ("x", "depth"))
+figure = plotting.gallery(sides, 2, meaning, (0, 1), voxel_mm, ("x", "depth"))
 figure.axes[1].set(xlabel="y (mm)", ylabel="depth (mm)")
 figure.axes[1].yaxis.set_major_locator(plt.AutoLocator())  # its scale differs unless the frame is square
 for axes in figure.axes[:2] if 0 < reach < depth else ():

@@ -4,7 +4,7 @@
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -25,35 +25,40 @@ material = "CFRP"  # for the first worked example
 snr_db = 40.0  # for the second
 
 # %%
+from functools import lru_cache
+from typing import NamedTuple
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
 import torch
+from scipy import ndimage, stats
+from torch.nn import functional
 
 import thermolib
-from thermolib import plotting, slab
-from thermolib.enhance import defect_map, findings
+from thermolib import metrics, plotting, slab
+from thermolib.benchmark.detection import WIDE, detections
+from thermolib.benchmark.paper_a import images_of, prepared, with_seed
+from thermolib.benchmark.paper_b import PHYSICS, mse_by_snr, score_methods
+from thermolib.benchmark.phantom import THRESHOLDS, TURNS, reconstruct_phantom, unpack
+from thermolib.benchmark.tables import fig9
+from thermolib.companion.claims import verdict
+from thermolib.inspection import defect_map, findings
+from thermolib.nn.training import count_weights, device, exact_arithmetic, optimise, seeded, trained, with_weights
 from thermolib.plotting import COLOURS, mean_and_spread, say
-from thermolib.reconstruct.heat_operator import HeatOperator
+from thermolib.reconstruct.heat_operator import HeatOperator, Measurement
 from thermolib.reconstruct.methods import METHODS, apply_method
 from thermolib.reconstruct.networks import NETWORKS
-from thermolib.reconstruct.prior import Prior
-from thermolib.reconstruct.spectral import trust
+from thermolib.reconstruct.physics import Physics
+from thermolib.reconstruct.prior import DEEPEST, STAGES, Prior
+from thermolib.reconstruct.spectral import measurements, trust
 from thermolib.simulation import sources
+from thermolib.simulation.conduction import Plate, front_face
 from thermolib.simulation.panels import DESIGNS, SIDE_MM, Panel
 from thermolib.simulation.phantom import Phantom
-from thermolib.simulation.sections import SNRS_DB, Benchmark, add_noise
-from thermolib.store import Job, shipped_weights
-from thermolib.studies import generalisation
-from thermolib.studies.benchmark import error_by_stage, mse_by_snr, score_methods
-from thermolib.studies.detection import WIDE, detections, spatial_gain
-from thermolib.studies.enhancement import prepared, with_seed
-from thermolib.studies.phantom import THRESHOLDS, TURNS, reconstruct_phantom, unpack
-from thermolib.studies.prior_training import train_prior
-from thermolib.studies.reported import fig9
-from thermolib.studies.run import verdict
-from thermolib.training import count_weights
+from thermolib.simulation.sections import SNRS_DB, Sections, add_noise
+from thermolib.store import Job
 
 run = thermolib.start("13_beyond_the_papers", profile, recompute, out)
 cooling, labels, _ = prepared(run.profile.panels(material)[0])
@@ -98,6 +103,31 @@ say(
 # Steps 2 to 4 work on any stack of images. So we apply them to the 32 images of each of paper A's methods too. The
 # first two columns are picked with the true mask, and the last two are not. "Smoothed" gives the best image whichever
 # of the map's three scales suits it best.
+
+
+# %%
+def spatial_gain(method, panel):
+    """Mean SNR and AUC of a method's mask-picked image, and of what each spatial step makes of its images.
+
+    The smoothing is whichever of the map's scales suits that image best. The map has only the last two steps.
+    """
+    cooling, labels, _ = prepared(panel)
+    steps = {}
+    if isinstance(method, defect_map.DefectMap):
+        anomalies = defect_map.anomalies_of(cooling)
+    else:
+        images = images_of(method, cooling)
+        best = steps["best image"] = metrics.upright(images[metrics.pick_with_truth(images, labels)], labels)
+        smoothed = (ndimage.gaussian_filter(best, scale) for scale in defect_map.SCALES)
+        steps["smoothed"] = max(smoothed, key=lambda image: metrics.auc(image, labels))
+        anomalies = defect_map.find_anomalies(images / np.maximum(images.std(axis=(1, 2), keepdims=True), 1e-20))
+    steps |= {"distance": anomalies.distances.max(axis=0), "sharpened": defect_map.sharpen(anomalies).defect_map}
+    snr_db = metrics.score(np.stack(list(steps.values())), labels).snr_db.mean(axis=1)
+    return {
+        "snr_db": dict(zip(steps, snr_db.tolist(), strict=True)),
+        "auc": {name: metrics.auc(image, labels) for name, image in steps.items()},
+    }
+
 
 # %%
 methods = run.profile.methods | {"Defect map": defect_map.DefectMap()}
@@ -219,8 +249,8 @@ say(f"""For defects at least twice as wide as deep the median depth error is
 # so **3-D is the same problem as 2-D**. Here are a few of those matrices by hand, and their singular values $s$.
 
 # %%
-benchmark = Benchmark()
-fourier, depth, frames, width = benchmark.fourier, benchmark.depth, 256, 256
+simulator = Sections()
+fourier, depth, frames, width = simulator.fourier, simulator.depth, 256, 256
 operator = HeatOperator(fourier, frames, (depth, width))
 phi, t = slab.cosines(depth, torch.zeros(1).double()).numpy(), np.arange(frames)[:, None]
 
@@ -251,9 +281,145 @@ run.figure(figure, "spectral_singular_values")
 # The network never sees the record, and all its inputs are relative to the guess's own peak. So one set of weights
 # serves any unit, Fourier number, record length and pulse. In 3-D it looks at the sections along both axes.
 
+# %% [markdown]
+# ### Training the prior
+#
+# Every step draws new sources, so the network never sees one twice. Half of the steps have the benchmark's slab and
+# its squares. The others have a slab, a record length and a pulse of their own, and sources of many shapes.
+
 # %%
-weights = dict.fromkeys(METHODS) | {name: shipped_weights(name) for name in NETWORKS}
-weights |= run.weights({"spectral": Job(train_prior, steps=run.profile.prior_steps)})
+GEOMETRIES = 400
+# Shares of the run
+GROWTH = (0.3, 0.6)  # where the third and the fourth stage join
+FOCUS_FROM = 0.625  # the noisy squares, which are learned last, come more often
+FOLDED_UNTIL = 0.75
+
+
+class Geometry(NamedTuple):
+    fourier: float
+    frames: int
+    size: tuple[int, ...]
+    pulse_frames: int = 0
+    pixel_offsets: bool = False
+
+
+BENCHMARK = Geometry(0.45, 256, (64, 256))
+
+
+def random_geometry(number, dimensions):
+    """A slab 24 to 96 px thick, filmed until heat has spread over a tenth to two thirds of that."""
+    rng = np.random.default_rng([number, dimensions])
+    depth = int(rng.integers(24, DEEPEST + 1 if dimensions == 2 else 53))
+    frames = int(np.exp(rng.uniform(np.log(48), np.log(640))))
+    spread = depth * np.exp(rng.uniform(np.log(0.1), np.log(0.66)))
+    pulse = int(rng.uniform(1, frames / 3)) if rng.random() < 0.5 else 0
+    lateral = (8 * int(rng.integers(8, 25)),) if dimensions == 2 else (40, 40)
+    return Geometry(spread**2 / frames, frames, (depth, *lateral), pulse, bool(rng.random() < 0.3))
+
+
+@lru_cache(maxsize=2 * GEOMETRIES)
+def operator_of(geometry):
+    return HeatOperator(*geometry, device=device())
+
+
+def squares(rng, width):
+    """A benchmark mask, folded to `width`: the same squares with less empty slab to compute."""
+    mask = Sections().mask("training", int(rng.integers(2**31)))
+    return mask.reshape(len(mask), -1, width).max(axis=1).astype(np.float32)
+
+
+# %% [markdown]
+# A batch is filmed, given noise of a random level, and projected as a real record would be.
+
+
+# %%
+class Batch(NamedTuple):
+    measurement: Measurement
+    share: torch.Tensor  # of each voxel that is source, (n, depth, *lateral)
+    field: torch.Tensor  # the sources' strength, likewise
+    snr_db: torch.Tensor  # (n,)
+
+
+def training_batch(seed, step, batch, progress):
+    """As many voxels as `batch` benchmark sections have.
+
+    Of every six steps, three have the benchmark's geometry, two another 2-D one and one a 3-D one.
+    Once `progress` reaches `FOCUS_FROM`, four have the benchmark's.
+    """
+    rng = np.random.default_rng([seed, step])
+    dimensions = 3 if step % 6 == 5 else 2
+    focused = progress >= FOCUS_FROM
+    on_benchmark = step % 2 == 0 or (focused and step % 6 == 3)
+    geometry = BENCHMARK if on_benchmark else random_geometry(int(rng.integers(GEOMETRIES // dimensions)), dimensions)
+    if on_benchmark and progress < FOLDED_UNTIL:
+        geometry = geometry._replace(size=(64, 128))
+    fourier, frames, size, pulse, _ = geometry
+    count = max(1, round(batch * np.prod(BENCHMARK.size) / np.prod(size)))
+    fine = 1 if on_benchmark else int(rng.integers(1, 3))
+    drawn = [
+        squares(rng, size[1])
+        if on_benchmark and rng.random() < 0.92
+        else sources.draw(sources.random_shapes(rng, size), size, fine)
+        for _ in range(count)
+    ]
+    field = torch.tensor(np.stack(drawn), device=device())
+    # Now and then the model is a little off, as it is in a laboratory. A wrong diffusivity also stretches
+    # the depths, but no method can know that, so only its lateral part is drawn.
+    off = not on_benchmark and rng.random() < 0.3
+    clean = sources.film(field, fine, fourier, frames, pulse, float(np.exp(off * rng.normal(0, 0.07))))
+    along = [1] * (dimensions - 1)
+    loss = np.exp(-off * rng.uniform(0, 0.15) * np.sqrt(np.arange(frames) / frames))
+    clean *= clean.new_tensor(loss).view(-1, *along)
+    levels = rng.uniform(-25, 75 if dimensions == 2 else 55, count)
+    if focused and on_benchmark:
+        levels = np.where(rng.random(count) < 0.6, rng.uniform(-20, 35, count), levels)
+    snr_db = clean.new_tensor(levels).view(-1, 1, *along)
+    empty = (clean.flatten(1).abs().amax(dim=1) == 0).view_as(snr_db)
+    records = add_noise(clean + empty, snr_db.where(~empty, 0), int(rng.integers(2**31))) - empty.float()
+    share, field = (sources.coarsen(part, fine) for part in ((field > 0).float(), field))
+    return Batch(operator_of(geometry).measure(records), share, field, snr_db.flatten())
+
+
+# %% [markdown]
+# The loss asks each pass through the network for the probability of a source and for its strength. The last pass
+# counts most.
+
+
+# %%
+def stage_loss(logit, estimate, batch):
+    """Cross-entropy and squared error are both proper scores, so the output learns to be a probability.
+
+    Quiet records weigh more, or the noisy ones' unavoidable errors would drown theirs.
+    """
+    has_source = batch.measurement.each(batch.share.flatten(1).amax(dim=1) > 0)
+    losses = (
+        functional.binary_cross_entropy_with_logits(logit, batch.share, reduction="none")
+        + 3 * (logit.sigmoid() - batch.share).square()
+        + (estimate.asinh() * has_source - batch.field.asinh()).square()
+    )
+    return (losses.flatten(1).mean(dim=1) * 10 ** ((batch.snr_db - 25) / 150)).mean()
+
+
+def train_prior(steps, batch=4, learning_rate=3e-3, seed=0, checkpoint=None):
+    """The stages share their weights, so the early steps use fewer and cost less."""
+
+    def batch_loss(step):
+        stages = STAGES - sum(step / steps < share for share in GROWTH)
+        drawn = training_batch(seed, step, batch, step / steps)
+        *early, last = (stage_loss(logit, estimate, drawn) for logit, estimate in prior(drawn.measurement, stages))
+        # Small slabs are crowded with sources, and would otherwise drown out the large ones.
+        weight = 3 * min(1, drawn.share[0].numel() / np.prod(BENCHMARK.size)) if drawn.share.ndim == 3 else 1
+        return weight * (last + 0.3 * sum(early))
+
+    with seeded(seed):
+        prior = Prior().to(device())
+        losses = optimise(prior, batch_loss, steps, learning_rate, optimiser="muon", checkpoint=checkpoint)
+    return trained(prior, losses)
+
+
+# %%
+weights = dict.fromkeys(METHODS) | {name: run.weights(name) for name in NETWORKS}
+weights |= run.train({"spectral": Job(train_prior, steps=run.profile.prior_steps)})
 made = weights["spectral"]["provenance"]
 say(f"""The network has {count_weights(Prior()):,} weights. It trained for {made["settings"]["steps"]:,} steps, which
     took {made["seconds"] / 60:.0f} minutes on {made["machine"]["gpu"] or "a CPU"}. Over half of the steps had the
@@ -269,10 +435,10 @@ shapes = [
     sources.Shape(np.array([34, 215]), np.array([6, 6]), np.eye(2), strength=0.7),
 ]
 field = torch.from_numpy(sources.draw(shapes, (depth, width)))[None]
-clean = benchmark.film(field)
+clean = simulator.film(field)
 record = add_noise(clean, snr_db, seed=0)
 shown = {"truth": field[0]} | {
-    name: apply_method(name, record, fourier, depth, weights=weights[name])[0]
+    name: apply_method(name, record, PHYSICS, weights[name])[0]
     for name in ("hybrid_lrg", "spectral_untrained", "spectral")
 }
 run.figure(plotting.sections(shown, unit="output", limits=(0, 1), truth=field[0].numpy() > 0), "spectral_example")
@@ -287,11 +453,10 @@ run.figure(plotting.sections(shown, unit="output", limits=(0, 1), truth=field[0]
 # These are the test sections of notebook 09. No method is told the noise level or the sources' strength.
 
 # %%
-compared = {name: weights[name] for name in ("fkmig", *NETWORKS, "spectral_untrained", "spectral")}
-scores = score_methods(run.store, compared, run.profile.test_sections)
-errors, published = mse_by_snr(scores), fig9()
+scores = score_methods(run.store, weights, run.profile.test_sections)
+errors, published = 1000 * mse_by_snr(scores), fig9()
 figure, axes = plt.subplots(figsize=(plotting.WIDTH, 4.6))
-plotting.error_curves(axes, errors, published[["hybrid_lrg"]])
+plotting.error_curves(axes, errors.drop(columns=["tsaft", "reg_tsaft"]), published[["hybrid_lrg"]])
 axes.set_yscale("log")
 axes.yaxis.set_major_formatter("{x:g}")
 run.figure(figure, "spectral_fig9")
@@ -313,6 +478,22 @@ run.claim("B Fig. 9", "hybrid_lrg has the lowest MSE × 1000 (against our spectr
 #
 # Does alternating help? Here is the error after each pass through the network, on validation sections.
 
+
+# %%
+@torch.no_grad()
+def error_by_stage(weights, sections):
+    """The spectral method's mean squared error on validation sections after each stage, (stages, SNRs)."""
+    prior, total = with_weights(Prior(), weights), torch.zeros(STAGES, len(SNRS_DB))
+    for masks, records in simulator.batches("validation", sections):
+        for column, at_one_snr in zip(total.T, records, strict=True):
+            for batch, measurement in measurements(at_one_snr, PHYSICS):
+                with exact_arithmetic():
+                    passes = prior(measurement)
+                for stage, (logit, _) in enumerate(passes):
+                    column[stage] += (logit.sigmoid().cpu() - masks[batch]).square().mean(dim=(1, 2)).sum()
+    return {"mse": (total / sections).tolist()}
+
+
 # %%
 by_stage = run.store.get(Job(error_by_stage, weights=weights["spectral"], sections=run.profile.cases))["mse"]
 table = 1000 * pd.DataFrame(by_stage, pd.RangeIndex(1, len(by_stage) + 1, name="pass"), SNRS_DB)
@@ -332,7 +513,7 @@ run.table(table.assign(mean=table.mean(axis=1)).round(2).rename_axis(columns="MS
 
 # %%
 figure, (left, right) = plt.subplots(1, 2, figsize=(plotting.WIDTH, 3.6))
-bins = {name: pd.DataFrame(scores[name]["calibration"]).query("pixels > 0") for name in compared}
+bins = {name: pd.DataFrame(scores[name]["calibration"]).query("pixels > 0") for name in scores}
 for name in ("hybrid_lrg", "spectral_untrained", "spectral"):
     left.plot(bins[name].output, bins[name].sources, "o-", color=COLOURS[name], ms=3, label=name)
 left.axline((0, 0), slope=1, color="0.6", lw=0.8)
@@ -347,7 +528,7 @@ run.figure(figure, "spectral_trust")
 
 noise = torch.randn(20, frames, 64, generator=torch.Generator().manual_seed(0))
 invented = {
-    name: int((apply_method(name, noise, fourier, depth, weights=weights[name]).amax(dim=(1, 2)) > 0.5).sum())
+    name: int((apply_method(name, noise, PHYSICS, weights[name]).amax(dim=(1, 2)) > 0.5).sum())
     for name in ("spectral", "fkmig")
 }
 gap = (bins["spectral"].output - bins["spectral"].sources).abs().max()
@@ -363,13 +544,52 @@ say(f"""In no bin is spectral's output further than {gap:.2f} from the true shar
 # dip from 8 to 20 pixels, after a 50-frame pulse, at 20 dB. Every method is told of the pulse.
 
 # %%
+TEST_STREAM = 7_000  # training draws from [seed, step], so these never coincide with it
+
+
+def ellipses(method, cases, weights=None):
+    """Squared error over that of answering zero, at 30 dB, for ellipses 5-14 px across on a 3× finer grid.
+
+    They lie in the upper two thirds of slabs 40-80 px thick. Heat spreads through 1-2 times the benchmark's share.
+    """
+    error = zero = 0.0
+    for case in range(cases):
+        rng = np.random.default_rng([TEST_STREAM, 0, case])
+        depth, width, frames = (int(rng.integers(*bounds)) for bounds in ((40, 81), (96, 225), (200, 501)))
+        fourier = (depth * rng.uniform(0.17, 0.34)) ** 2 / frames
+        shapes = [
+            sources.Shape(
+                np.array([rng.uniform(7, 2 * depth / 3 - 7), rng.uniform(10, width - 10)]),
+                rng.uniform(2.5, 7, 2),
+                stats.special_ortho_group.rvs(2, random_state=rng),
+            )
+            for _ in range(rng.integers(1, 5))
+        ]
+        field = torch.from_numpy(sources.draw(shapes, (depth, width), 3))[None]
+        record, truth = add_noise(sources.film(field, 3, fourier, frames), 30, case), sources.coarsen(field, 3) > 0.5
+        error += float((apply_method(method, record, Physics(fourier, depth), weights) - truth.float()).square().sum())
+        zero += float(truth.sum())
+    return {"share_of_zero": error / zero}
+
+
+# %%
+def rods(method, turn, seed, weights=None):
+    """Voxel IoU at 0.5 for two rods 7 px thick that dip from 8 to 20 px, after a 50-frame pulse, at 20 dB."""
+    size, fourier, frames, pulse = (32, 96, 96), 0.2, 600, 50
+    middle = np.r_[14, 48 + np.random.default_rng([TEST_STREAM, 1, seed]).uniform(-3, 3, 2)]
+    apart = 13 * np.array([0, -np.sin(np.radians(turn)), np.cos(np.radians(turn))])
+    field = torch.from_numpy(sources.draw([sources.rod(middle + s * apart, 7, 10, turn, 69) for s in (-1, 1)], size, 2))
+    record = add_noise(sources.film(field[None], 2, fourier, frames, pulse), 20, seed)
+    volume = apply_method(method, record, Physics(fourier, size[0], pulse), weights)
+    return {"iou": metrics.iou(volume.numpy() > 0.5, sources.coarsen(field[None], 2).numpy() > 0.5)}
+
+
+# %%
 names = ("fkmig", "hybrid_lrg", "spectral_untrained", "spectral")
-jobs = (Job(generalisation.ellipses, method=name, cases=run.profile.cases, weights=weights[name]) for name in names)
+jobs = (Job(ellipses, method=name, cases=run.profile.cases, weights=weights[name]) for name in names)
 shares = [f"{result['share_of_zero']:.2f}" for result in run.store.map(jobs)]
 cases = [(name, turn, seed) for name in names for turn in (0, 45) for seed in range(run.profile.seeds)]
-jobs = (
-    Job(generalisation.rods, method=name, turn=turn, seed=seed, weights=weights[name]) for name, turn, seed in cases
-)
+jobs = (Job(rods, method=name, turn=turn, seed=seed, weights=weights[name]) for name, turn, seed in cases)
 iou = pd.Series([result["iou"] for result in run.store.map(jobs)], pd.MultiIndex.from_tuples(cases))
 table = iou.groupby(level=[0, 1]).agg(mean_and_spread, digits=2).unstack().rename(columns="rods at {}°: IoU".format)
 run.table(table.loc[list(names)].assign(**{"ellipses: error over the all-zero one": shares}), "spectral_shapes")
@@ -411,11 +631,47 @@ run.claim(
 # offset in each pixel, a tenth as large as the signal.
 
 # %%
-cases = [(level, flaw) for level in (20, 50) for flaw in generalisation.FLAWS]
-jobs = (
-    Job(generalisation.off_model, weights=weights, flaw=flaw, snr_db=level, cases=run.profile.cases)
-    for level, flaw in cases
-)
+FLAWS = ("none", "finer grid", "surface losses", "diffusivity +10%", "diffusivity −10%", "pixel offsets")
+BIOT = 0.01  # h·Δx/k: still air on epoxy, with the phantom's pixels
+
+
+def finite_volume(mask, fourier, frames):
+    """The record (frames, y) from the panels' solver, with losses, in units of pixels and frames."""
+    layers = np.ones((1, mask.shape[1], mask.shape[0]))
+    plate = Plate(np.arange(len(mask) + 1.0), 1, layers, fourier * layers, fourier * layers, BIOT * fourier)
+    return np.pad(front_face(plate, plate.on_nodes(mask.T[None]), 1, frames - 1)[:, 0], ((1, 0), (0, 0)))
+
+
+def flawed_records(flaw, masks):
+    fourier, frames = Sections().fourier, 4 * Sections().depth
+    if flaw == "finer grid":
+        return sources.film(masks.repeat_interleave(2, 1).repeat_interleave(2, 2), 2, fourier, frames)
+    if flaw == "surface losses":
+        return torch.tensor(np.stack([finite_volume(mask, fourier, frames) for mask in masks.numpy()]))
+    if flaw == "pixel offsets":  # a tenth of the record's root mean square
+        clean = Sections().film(masks)
+        offsets = torch.randn(clean[:, :1].shape, generator=torch.Generator().manual_seed(1))
+        return clean + 0.1 * offsets * clean.square().mean(dim=(1, 2), keepdim=True).sqrt()
+    # The sign is that of the user's error, so the part's own diffusivity is off the other way.
+    return sources.film(masks, 1, fourier / {"none": 1, FLAWS[3]: 1.1, FLAWS[4]: 0.9}[flaw], frames)
+
+
+# %%
+def off_model(weights, flaw, snr_db, cases):
+    """Each method's mean squared error on benchmark masks whose records do not follow its model."""
+    masks = Sections().masks("test", cases)
+    records = add_noise(flawed_records(flaw, masks), snr_db, seed=0)
+    images = {name: apply_method(name, records, PHYSICS, weights[name]) for name in weights}
+    return {
+        "mse": {
+            name: float((image - masks).square().mean()) for name, image in (images | {"all zero": 0 * masks}).items()
+        }
+    }
+
+
+# %%
+cases = [(level, flaw) for level in (20, 50) for flaw in FLAWS]
+jobs = (Job(off_model, weights=weights, flaw=flaw, snr_db=level, cases=run.profile.cases) for level, flaw in cases)
 index = pd.MultiIndex.from_tuples([(f"{level} dB", flaw) for level, flaw in cases], names=["SNR", "flaw"])
 flawed = 1000 * pd.DataFrame([result["mse"] for result in run.store.map(jobs)], index)
 run.table(flawed.round(1).rename_axis(columns="MSE × 1000"), "spectral_off_model")
@@ -444,4 +700,4 @@ run.finish()
 #   others.
 #
 # **Try this.** Pass `Panel("CFRP", noise_k=0.2)` to `prepared` at the top: which defects go first? Then set
-# `snr_db = 70`, and `0`: how does the spectral method show its doubt?
+# `snr_db = 70`, and `0`: how does the spectral method show its uncertainty?

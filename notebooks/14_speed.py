@@ -4,7 +4,7 @@
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
-#     display_name: Python 3
+#     display_name: Python 3 (ipykernel)
 #     language: python
 #     name: python3
 # ---
@@ -22,19 +22,190 @@ recompute = False
 out = "output"
 
 # %%
+import json
+import subprocess
+import sys
+import tempfile
+from functools import lru_cache, partial
+from pathlib import Path
+
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
+import torch
+from scipy import io
+from sklearn import decomposition
+from torch.nn import functional
 
 import thermolib
 from thermolib import plotting
+from thermolib.benchmark.timing import dense_admm, time_and_memory
+from thermolib.companion.runner import all_notebooks
+from thermolib.enhance.classical import TSR
+from thermolib.enhance.pca import PCA
+from thermolib.materials import MATERIALS
 from thermolib.plotting import say
-from thermolib.runner import all_notebooks
+from thermolib.reconstruct import heat_operator, migration, virtual_waves
+from thermolib.recording.preprocessing import Cooling
+from thermolib.simulation.panels import AMBIENT_K, COLD_FRAMES, Panel
+from thermolib.simulation.phantom import IMAGED_MM, PULSE_FRAMES, Phantom
 from thermolib.store import Job
-from thermolib.studies import speed
 
 run = thermolib.start("14_speed", profile, recompute, out)
 
+# %% [markdown]
+# ## What is timed
+#
+# The recordings are a flashed plate and the phantom, at any size that is asked for. Shapes are (time, y, x).
 
+# %%
+RODS = Phantom()
+FPS, COMPONENTS = 10, 10
+
+
+def flash_frames(shape):
+    """A flashed PVC plate in K: simulated on a coarse grid and enlarged, with fresh noise."""
+    panel = Panel("PVC", pixels=min(96, *shape[1:]), duration=(shape[0] - COLD_FRAMES) / 1800)
+    frames = functional.interpolate(torch.tensor(panel.specimen().clean)[None], shape[1:], mode="bilinear")[0]
+    generator = torch.Generator().manual_seed(0)
+    for frame in frames:
+        frame += panel.noise_k * torch.randn(frame.shape, generator=generator)
+    return frames.numpy()
+
+
+@lru_cache(maxsize=1)
+def phantom_film(pixels):
+    return Phantom(turn=25, pixels=pixels).film().numpy()
+
+
+def rod_frames(shape):
+    """The phantom's rise. Beyond its size it is mirrored, which is what its insulated edges do."""
+    film = phantom_film(min(shape[1], RODS.pixels))[: shape[0]]
+    return np.pad(film, [(0, wanted - side) for wanted, side in zip(shape, film.shape, strict=True)], "symmetric")
+
+
+def flash_cooling(shape):
+    rise = flash_frames((shape[0] + COLD_FRAMES, *shape[1:]))[COLD_FRAMES:]
+    rise -= AMBIENT_K
+    return Cooling(rise, np.arange(1, len(rise) + 1) / FPS)
+
+
+# %% [markdown]
+# `time_and_memory` runs a piece of work and watches the process's memory meanwhile. The two commands are timed from
+# the start of a new Python.
+
+# %%
+REPORT = "import json, pathlib, sys; from thermolib.companion.report import write_report as write; " + (
+    "write(sys.argv[1], json.loads(sys.argv[2]), pathlib.Path(sys.argv[3]))"
+)
+
+
+def time_command(*arguments):
+    command = [sys.executable, *map(str, arguments)]
+    return time_and_memory(partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL), children=True)
+
+
+def time_report(work, shape, profile):
+    """What the command `work` does, from Python's start. `inspect` gets a file like IRT-PVC's."""
+    with tempfile.TemporaryDirectory() as scratch:
+        if work == "inspect":
+            path, notebook, options = Path(scratch) / "plate.mat", "11", {"fps": float(FPS)}
+            io.savemat(path, {"imageArray": np.moveaxis((100 * flash_frames(shape)).astype(np.uint16), 0, -1)})
+        else:
+            path, notebook = Path(scratch) / "rods.npy", "12"
+            options = {"fps": RODS.fps, "diffusivity": MATERIALS["epoxy"].diffusivity, "pixel_mm": RODS.pixel_mm}
+            options |= {"depth_mm": IMAGED_MM, "pulse_s": PULSE_FRAMES / RODS.fps}
+            np.save(path, rod_frames(shape))
+        settings = json.dumps({"path": str(path), "profile": profile, **options})
+        return time_command("-c", REPORT, notebook, settings, Path(scratch) / "report")
+
+
+def time_notebooks(names, profile):
+    """`thermolib run` from stored results, which is what `make figures` does."""
+    with tempfile.TemporaryDirectory() as scratch:
+        return time_command("-m", "thermolib", "run", *names, "--profile", profile, "--out", scratch)
+
+
+# %%
+def forget():
+    for cached in (virtual_waves.factorise, migration.stolt, heat_operator.cached_operator):
+        cached.cache_clear()
+
+
+def first_call(work, frames):
+    forget()
+    if work == "virtual waves":
+        return virtual_waves.virtual_waves(torch.from_numpy(frames).transpose(0, 1), RODS.fourier, RODS.depth)
+    return thermolib.reconstruct_volume(frames, RODS.fourier, RODS.depth, PULSE_FRAMES, work)
+
+
+def time_work(work, shape, profile="laptop"):
+    """Seconds and peak memory in GB, the recording's own included. `profile` sets how long `inspect` trains."""
+    if work in ("inspect", "reconstruct"):
+        return time_report(work, shape, profile)
+    if work in ("PCA", "TSR"):
+        cooling, method = flash_cooling(shape), PCA(COMPONENTS) if work == "PCA" else TSR()
+        return time_and_memory(partial(method.fit_transform, cooling), cooling.rise.nbytes)
+    frames = rod_frames(shape)
+    forget()  # or the memory that it frees would hide what the call takes
+    return time_and_memory(partial(first_call, work, frames), frames.nbytes)
+
+
+# %% [markdown]
+# Each piece of work has a baseline, which is what one would write with the usual libraries. A race times both.
+
+# %%
+SOLVERS = [("covariance_eigh", "float64"), *((name, "float32") for name in ("covariance_eigh", "randomized", "arpack"))]
+
+
+def scikit_learn(cooling):
+    """Each solver's time, and the largest relative `error` in the variance that its components capture."""
+    means = cooling.curves.mean(axis=1, keepdims=True, dtype=np.float64)
+
+    def fit(model, kind):
+        model.fit_transform(cooling.curves - means.astype(kind))
+
+    runs, found = {}, {}
+    for solver, kind in SOLVERS:
+        model, name = decomposition.PCA(COMPONENTS, svd_solver=solver, random_state=0), f"{solver}, {kind}"
+        runs[name], found[name] = time_and_memory(partial(fit, model, kind), cooling.rise.nbytes), model.components_.T
+    found["thermolib"], runs["thermolib"] = PCA(COMPONENTS).fit(cooling).vectors, {}
+    centred = cooling.curves - means
+    exact, *_ = variances = [(centred @ vectors).var(axis=0) for vectors in found.values()]
+    errors = (float(np.abs(variance / exact - 1).max()) for variance in variances)
+    return {name: runs[name] | {"error": error} for name, error in zip(found, errors, strict=True)}
+
+
+# %%
+def time_baselines(work, shape):
+    if work == "PCA":
+        return scikit_learn(flash_cooling(shape))
+    if work == "TSR":
+        cooling = flash_cooling(shape)
+        times, values = np.log(cooling.times), cooling.curves.T
+        fit = partial(np.polynomial.polynomial.polyfit, times, deg=TSR.degree)
+        return {"numpy.polynomial, float64": time_and_memory(lambda: fit(np.log(values, dtype=float)), values.nbytes)}
+    if work == "inspect":
+        values = flash_frames(shape).reshape(shape[0], -1)
+        return {"one float32 Gram product": time_and_memory(lambda: values @ values.T, values.nbytes)}
+    sections = torch.from_numpy(rod_frames(shape)).transpose(0, 1)
+    solve = dense_admm(shape[0], RODS.fourier)
+    taken = time_and_memory(partial(solve, sections[:3]), sections.nbytes)
+    return {"dense ADMM": taken | {"seconds": taken["seconds"] * len(sections) / 3}}
+
+
+def race(work, shape, profile):
+    """`time_work` and `time_baselines`, and the work again on a tenth of the pixels and of the frames."""
+    frames, *sides = shape
+    smaller = {"pixels": (frames, *(round(side / 10**0.5) for side in sides)), "frames": (frames // 10, *sides)}
+    return {
+        "ours": time_work(work, shape, profile),
+        "baselines": time_baselines(work, shape),
+        "tenth": {name: time_work(work, size, profile) for name, size in smaller.items()},
+    }
+
+
+# %%
 def sized(frames, *sides):
     shrink = run.profile.speed_shrink
     return (max(800, frames // shrink), *(max(40, side // shrink) for side in sides))
@@ -44,7 +215,7 @@ phantom, plate = sized(2000, 238, 238), sized(1000, 256, 320)
 shapes = {"virtual waves": phantom, "fkmig": phantom, "spectral": phantom, "PCA": plate, "TSR": plate}
 shapes["inspect"] = sized(1810, 256, 320)
 # One at a time, so that each has the whole machine.
-races = {work: run.store.get(Job(speed.race, work=work, shape=shapes[work], profile=profile)) for work in shapes}
+races = {work: run.store.get(Job(race, work=work, shape=shapes[work], profile=profile)) for work in shapes}
 machine = races["PCA"]["provenance"]["machine"]
 say(
     f"These timings are from {machine['threads']} threads of a CPU ({machine['cpu']}) and {machine['gpu'] or 'no GPU'}."
@@ -80,8 +251,8 @@ rival = solvers.drop("thermolib").query("error < 0.001").seconds.idxmin()
 
 # %%
 rows = {}
-for work, race in races.items():
-    ours, baseline = race["ours"], race["baselines"][rival if work == "PCA" else next(iter(race["baselines"]))]
+for work, timed in races.items():
+    ours, baseline = timed["ours"], timed["baselines"][rival if work == "PCA" else next(iter(timed["baselines"]))]
     ratio = baseline["seconds"] / ours["seconds"]
     rows[work] = {
         "frames × y × x": " × ".join(map(str, shapes[work])),
@@ -111,7 +282,7 @@ run.table(pd.DataFrame(rows).T, "speed")
 # %%
 growth = pd.DataFrame(
     {
-        (label, f"10× the {axis}"): {work: race["ours"][key] / race["tenth"][axis][key] for work, race in races.items()}
+        (label, f"10× the {axis}"): {work: each["ours"][key] / each["tenth"][axis][key] for work, each in races.items()}
         for key, label in (("seconds", "time"), ("gb", "memory"))
         for axis in ("pixels", "frames")
     }
@@ -134,18 +305,18 @@ run.table(growth.round(1), "speed_growth")
 
 # %%
 large = sized(2000, 512, 512)
-names = [path.stem for path in all_notebooks() if path.stem != run.notebook][: run.profile.timed_notebooks]
+names = [path.stem for path in all_notebooks() if path.stem < run.notebook][: run.profile.timed_notebooks]
 jobs = {
-    f"{work}, {' × '.join(map(str, large))}": Job(speed.time_work, work=work, shape=large, profile=profile)
+    f"{work}, {' × '.join(map(str, large))}": Job(time_work, work=work, shape=large, profile=profile)
     for work in ("inspect", "reconstruct")
 }
-jobs[f"{len(names)} notebooks from stored results"] = Job(speed.time_notebooks, names=names, profile=profile)
+jobs[f"{len(names)} notebooks from stored results"] = Job(time_notebooks, names=names, profile=profile)
 taken = pd.DataFrame({name: run.store.get(job) for name, job in jobs.items()}).T[["seconds", "gb"]].astype(float)
 run.table(pd.DataFrame({"seconds": taken.seconds.round().astype(int), "peak GB": taken.gb.round(1)}), "speed_commands")
 run.finish()
 
 # %% [markdown]
-# The last row is what `make figures` does, less this notebook.
+# The last row is what `make figures` does, less this notebook and those after it.
 #
 # ## Limits
 #
@@ -153,4 +324,4 @@ run.finish()
 # - Memory is sampled, so a very brief peak can be missed.
 # - Nothing here was timed on a GPU.
 #
-# **Try this.** Time your own camera's size: `speed.time_work("inspect", (3000, 480, 640))`.
+# **Try this.** Time your own camera's size: `time_work("inspect", (3000, 480, 640))`.

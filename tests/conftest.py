@@ -1,3 +1,4 @@
+import ast
 import os
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,6 +10,7 @@ import torch
 from hypothesis import settings
 
 from thermolib import prepare
+from thermolib.companion.runner import find_notebook
 from thermolib.simulation import sources
 from thermolib.simulation.panels import Panel
 
@@ -22,6 +24,24 @@ def samples():
     if "THERMOLIB_SAMPLES" not in os.environ:
         pytest.skip("set THERMOLIB_SAMPLES to a folder of third-party recordings (see docs/contributing.md)")
     return Path(os.environ["THERMOLIB_SAMPLES"])
+
+
+@pytest.fixture(scope="session")
+def defined_in():
+    """The functions, classes and constants of a notebook, without running its other lines."""
+
+    def is_definition(statement):
+        if isinstance(statement, ast.Assign):
+            return ast.unparse(statement.targets[0]).isupper()
+        return isinstance(statement, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef)
+
+    def load(number):
+        path, names = find_notebook(number), {"__name__": "__main__"}
+        body = filter(is_definition, ast.parse(path.read_text(encoding="utf-8")).body)
+        exec(compile(ast.Module(list(body), []), path, "exec"), names)
+        return SimpleNamespace(**names)
+
+    return load
 
 
 @pytest.fixture(scope="session")

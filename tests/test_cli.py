@@ -1,4 +1,7 @@
+import contextlib
+import json
 import re
+import sys
 
 import nbformat
 import numpy as np
@@ -6,15 +9,17 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from thermolib import InputError, load, metrics, prepare, runner
+from thermolib import InputError, load, metrics, prepare
+from thermolib.benchmark.profiles import LAPTOP
 from thermolib.cli import main
+from thermolib.companion import runner
+from thermolib.companion.duration import core_hours
+from thermolib.companion.report import write_report
+from thermolib.companion.runner import all_notebooks, convert
 from thermolib.enhance.autoencoders import MaskedCAAE
 from thermolib.recording.masks import load_mask
-from thermolib.report import write_report
-from thermolib.runner import all_notebooks, convert
-from thermolib.store import SHIPPED, read_result
-from thermolib.studies.duration import core_hours
-from thermolib.studies.profiles import LAPTOP
+from thermolib.store import read_result
+from thermolib.store.files import DATA
 
 
 @pytest.mark.parametrize(
@@ -23,6 +28,7 @@ from thermolib.studies.profiles import LAPTOP
         ("run 99", "no notebook '99'"),
         ("run 01 -p materail PVC", "try material"),
         ("run 01 -p noise_k loud", "takes a number"),
+        ("run 07 -p snr_db nan", "takes a number"),
         ("run 01 -p profile paper", "--profile"),
         ("run --profile huge", "invalid choice"),
         ("inspect a.npy --fps -3", "--fps"),
@@ -53,8 +59,35 @@ def test_a_long_run_says_first_how_long_it_will_take(tmp_path, capsys, monkeypat
     assert main(["run", "--profile", "paper", "--out", str(tmp_path)]) == 130
     assert re.match(r"Estimated time from scratch: \d+ days", capsys.readouterr().err)
     # At the size that was measured, the estimate is the sum of the stored seconds.
-    stored = sum(read_result(path)["provenance"]["seconds"] for path in SHIPPED.glob("virtual_wave_error/*.json"))
+    stored = sum(read_result(path)["provenance"]["seconds"] for path in DATA.glob("results/virtual_wave_error/*.json"))
     assert 3600 * core_hours(["07_virtual_waves"], LAPTOP) == pytest.approx(stored)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("cut.ipynb", b'{"cells": [{"cell_ty'),
+        ("list.ipynb", b"[]"),
+        ("other.ipynb", b'{"name": 1}'),
+        ("binary.py", bytes(range(128, 256))),
+        ("header.py", b"# ---\n# jupyter:\n#   a: [\n# ---\n"),
+        ("parameters.py", b'# %% tags=["parameters"]\nsnr_db = = 3\n'),
+    ],
+)
+def test_a_corrupt_notebook_gets_one_line(tmp_path, capsys, name, content):
+    (tmp_path / name).write_bytes(content)
+    assert main(["run", str(tmp_path / name), "--out", str(tmp_path / "out")]) == 2
+    (line,) = capsys.readouterr().err.splitlines()
+    assert f"{name} is damaged" in line
+
+
+def test_notebooks_run_in_this_python_whatever_else_is_called_python3(tmp_path, monkeypatch):
+    (tmp_path / "kernels/python3").mkdir(parents=True)
+    other = {"argv": ["no-such-python", "{connection_file}"], "display_name": "other", "language": "python"}
+    (tmp_path / "kernels/python3/kernel.json").write_text(json.dumps(other))
+    monkeypatch.setenv("JUPYTER_PATH", str(tmp_path))
+    (tmp_path / "which.py").write_text("# %%\nimport sys\nprint(sys.prefix)\n")
+    assert runner.execute(tmp_path / "which.py", {}).cells[0].outputs[0].text.strip() == sys.prefix
 
 
 def test_parameters_take_their_declared_types():
@@ -92,6 +125,19 @@ def test_inspect_writes_a_self_contained_report_in_which_names_stay_text(tmp_pat
     with pytest.raises(InputError, match="unobtainium"):
         write_report("11", options | {"material": "unobtainium"}, out)
     assert (out / "report.html").read_text() == report
+
+    # The user edits the notebook and reruns it where it lies, without the mask. Then the command runs again.
+    notebook = nbformat.read(copy := out / "11_inspect_your_recording.ipynb", 4)
+    next(cell for cell in notebook.cells if "injected-parameters" in cell.metadata["tags"]).source += "\nmask = None"
+    nbformat.write(notebook, copy)
+    (out / "output").mkdir()
+    (out / "output/scores.csv").write_text("of another recording")
+    with contextlib.chdir(out):
+        runner.execute(copy, {})
+    assert (out / "output/defects.csv").exists() and not (out / "output/scores.csv").exists()
+    write_report("11", {"path": str(path), "profile": "smoke"}, out)
+    assert nbformat.read(out / "earlier/1" / copy.name, 4) == notebook
+    assert not (out / "scores.csv").exists() and not (out / "output").exists()
 
 
 def test_the_best_latent_image_shows_the_measured_inserts(samples):

@@ -38,4 +38,4 @@ def test_both_picks_find_the_image_with_the_defects():
     images = np.random.default_rng(0).normal(size=(5, 30, 30))
     images[1] += np.arange(30)
     images[3] -= 6 * (LABELS > 0)
-    assert metrics.pick_with_mask(images, LABELS) == metrics.pick_without_mask(images) == 3
+    assert metrics.pick_with_truth(images, LABELS) == metrics.pick_without_truth(images) == 3

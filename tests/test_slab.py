@@ -5,7 +5,7 @@ from scipy import special
 
 from thermolib import slab
 from thermolib.reconstruct.virtual_waves import kernel
-from thermolib.simulation.sections import SNRS_DB, Benchmark
+from thermolib.simulation.sections import SNRS_DB, Sections
 
 
 def blob(*shape, depth=12.5, width=2.0):
@@ -38,7 +38,7 @@ def test_the_virtual_wave_of_a_layer_is_dalemberts():
 
 @pytest.mark.parametrize("pulse", [0, 20])
 def test_the_kernel_turns_the_virtual_wave_into_the_temperature(pulse):
-    masks = Benchmark().masks("test", 2)
+    masks = Sections().masks("test", 2)
     temperature = slab.surface_temperature(masks, 0.45, 256, pulse).numpy()
     from_wave = kernel(256, 120, 0.45, pulse) @ slab.virtual_wave(masks, 120).numpy()
     np.testing.assert_allclose(from_wave, temperature, atol=1e-3 * temperature.max())
@@ -46,7 +46,7 @@ def test_the_kernel_turns_the_virtual_wave_into_the_temperature(pulse):
 
 
 def test_the_benchmark_has_its_stated_masks_noise_and_splits():
-    benchmark = Benchmark()
+    benchmark = Sections()
     masks = benchmark.masks("test", 600)
     assert masks.mean() == pytest.approx(0.014, abs=0.001)
     assert masks.any(dim=2).any(dim=0).nonzero()[[0, -1], 0].tolist() == [8, 54]

@@ -11,7 +11,7 @@ _HOMES = {
     "prepare": "thermolib.recording.preprocessing",
     "reconstruct_sections": "thermolib.reconstruct.methods",
     "reconstruct_volume": "thermolib.reconstruct.methods",
-    "start": "thermolib.studies.run",
+    "start": "thermolib.companion.run",
 }
 __all__ = list(_HOMES)
 

@@ -18,12 +18,14 @@ class _Parser(argparse.ArgumentParser):
 
 
 def positive(text: str) -> float:
+    """An option's value, which must be a finite number above zero."""
     if not 0 < float(text) < math.inf:
         raise ValueError(text)
     return float(text)
 
 
 def absolute(text: str) -> str:
+    """A path that still holds when the notebook is rerun from another folder."""
     return str(Path(text).expanduser().absolute())
 
 
@@ -61,6 +63,7 @@ def _reconstruct_options(command: argparse.ArgumentParser) -> None:
 
 
 def parser() -> argparse.ArgumentParser:
+    """The commands and their options."""
     root = _Parser(prog="thermolib", description="A companion to two papers on active infrared thermography.")
     commands = root.add_subparsers(dest="command", required=True)
 
@@ -77,14 +80,16 @@ def parser() -> argparse.ArgumentParser:
     _inspect_options(commands.add_parser("inspect", help="find defects in a recording of a surface-heated part"))
     _reconstruct_options(commands.add_parser("reconstruct", help="locate heat sources inside a part"))
 
-    add = commands.add_parser("promote", help="maintainers: take a run into the checkout").add_argument
+    commands.add_parser("promote", help="maintainers: take a run into the checkout").add_argument("folder", type=Path)
+
+    add = commands.add_parser("fingerprint", help="maintainers: check the shipped results by a smoke run").add_argument
     add("folder", type=Path)
-    add("--weights", action="store_true", help="also replace the shipped networks with those of this run")
+    add("--update", action="store_true", help="record this run's code and numbers")
     return root
 
 
 def _dispatch(options: argparse.Namespace) -> None:
-    from thermolib import promotion, report, runner
+    from thermolib.companion import fingerprints, promotion, report, runner
 
     if options.command == "run":
         settings = (options.profile, options.recompute, dict(options.p), options.scheduler)
@@ -93,13 +98,17 @@ def _dispatch(options: argparse.Namespace) -> None:
         runner.copy_notebooks(options.folder)
         print(f"The notebooks are in {options.folder}. Open them with: jupyter lab")
     elif options.command == "promote":
-        promotion.promote(options.folder, options.weights)
+        promotion.promote(options.folder)
+    elif options.command == "fingerprint":
+        fingerprints.check_fingerprints(options.folder, options.update)
+        print("The shipped results are those of this code.")
     else:
         given = {key: value for key, value in vars(options).items() if value is not None and key != "command"}
         print(f"Wrote {report.write_report(REPORTS[options.command], given, options.out)}")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Runs a command and returns its exit status. Bad input gets one sentence."""
     try:
         _dispatch(parser().parse_args(arguments))
     except (InputError, OSError) as error:

@@ -6,6 +6,8 @@ from thermolib.errors import InputError
 
 
 class Material(NamedTuple):
+    """The thermal properties of a plate."""
+
     capacity: float  # ρc, J/m³K
     k_through: float  # W/mK, across the plate
     k_lateral: float  # W/mK, along it
@@ -30,6 +32,11 @@ MATERIALS = {
 
 
 def material_named(name: str) -> Material:
+    """The entry of `MATERIALS` called `name`, in any letter case.
+
+    >>> f"{material_named('pvc').diffusivity:.1e} m²/s"
+    '1.2e-07 m²/s'
+    """
     for known, material in MATERIALS.items():
         if name.strip().lower().replace("aluminum", "aluminium") == known.lower():
             return material

@@ -26,11 +26,18 @@ class Scores(NamedTuple):
 
 
 def sound_region(labels: np.ndarray) -> np.ndarray:
+    """(y, x) bool: the sound pixels that are more than `MARGIN` pixels from every defect."""
     return (ndimage.distance_transform_edt(labels <= 0) > MARGIN) & (labels == 0)
 
 
 def score(images: np.ndarray, labels: np.ndarray, local: bool = False) -> Scores:
-    """Scores of `images` (k, y, x). With `local`, a defect's sound region is a ring `RING` pixels wide."""
+    """Scores of `images` (k, y, x). With `local`, a defect's sound region is a ring `RING` pixels wide.
+
+    >>> labels = np.pad(np.ones((4, 4), int), 18)
+    >>> image = 10 * labels + np.random.default_rng(0).normal(size=labels.shape)
+    >>> score(image[None], labels).snr_db.round()
+    array([[20.]])
+    """
     images = images.astype(np.float64)
     images -= images.min(axis=(1, 2), keepdims=True)
     images /= np.maximum(images.max(axis=(1, 2), keepdims=True), np.finfo(float).tiny)
@@ -50,7 +57,7 @@ def score(images: np.ndarray, labels: np.ndarray, local: bool = False) -> Scores
     return Scores(np.transpose(contrast), snr_db.T)
 
 
-def pick_with_mask(images: np.ndarray, labels: np.ndarray) -> int:
+def pick_with_truth(images: np.ndarray, labels: np.ndarray) -> int:
     """The image with the highest mean SNR over the defects. This is an oracle: it reads the answer."""
     return int(score(images, labels).snr_db.mean(axis=1).argmax())
 
@@ -67,12 +74,17 @@ def spottiness(images: np.ndarray) -> np.ndarray:
     return np.divide(np.maximum(high - middle, middle - low), spread, out=np.zeros(len(images)), where=spread > 0)
 
 
-def pick_without_mask(images: np.ndarray) -> int:
+def pick_without_truth(images: np.ndarray) -> int:
+    """The image with the highest `spottiness`, which is a choice that an inspector could make."""
     return int(spottiness(images).argmax())
 
 
 def auc(image: np.ndarray, labels: np.ndarray) -> float:
-    """The chance that a defect pixel is brighter than a sound one: 0.5 is blind, 1 is perfect."""
+    """The chance that a defect pixel is brighter than a sound one: 0.5 is blind, 1 is perfect.
+
+    >>> auc(np.array([[3.0, 1, 2, 4, 0]]), labels=np.array([[1, 0, 0, 0, 0]]))
+    0.75
+    """
     defect, sound = np.sort(image[labels > 0]), np.sort(image[labels == 0])
     darker, no_brighter = np.searchsorted(sound, defect, "left"), np.searchsorted(sound, defect, "right")
     return float((darker + no_brighter).mean() / (2 * sound.size))
@@ -83,7 +95,16 @@ def unsigned_auc(image: np.ndarray, labels: np.ndarray) -> float:
     return 0.5 + abs(auc(image, labels) - 0.5)
 
 
+def upright(image: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """`image` or its negative, whichever has the brighter defects."""
+    return image if auc(image, labels) >= 0.5 else -image
+
+
 def iou(predicted: np.ndarray, truth: np.ndarray) -> float:
-    """|P ∩ G| / |P ∪ G| of two boolean arrays (Eq. 16); NaN when both are empty."""
+    """|P ∩ G| / |P ∪ G| of two boolean arrays (Eq. 16); NaN when both are empty.
+
+    >>> iou(np.array([True, True, False]), np.array([True, False, False]))
+    0.5
+    """
     union = np.count_nonzero(predicted | truth)
     return float(np.count_nonzero(predicted & truth) / union) if union else float("nan")

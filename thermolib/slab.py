@@ -24,6 +24,7 @@ def cosines(size: int, like: Tensor) -> Tensor:
 
 
 def lateral_dct(field: Tensor, inverse: bool = False) -> Tensor:
+    """The orthonormal cosine transform along the lateral axes of `field`, or its inverse."""
     last = cosines(field.shape[-1], field)
     field = field @ (last if inverse else last.T)
     if field.ndim == 4:
@@ -64,6 +65,10 @@ def surface_temperature(
 
     `sources` (n, depth, *lateral) is the temperature that the heat would raise if it stayed put.
     It is released at frame 0, or evenly over `pulse_frames`. `sideways` multiplies the lateral diffusivity.
+
+    >>> top_half = torch.tensor([1.0, 1, 0, 0]).view(1, 4, 1)
+    >>> surface_temperature(top_half, fourier=0.45, frames=100)[0, [0, -1], 0]
+    tensor([1.0000, 0.5000])
     """
     modes, down, along = _surface_modes(sources)
     along = sideways * along

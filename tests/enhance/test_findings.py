@@ -6,10 +6,10 @@ from PIL import Image
 from scipy import ndimage
 
 from thermolib import load, metrics, prepare
-from thermolib.enhance import defect_map, findings
+from thermolib.inspection import defect_map, findings
 from thermolib.materials import MATERIALS
 from thermolib.recording.masks import load_mask
-from thermolib.simulation.conduction import Plate, surface_temperature
+from thermolib.simulation.conduction import Plate, front_face
 from thermolib.simulation.panels import Panel
 
 Y, X = np.indices((64, 80))
@@ -33,7 +33,7 @@ def film(plate):
         energy = np.zeros((64, 80, 14))
         energy[..., 0] = 6000 * np.exp(-((Y - 20) ** 2 + (X - 30) ** 2) / 70**2) * present
         body = Plate(z, 1e-3, pvc.capacity * solid, pvc.k_through * solid, pvc.k_lateral * solid, 10)
-        rise = np.pad(change(surface_temperature(body, energy, 4, 160)), ((8, 0), (0, 0), (0, 0)))
+        rise = np.pad(change(front_face(body, energy, 4, 160)), ((8, 0), (0, 0), (0, 0)))
         rng = np.random.default_rng(0)
         frames = 295 + rise + rng.normal(0, 0.025, rise.shape) + rng.normal(0, 0.02, (len(rise), 1, 80))
         return replace(plate.recording, frames=frames.astype(np.float32), times=np.arange(len(rise)) / 4)

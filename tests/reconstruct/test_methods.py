@@ -70,6 +70,6 @@ def test_rescaled_time_matches_a_record_at_the_training_fourier_number():
         torch.testing.assert_close(rescaled, expected, atol=2e-3 * expected.max().item(), rtol=0)
 
 
-def test_a_deepened_network_starts_as_its_compact_twin():
+def test_a_deepened_network_starts_as_its_compact_twin(defined_in):
     compact, image = networks.build("e2e_cmp"), torch.randn(1, 1, 32, 40)
-    torch.testing.assert_close(networks.deepen(compact)(image), compact(image))
+    torch.testing.assert_close(defined_in("09").deepen(compact)(image), compact(image))

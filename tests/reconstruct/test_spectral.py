@@ -4,12 +4,11 @@ import torch
 from hypothesis import given, strategies
 
 from thermolib import metrics, reconstruct_sections, reconstruct_volume, slab
+from thermolib.nn.training import count_weights
 from thermolib.reconstruct.heat_operator import HeatOperator, has_fixed_pattern
 from thermolib.reconstruct.prior import Prior
 from thermolib.reconstruct.spectral import trust
 from thermolib.simulation.sections import add_noise
-from thermolib.studies.generalisation import flawed_records
-from thermolib.training import count_weights
 
 SETTINGS = [(0.45, 60, (12, 10), 0, False), (0.1, 200, (10, 5, 4), 15, False), (0.3, 80, (12, 10), 4, True)]
 
@@ -24,10 +23,10 @@ def square(row, depth=64, width=64):
     return mask
 
 
-def dense_matrix(fourier, frames, shape, pulse, floating):
+def dense_matrix(fourier, frames, shape, pulse, pixel_offsets):
     """A column for each voxel, from the simulator."""
     records = slab.surface_temperature(torch.eye(np.prod(shape)).view(-1, *shape), fourier, frames, pulse).double()
-    return (records - floating * records.mean(dim=1, keepdim=True)).flatten(1).T
+    return (records - pixel_offsets * records.mean(dim=1, keepdim=True)).flatten(1).T
 
 
 @pytest.mark.parametrize("settings", SETTINGS)
@@ -96,7 +95,8 @@ def test_a_volume_is_solved_in_three_dimensions_whichever_way_it_is_turned(burie
 
 
 @pytest.mark.parametrize("flaw", ["finer grid", "surface losses"])
-def test_the_other_simulators_film_nearly_the_same_record(flaw):
+def test_the_other_simulators_film_nearly_the_same_record(flaw, defined_in):
+    flawed_records = defined_in("13").flawed_records
     exact = flawed_records("none", square(20))
     assert 1e-4 < (flawed_records(flaw, square(20)) - exact).norm() / exact.norm() < 0.15
 

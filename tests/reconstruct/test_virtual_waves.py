@@ -5,10 +5,10 @@ import torch
 from thermolib import slab
 from thermolib.reconstruct import virtual_waves as stage_one
 from thermolib.reconstruct.crosstalk import remove_crosstalk
-from thermolib.simulation.sections import Benchmark, add_noise
+from thermolib.simulation.sections import Sections, add_noise
 
-MASKS = Benchmark().masks("validation", 2)
-RECORDS = add_noise(Benchmark().film(MASKS), 30, seed=0)
+MASKS = Sections().masks("validation", 2)
+RECORDS = add_noise(Sections().film(MASKS), 30, seed=0)
 DENSE = stage_one.kernel(256, 256, 0.45) @ np.linalg.inv(stage_one.abel_matrix(256))
 
 
@@ -38,18 +38,18 @@ def test_the_l_curve_matches_dense_tikhonov_and_its_numerical_curvature():
     assert abs(np.argmax((a * np.gradient(b) - b * np.gradient(a)) / (a**2 + b**2) ** 1.5) - corner) <= 1
 
 
-@pytest.mark.parametrize("prior", ["abel", "curvelet"])
-def test_both_priors_approach_the_exact_wave_at_any_width_and_unit(prior):
+@pytest.mark.parametrize("constraint", ["abel", "curvelet"])
+def test_both_constraints_approach_the_exact_wave_at_any_width_and_unit(constraint):
     masks = MASKS[:1, :, :238]
     record, exact = add_noise(slab.surface_temperature(masks, 0.45, 256), 50, seed=0), slab.virtual_wave(masks, 64)
-    wave = stage_one.virtual_waves(record, 0.45, 64, prior=prior)
+    wave = stage_one.virtual_waves(record, 0.45, 64, constraint=constraint)
     assert (wave - exact).square().mean() < 0.75 * exact.square().mean()
-    in_counts = stage_one.virtual_waves(1000 * record, 0.45, 64, prior=prior)
+    in_counts = stage_one.virtual_waves(1000 * record, 0.45, 64, constraint=constraint)
     torch.testing.assert_close(in_counts / 1000, wave, atol=2e-3, rtol=0)
 
 
 def test_the_crosstalk_filter_removes_stripes_and_keeps_the_signal():
-    clean, rng = Benchmark().film(MASKS), np.random.default_rng(0)
+    clean, rng = Sections().film(MASKS), np.random.default_rng(0)
     stripes = torch.tensor(rng.normal(size=(2, 256, 1)) + rng.normal(size=(2, 1, 256))).float() * clean.std()
     assert (remove_crosstalk(clean) - clean).std() < 0.01 * clean.std()
     assert (remove_crosstalk(clean + stripes) - clean).std() < 0.45 * stripes.std()

@@ -5,7 +5,7 @@ from scipy.linalg import expm
 from thermolib import metrics, prepare
 from thermolib.enhance.classical import Raw
 from thermolib.simulation import conduction
-from thermolib.simulation.conduction import Plate, conduct, surface_temperature
+from thermolib.simulation.conduction import Plate, conduct, front_face
 from thermolib.simulation.panels import DESIGNS, Panel, build
 
 CAPACITY, K, THICKNESS = 1.6e6, 0.65, 3e-3
@@ -26,27 +26,27 @@ def parker(t):
 
 
 def test_flash_matches_the_closed_form_slab():
-    surface = surface_temperature(*uniform(), fps=10, frames=300)
+    surface = front_face(*uniform(), fps=10, frames=300)
     np.testing.assert_allclose(surface[:, 0, 0], parker(np.arange(1, 301) / 10), rtol=4e-3)
 
 
 def test_long_pulse_matches_the_half_space():
     t, effusivity = np.arange(1, 41) / 20, np.sqrt(K * CAPACITY)
     expected = 2 * 5000 / (effusivity * np.sqrt(np.pi)) * (np.sqrt(t) - np.sqrt(np.maximum(t - 1, 0)))
-    surface = surface_temperature(*uniform(), fps=20, frames=40, pulse_frames=20)
+    surface = front_face(*uniform(), fps=20, frames=40, pulse_frames=20)
     np.testing.assert_allclose(surface[:, 0, 0], expected, rtol=5e-3)
 
 
 def test_a_ripple_fades_at_the_lateral_diffusivity():
     plate, energy = uniform(cells=(2, 24), k_lateral=2.5)
     ripple = np.cos(2 * np.pi * (np.arange(24) + 0.5) / 24)
-    last = surface_temperature(plate, energy * (1 + 0.5 * ripple[:, None]), fps=5, frames=40)[-1, 0]
+    last = front_face(plate, energy * (1 + 0.5 * ripple[:, None]), fps=5, frames=40)[-1, 0]
     expected = 0.5 * np.exp(-2.5 / CAPACITY * (2 * np.pi / 24e-3) ** 2 * 8)
     np.testing.assert_allclose(last / last.mean() - 1, expected * ripple, atol=1e-3)
 
 
 def test_surface_losses_cool_a_thin_plate_as_newton_says():
-    surface = surface_temperature(*uniform(loss=5.0), fps=1, frames=200)[:, 0, 0]
+    surface = front_face(*uniform(loss=5.0), fps=1, frames=200)[:, 0, 0]
     assert np.log(surface[99] / surface[199]) / 100 == pytest.approx(2 * 5 / (CAPACITY * THICKNESS), rel=0.01)
 
 
@@ -77,13 +77,13 @@ def test_an_insert_matches_the_exponential_of_the_whole_system(monkeypatch):
                 resistance = np.sum(plate.cell / 2 / plate.k_lateral[0, x : x + 2, layer])
                 link((x, node), (x + 1, node), dz[layer] / 2 / resistance / plate.cell)
     exact = expm(3 * flow.reshape(42, 42) / capacity.reshape(42, 1)) @ (energy[0] / capacity).ravel()
-    np.testing.assert_allclose(surface_temperature(plate, energy, 20, 60)[-1, 0], exact[::7], rtol=5e-3)
+    np.testing.assert_allclose(front_face(plate, energy, 20, 60)[-1, 0], exact[::7], rtol=5e-3)
     monkeypatch.setattr(conduction, "STEP_SHARE", 0)  # the rest is the splitting error, which short steps remove
-    np.testing.assert_allclose(surface_temperature(plate, energy, 400, 1200)[-1, 0], exact[::7], rtol=3e-4)
+    np.testing.assert_allclose(front_face(plate, energy, 400, 1200)[-1, 0], exact[::7], rtol=3e-4)
 
 
 def test_refining_the_layers_converges_at_second_order():
-    coarse, middle, fine = (surface_temperature(*build(Panel("PVC"), 16, n), 2, 40) for n in (1, 2, 4))
+    coarse, middle, fine = (front_face(*build(Panel("PVC"), 16, n), 2, 40) for n in (1, 2, 4))
     assert 3 < np.abs(coarse - middle).max() / np.abs(middle - fine).max() < 5
     assert np.abs(coarse / fine - 1).max() < 0.05
 
@@ -95,7 +95,7 @@ def test_refining_the_cells_converges_over_a_hole():
         plate = Plate(np.linspace(0, THICKNESS, 12), 1e-3 / n, CAPACITY * ones, K * ones, K * ones)
         energy = np.zeros((1, 12 * n, 12))
         energy[..., 0] = 5000
-        return surface_temperature(plate, energy, 10, 50)[-1, 0].reshape(12, n).mean(axis=1)
+        return front_face(plate, energy, 10, 50)[-1, 0].reshape(12, n).mean(axis=1)
 
     coarse, middle, fine = map(over_hole, (1, 2, 4))
     assert np.abs(middle - fine).max() < 0.5 * np.abs(coarse - middle).max()

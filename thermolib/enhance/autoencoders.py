@@ -12,10 +12,10 @@ from torch import Tensor
 from torch.nn import functional
 
 from thermolib.enhance import networks
-from thermolib.enhance.method import IMAGES, Method, Scaling
+from thermolib.enhance.method import IMAGES, Data, Method, Scaling
 from thermolib.enhance.pca import PCA
-from thermolib.recording.preprocessing import Cooling
-from thermolib.training import device, exact_convolutions, in_batches, optimise, seeded
+from thermolib.nn.training import device, in_batches, optimise, seeded
+from thermolib.recording.preprocessing import as_cooling
 
 
 def corrupt(curves: Tensor, mask_ratio: float, patch: int, noise: float) -> Tensor:
@@ -56,7 +56,8 @@ class Autoencoder(Method):
     def build(self, frames: int) -> networks.Network:
         raise NotImplementedError
 
-    def fit(self, cooling: Cooling) -> Self:
+    def fit(self, cooling: Data) -> Self:
+        cooling = as_cooling(cooling)
         self.pca = PCA(scaling=self.scaling).fit(cooling)
         chosen = cooling.curves[np.random.default_rng(self.seed).permutation(len(cooling.curves))[: self.pixels]]
         curves = self._scaled(chosen).to(device())
@@ -71,7 +72,7 @@ class Autoencoder(Method):
                 loss = loss + self.distillation * distillation_loss(latent, targets[batch])
             return loss
 
-        with seeded(self.seed), exact_convolutions():
+        with seeded(self.seed):
             self.network = self.build(curves.shape[1])
             self.network.to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
             self.losses = optimise(self.network, batch_loss, self.steps, self.learning_rate, self.schedule)
@@ -83,11 +84,13 @@ class Autoencoder(Method):
     def _code(self, curves: Tensor) -> Tensor:
         return self.network.encode(curves)
 
-    def transform(self, cooling: Cooling) -> np.ndarray:
+    def transform(self, cooling: Data) -> np.ndarray:
+        cooling = as_cooling(cooling)
         return cooling.as_images(in_batches(self._code, self._scaled(cooling.curves), 256))
 
-    def denoise(self, cooling: Cooling) -> np.ndarray:
+    def denoise(self, cooling: Data) -> np.ndarray:
         """The record (time, y, x) as the decoder rebuilds it, in the recording's unit."""
+        cooling = as_cooling(cooling)
         network = self.network
         rebuilt = in_batches(lambda x: network.decode(network.encode(x)), self._scaled(cooling.curves), 256)
         return cooling.as_images(self.pca.scaler.undo(rebuilt, cooling.curves))
@@ -95,7 +98,14 @@ class Autoencoder(Method):
 
 @dataclass
 class MaskedCAAE(Autoencoder):
-    """The AIRT-Masked-CAAE. `heads=0` removes self-attention."""
+    """The AIRT-Masked-CAAE. `latent` is the number of images, and `heads=0` removes self-attention.
+
+    The CNN head has `layers` convolutions of `width` channels, each `kernel` samples long.
+
+    >>> frames = np.random.default_rng(0).random((200, 12, 16))
+    >>> MaskedCAAE(steps=5).fit_transform(frames).shape
+    (32, 12, 16)
+    """
 
     name = "Masked-CAAE"
     steps: int = 600

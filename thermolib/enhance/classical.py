@@ -6,17 +6,23 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from thermolib.enhance.blocks import map_blocks
-from thermolib.enhance.method import IMAGES, Method
-from thermolib.recording.preprocessing import Cooling
+from thermolib.enhance.method import IMAGES, Data, Method
+from thermolib.recording.preprocessing import Cooling, as_cooling
 
 
 @dataclass
 class Raw(Method):
-    """The frames themselves, spaced evenly in the logarithm of time."""
+    """The frames themselves, spaced evenly in the logarithm of time.
+
+    >>> flash = np.r_[np.zeros(5), np.arange(1, 201) ** -0.5][:, None, None] * np.ones((12, 16))
+    >>> Raw().fit_transform(flash).shape
+    (32, 12, 16)
+    """
 
     name = "Raw"
 
-    def transform(self, cooling: Cooling) -> np.ndarray:
+    def transform(self, cooling: Data) -> np.ndarray:
+        cooling = as_cooling(cooling)
         wanted = np.geomspace(cooling.times[0], cooling.times[-1], IMAGES)
         order = np.arange(min(IMAGES, len(cooling.times)))
         nearest = np.abs(cooling.times - wanted[order, None]).argmin(axis=1)
@@ -49,6 +55,10 @@ class TSR(Method):
     """Fits ln ΔT = Σ aₙ Pₙ(u) in each pixel, with Pₙ Legendre polynomials and u = ln t scaled to [-1, 1].
 
     The images are the coefficients, then the first and the second derivative at log-spaced times.
+
+    >>> flash = np.r_[np.zeros(5), np.arange(1, 201) ** -0.5][:, None, None] * np.ones((12, 16))
+    >>> TSR(degree=4).fit_transform(flash).shape
+    (31, 12, 16)
     """
 
     name = "TSR"
@@ -77,13 +87,15 @@ class TSR(Method):
         """dᵒʳᵈᵉʳ ln ΔT / d(ln t)ᵒʳᵈᵉʳ at `times`, (times, y, x). A thick sound part gives -1/2, then 0."""
         return np.tensordot(self.basis(cooling, times, order), self.coefficients(cooling), 1)
 
-    def transform(self, cooling: Cooling) -> np.ndarray:
+    def transform(self, cooling: Data) -> np.ndarray:
+        cooling = as_cooling(cooling)
         count = (IMAGES - self.degree - 1) // 2
         times = np.geomspace(cooling.times[0], cooling.times[-1], count + 2)[1:-1]
         rows = np.vstack([np.eye(self.degree + 1), *(self.basis(cooling, times, order) for order in (1, 2))])
         return np.tensordot(rows.astype(np.float32), self.coefficients(cooling), 1)
 
-    def denoise(self, cooling: Cooling) -> np.ndarray:
+    def denoise(self, cooling: Data) -> np.ndarray:
+        cooling = as_cooling(cooling)
         return np.exp(self.derivative(cooling, cooling.times, 0)).astype(np.float32)
 
 
@@ -92,6 +104,10 @@ class PPT(Method):
     """Phase of Σ ΔT(t) exp(-2πi n t / T) Δt for n = 1, 2 …, in radians from the mean curve's phase.
 
     T is the share `window` of the record. The sum allows uneven times.
+
+    >>> flash = np.r_[np.zeros(5), np.arange(1, 201) ** -0.5][:, None, None] * np.ones((12, 16))
+    >>> PPT(window=1).fit_transform(flash).shape
+    (32, 12, 16)
     """
 
     name = "PPT"
@@ -100,7 +116,8 @@ class PPT(Method):
     def objection(self, cooling: Cooling) -> str | None:
         return "it shows no cooling curve" if cooling.heating.kind == "none" else None
 
-    def transform(self, cooling: Cooling) -> np.ndarray:
+    def transform(self, cooling: Data) -> np.ndarray:
+        cooling = as_cooling(cooling)
         count = max(4, int(np.sum(cooling.times <= self.window * cooling.times[-1])))
         times, curves = cooling.times[:count], cooling.curves[:, :count]
         widths = np.gradient(times)

@@ -1,39 +1,64 @@
 """What the enhancement methods share: one interface, and the centring of the curves."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal, Self
 
 import numpy as np
 
 from thermolib.enhance.blocks import map_blocks
 from thermolib.errors import InputError
-from thermolib.recording.preprocessing import Cooling
+from thermolib.recording import Recording
+from thermolib.recording.preprocessing import Cooling, as_cooling
 
 IMAGES = 32
 Scaling = Literal["pixel", "curve", "frame"]
+Data = Cooling | Recording | np.ndarray
 
 
-@dataclass
 class Method:
-    """The fields of a method are its settings. One that can denoise adds `denoise(cooling)`."""
+    """Turns a recording into a few images. Each call takes a `Cooling`, or what `prepare` makes one from.
 
-    name: ClassVar[str]
+    A method of your own needs only `transform`. One that can denoise adds `denoise(cooling)`.
+
+    >>> class Mean(Method):
+    ...     def transform(self, cooling):
+    ...         return cooling.rise.mean(axis=0, keepdims=True)
+    >>> Mean().fit_transform(np.random.default_rng(0).random((50, 4, 6))).shape
+    (1, 4, 6)
+    """
+
+    name: ClassVar[str] = "The method"
 
     def objection(self, cooling: Cooling) -> str | None:
         """Why the method does not suit this recording, if it does not."""
         return None
 
-    def fit(self, cooling: Cooling) -> Self:
-        if reason := self.objection(cooling):
+    def fit(self, cooling: Data) -> Self:
+        """Learns what `transform` needs from the recording."""
+        if reason := self.objection(as_cooling(cooling)):
             raise InputError(f"{self.name} does not suit this recording: {reason}.")
         return self
 
-    def transform(self, cooling: Cooling) -> np.ndarray:
+    def transform(self, cooling: Data) -> np.ndarray:
         """Images (k, y, x) float32, with k at most `IMAGES`."""
         raise NotImplementedError
 
-    def fit_transform(self, cooling: Cooling) -> np.ndarray:
-        return self.fit(cooling).transform(cooling)
+    def fit_transform(self, cooling: Data) -> np.ndarray:
+        cooling = as_cooling(cooling)
+        self.fit(cooling)
+        return self.transform(cooling)
+
+
+@dataclass
+class FunctionMethod(Method):
+    """A plain function from a `Cooling` to images. It gets a copy of the rise, which it is free to change."""
+
+    function: Callable[[Cooling], np.ndarray]
+
+    def transform(self, cooling: Data) -> np.ndarray:
+        cooling = as_cooling(cooling)
+        return self.function(replace(cooling, rise=cooling.rise.copy()))
 
 
 def _moments(block: np.ndarray) -> np.ndarray:

@@ -6,6 +6,8 @@ from torch.nn import functional
 
 
 class Network(nn.Module):
+    """`penalty` is what a network adds to the training loss, if anything."""
+
     def encode(self, curves: Tensor) -> Tensor:
         raise NotImplementedError
 

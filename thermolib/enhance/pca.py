@@ -7,21 +7,29 @@ import numpy as np
 from scipy import linalg
 
 from thermolib.enhance.blocks import map_blocks, one_thread
-from thermolib.enhance.method import IMAGES, Method, Scaler, Scaling
-from thermolib.recording.preprocessing import Cooling
+from thermolib.enhance.method import IMAGES, Data, Method, Scaler, Scaling
+from thermolib.recording.preprocessing import as_cooling
 
 STRONG = 12  # directions that are kept out of the float32 product
 
 
 @dataclass
 class PCA(Method):
-    """Scores Ŝ V of the scaled curves Ŝ (pixels, time) on their leading right singular vectors V."""
+    """Scores Ŝ V of the scaled curves Ŝ (pixels, time) on their leading right singular vectors V.
+
+    `scaling` says how the curves are centred first: see `Scaler`.
+
+    >>> frames = np.random.default_rng(0).random((200, 12, 16))
+    >>> PCA(components=4).fit_transform(frames).shape
+    (4, 12, 16)
+    """
 
     name = "PCA"
     components: int = IMAGES
     scaling: Scaling = "curve"
 
-    def fit(self, cooling: Cooling) -> Self:
+    def fit(self, cooling: Data) -> Self:
+        cooling = as_cooling(cooling)
         curves = cooling.curves
         self.scaler = scaler = Scaler(curves, self.scaling)
         # Subtracting a typical curve first keeps float32 from rounding at the size of a 295 K offset.
@@ -45,11 +53,13 @@ class PCA(Method):
         parts = map_blocks(lambda block: centred @ (block - self.typical[:, None]), curves.T)
         return np.hstack(list(parts)).T + weights @ self.shift
 
-    def transform(self, cooling: Cooling) -> np.ndarray:
+    def transform(self, cooling: Data) -> np.ndarray:
+        cooling = as_cooling(cooling)
         return cooling.as_images(self.scores(cooling.curves))
 
-    def denoise(self, cooling: Cooling) -> np.ndarray:
+    def denoise(self, cooling: Data) -> np.ndarray:
         """The record (time, y, x) rebuilt from its components."""
+        cooling = as_cooling(cooling)
         return cooling.as_images(self.scaler.undo(self.scores(cooling.curves) @ self.vectors.T, cooling.curves))
 
 

@@ -1,6 +1,16 @@
 """The notebooks' shared look."""
 
-from thermolib.plotting.display import COLOURS, WIDTH, error_curves, mean_and_spread, say, show, show_table, use_style
+from thermolib.plotting.display import (
+    COLOURS,
+    WIDTH,
+    error_curves,
+    mean_and_spread,
+    palette,
+    say,
+    show,
+    show_table,
+    use_style,
+)
 from thermolib.plotting.images import gallery, sections, thumbnails
 from thermolib.plotting.inspection import curve_pairs, findings_map, frame_slider
 from thermolib.plotting.volumes import solids
@@ -14,6 +24,7 @@ __all__ = [
     "frame_slider",
     "gallery",
     "mean_and_spread",
+    "palette",
     "say",
     "sections",
     "show",

@@ -1,6 +1,8 @@
 """How figures, tables and prose reach the page, with one colour per method."""
 
 import io
+from collections.abc import Iterable
+from itertools import cycle
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -10,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image as Picture
 
-from thermolib.store import write_atomically
+from thermolib.store.files import write_atomically
 
 WIDTH = 10.5  # inches
 COLOURS = {
@@ -38,7 +40,17 @@ COLOURS = {
 }
 
 
+SPARE_COLOURS = ("#e7298a", "#66a61e", "#3f3fd4", "#b8a600", "#00777a")
+
+
+def palette(names: Iterable[str]) -> dict[str, str]:
+    """A colour for each of `names`. The shipped methods keep theirs, and any others take spare ones in turn."""
+    spare = cycle(SPARE_COLOURS)
+    return {name: COLOURS.get(name) or next(spare) for name in dict.fromkeys(names)}
+
+
 def use_style() -> None:
+    """Sets matplotlib's defaults to those of the notebooks."""
     plt.rcParams.update(
         {
             "figure.constrained_layout.use": True,
@@ -73,6 +85,7 @@ def show(figure: Figure, path: Path | None = None) -> None:
 
 
 def show_table(table: pd.DataFrame) -> None:
+    """Displays all of `table`, with missing values left blank."""
     whole = {f"display.max_{what}": None for what in ("colwidth", "rows", "columns")}
     with pd.option_context(whole | {"display.html.use_mathjax": False}):  # a "$" in a file name is no formula
         display(table.astype(object).fillna(""))
@@ -91,8 +104,8 @@ def mean_and_spread(values: pd.Series, digits: int = 1) -> str:
 
 def error_curves(axes: Axes, table: pd.DataFrame, published: pd.DataFrame | None = None) -> None:
     """MSE × 1000 against SNR, a curve for each column; the published ones are dotted."""
-    for name in table:
-        axes.plot(table[name], "--" if name == "all zero" else "o-", color=COLOURS.get(name), label=name, ms=3)
+    for name, colour in palette(table).items():
+        axes.plot(table[name], "--" if name == "all zero" else "o-", color=colour, label=name, ms=3)
     if published is not None:
         for name in published:
             axes.plot(published[name], ":", color=COLOURS[name])

@@ -44,6 +44,7 @@ def _bench(part: str) -> tuple[Figure, Axes]:
 
 
 def lamp_test() -> Figure:
+    """Paper A's set-up: a panel under two lamps."""
     figure, axes = _bench("panel")
     for side in (-1, 1):
         axes.add_patch(Polygon([(4.5 * side, 2.3), (-1.5 * side, 0), (4 * side, 0)], fc="#ffcf70", alpha=0.3))
@@ -61,6 +62,7 @@ def lamp_test() -> Figure:
 
 
 def induction_test() -> Figure:
+    """Paper B's set-up: rods in epoxy, inside an induction coil."""
     figure, axes = _bench("epoxy")
     axes.plot([-3.4, 3.4], [-0.2, -1.0], color="#d1281e", lw=6, solid_capstyle="butt")
     for x in np.linspace(-3, 1, 4):

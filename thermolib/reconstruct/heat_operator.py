@@ -24,7 +24,7 @@ EVIDENCE = 8.0  # standard deviations by which a record must differ from pure no
 class HeatOperator:
     """For records of `frames` frames over a slab (depth, *lateral).
 
-    With `floating`, each pixel may be off by a constant of its own, which is projected out.
+    With `pixel_offsets`, each pixel may be off by a constant of its own, which is projected out.
     """
 
     def __init__(
@@ -33,15 +33,15 @@ class HeatOperator:
         frames: int,
         shape: tuple[int, ...],
         pulse_frames: float = 0,
-        floating: bool = False,
+        pixel_offsets: bool = False,
         device: torch.device | str = "cpu",
     ) -> None:
-        self.shape, self.frames, self.floating = shape, frames, floating
+        self.shape, self.frames, self.pixel_offsets = shape, frames, pixel_offsets
         down, along = slab.wavenumbers_squared(shape[0]), slab.wavenumbers_squared(*shape[1:])
         # f is smooth in log(1 + rate·frames), so a spline through a few hundred rates serves every mode.
         knots = np.linspace(0, np.log1p(fourier * frames * len(shape) * np.pi**2), 300)
         decays = slab.mode_response(np.expm1(knots) / frames, frames, pulse_frames)
-        decays -= floating * decays.mean(axis=0)
+        decays -= pixel_offsets * decays.mean(axis=0)
         basis, sizes, _ = linalg.svd(decays, full_matrices=False)
         rank = min(int(np.sum(sizes > 0.03 * NEGLIGIBLE * sizes[0])), frames - 4)
         probes = np.random.default_rng(0).standard_normal((frames, min(PROBES, frames - rank - 1)))
@@ -85,11 +85,11 @@ class HeatOperator:
         power = reachable.square().sum(dim=1).mean(dim=1, keepdim=True) / self.frames
         typical = torch.maximum(typical, power * 10 ** (-BEST_SNR_DB / 10)).clamp(min=1e-30)
         # Line noise and flicker sit in a few modes, which then count for less.
-        trust = torch.where(variance > typical * (1 + 5 * (2 / count) ** 0.5), typical / variance, 1).sqrt()
+        weight = torch.where(variance > typical * (1 + 5 * (2 / count) ** 0.5), typical / variance, 1).sqrt()
         data = (reachable.permute(2, 0, 1).contiguous() @ self.left).transpose(0, 1)
         noise = typical.sqrt()[..., None]
-        trust = trust[..., None]
-        return Measurement(self, data * trust / noise, self.values * trust, (noise * largest).flatten())
+        weight = weight[..., None]
+        return Measurement(self, data * weight / noise, self.values * weight, (noise * largest).flatten())
 
 
 def _decompose(matrices: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
@@ -104,6 +104,7 @@ def _decompose(matrices: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
 
 @lru_cache(maxsize=2)
 def cached_operator(*settings: object) -> HeatOperator:
+    """`HeatOperator(*settings)`, built once for consecutive calls."""
     return HeatOperator(*settings)  # type: ignore[arg-type]
 
 
@@ -148,14 +149,14 @@ class Measurement:
         gain = self.values / (self.values.square() + spread.view(-1, 1, 1) ** -2)
         return self.operator.synthesise(gain * (self.data - self.values * coefficients))
 
-    def passed(self, spread: Tensor) -> Tensor:
-        """(n, modes, rank): the share of each coefficient that the data set, given a prior `spread` (n,)."""
+    def filter_factors(self, spread: Tensor) -> Tensor:
+        """(n, modes, rank): Tikhonov's, or each coefficient's share from the data, given a prior `spread` (n,)."""
         return 1 - 1 / (1 + (self.values * spread.view(-1, 1, 1)).square())
 
     def resolution(self, spread: Tensor) -> Tensor:
         """(n, depth): the share of a single voxel that the data pin down, given that prior spread."""
         right, profiles = self.operator.right, self.operator.profiles
-        mean = torch.einsum("nmar,mbr->nab", right * self.passed(spread)[:, :, None], right) / len(right)
+        mean = torch.einsum("nmar,mbr->nab", right * self.filter_factors(spread)[:, :, None], right) / len(right)
         return torch.einsum("za,nab,zb->nz", profiles, mean, profiles).clamp(min=0)
 
     def holds_signal(self) -> Tensor:

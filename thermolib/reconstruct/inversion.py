@@ -19,26 +19,26 @@ def peak(sources: Tensor) -> Tensor:
     return pool(padded, 3, stride=1).flatten(1).amax(dim=1)
 
 
-def non_negative(measurement: Measurement, caution: float = 1.0) -> Tensor:
+def non_negative(measurement: Measurement, noise_factor: float = 1.0) -> Tensor:
     """Sources x ≥ 0, (n, depth, *lateral) in units of the noise, by over-relaxed ADMM stopped early.
 
     The damping needs the sources' strength. It starts from the strength that a white field would need
-    to explain the data, and after each round follows the solution's peak. `caution` multiplies the noise.
+    to explain the data, and after each round follows the solution's peak. `noise_factor` multiplies the noise.
     """
     operator, power = measurement.operator, measurement.values.square()
     explained = (power * (measurement.data.square() - 1)).sum(dim=(1, 2))
     squares = power.square().sum(dim=(1, 2))
-    spread = (torch.maximum(explained, squares.sqrt()) / squares).sqrt() / caution
+    spread = (torch.maximum(explained, squares.sqrt()) / squares).sqrt() / noise_factor
     z = u = measurement.data.new_zeros(len(power), *operator.shape)
     for _ in range(ROUNDS):
         for _ in range(ITERATIONS):
             guess = z - u
             x = guess + measurement.correction(operator.analyse(guess), spread)
-            if operator.floating:  # a uniform source looks like an offset, so take most of the slab to be empty
+            if operator.pixel_offsets:  # a uniform source looks like an offset, so take most of the slab to be empty
                 x -= measurement.each(x.flatten(1)[:, ::11].median(dim=1).values)
             shifted = z.lerp(x, RELAXATION).add_(u)
             z, u = shifted.relu(), shifted.clamp(max=0)
-        change = (SPREAD * peak(z) / caution / spread).clamp(0.2, 5)
+        change = (SPREAD * peak(z) / noise_factor / spread).clamp(0.2, 5)
         spread, u = spread * change, u * measurement.each(change.clamp(max=1).square())
     return z
 
@@ -55,8 +55,8 @@ def strength(measurement: Measurement, sources: Tensor) -> Tensor:
     """(n,): the strongest source's true height, which is its peak corrected for the blur at its depth."""
     operator, height = measurement.operator, peak(sources).clamp(min=1e-20)
     rows = sources.flatten(2).amax(dim=2).argmax(dim=1)
-    passed = measurement.passed(SPREAD * height)
-    kept = peak(operator.synthesise(passed * operator.analyse(_block(operator.shape, rows))))
+    factors = measurement.filter_factors(SPREAD * height)
+    kept = peak(operator.synthesise(factors * operator.analyse(_block(operator.shape, rows))))
     return 0.5 * height / kept.clamp(1e-3, 1) ** 0.55  # both constants fitted on validation sections
 
 

@@ -1,7 +1,9 @@
-"""Every reconstruction method behind two functions."""
+"""Every reconstruction method, in one table and behind two functions."""
 
 import warnings
-from numbers import Integral
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import torch
@@ -10,69 +12,50 @@ from torch import Tensor
 
 from thermolib.errors import InputError
 from thermolib.reconstruct import migration, networks, spectral
-from thermolib.reconstruct.prior import Prior
-from thermolib.reconstruct.virtual_waves import virtual_waves
+from thermolib.reconstruct.physics import Physics
 from thermolib.recording.memory import require_memory
 from thermolib.store import Result, shipped_weights
-from thermolib.training import with_weights
-
-MODEL_BASED = ("fkmig", "tsaft", "reg_tsaft")
-METHODS = ("spectral", "spectral_untrained", *MODEL_BASED, *networks.NETWORKS)
-FEWEST_FRAMES = 16
-DEPTHS = range(4, 513)
-LONGEST_SPREAD = 2000  # pixels; beyond it the units are surely mixed up
-BYTES_PER_VOXEL = {"spectral": 250, "spectral_untrained": 150, "the others": 40}
 
 
-def apply_method(
-    method: str, records: Tensor, fourier: float, depth: int, pulse: int = 0, weights: Result | None = None
-) -> Tensor:
+@dataclass(frozen=True)
+class Reconstructor:
+    """`solve(records, physics)` maps (n, time, y) to (n, depth, y) in [0, 1].
+
+    A `trained` one takes its weights as a third argument. One that works `in_3d` also takes (n, time, y, x).
+    """
+
+    solve: Callable[..., Tensor]
+    trained: bool = False
+    in_3d: bool = False
+    bytes_per_voxel: int = 40  # of working memory
+
+
+METHODS = {
+    "spectral": Reconstructor(spectral.invert, trained=True, in_3d=True, bytes_per_voxel=250),
+    "spectral_untrained": Reconstructor(spectral.invert, in_3d=True, bytes_per_voxel=150),
+    "fkmig": Reconstructor(partial(migration.two_stages, migration.fk_migration)),
+    "tsaft": Reconstructor(partial(migration.two_stages, migration.saft_migration)),
+    "reg_tsaft": Reconstructor(partial(migration.two_stages, migration.regularised_saft)),
+    **{name: Reconstructor(partial(networks.predict, name), trained=True) for name in networks.NETWORKS},
+}
+
+
+def method_named(name: str) -> Reconstructor:
+    """The entry of `METHODS`, or a sentence that lists them."""
+    if name not in METHODS:
+        raise InputError(f"There is no method {name!r}: choose from {', '.join(METHODS)}.")
+    return METHODS[name]
+
+
+def apply_method(name: str, records: Tensor, physics: Physics, weights: Result | None = None) -> Tensor:
     """(n, time, *lateral) -> (n, depth, *lateral), unchecked. `weights` replace the shipped ones."""
-    if method.startswith("spectral"):
-        prior = with_weights(Prior(), weights or shipped_weights(method)) if method == "spectral" else None
-        return spectral.invert(records, fourier, depth, pulse, prior)
-    if records.ndim == 4:  # the paper's methods see a volume as one section along x for each y
-        stacks = [apply_method(method, one.transpose(0, 1), fourier, depth, pulse, weights) for one in records]
+    method = method_named(name)
+    if records.ndim == 4 and not method.in_3d:  # it sees a volume as one section along x for each y
+        stacks = [apply_method(name, one.transpose(0, 1), physics, weights) for one in records]
         return torch.stack(stacks).transpose(1, 2)
-    if method in networks.NETWORKS:
-        network = with_weights(networks.build(method), weights or shipped_weights(method))
-        images = networks.predict(method, network, records, fourier, depth, pulse)
-        return images * (records.amax(dim=(1, 2), keepdim=True) > 0)  # they never saw a blank record
-    migrate = {
-        "fkmig": lambda waves: migration.stolt(*waves.shape[1:])(waves),
-        "tsaft": lambda waves: migration.saft(*waves.shape[1:])(waves),
-        "reg_tsaft": migration.regularised_saft,
-    }[method]
-    waves = virtual_waves(records, fourier, depth, pulse)
-    return migration.unit_range(torch.cat([migrate(part) for part in waves.split(64)]))
-
-
-def check_method(method: str, depth: int) -> None:
-    """What can be checked before a recording is read."""
-    if method not in METHODS:
-        raise InputError(f"There is no method {method!r}: choose from {', '.join(METHODS)}.")
-    if not isinstance(depth, Integral) or depth not in DEPTHS:
-        raise InputError(f"The depth must be a whole number of pixels from {DEPTHS[0]} to {DEPTHS[-1]}, not {depth}.")
-
-
-def check_settings(frames: int, fourier: float, depth: int, pulse_frames: int, method: str) -> None:
-    check_method(method, depth)
-    if not 0 < fourier * frames <= LONGEST_SPREAD**2:
-        raise InputError(f"The Fourier number α·Δt/Δx² cannot be {fourier:.3g}: check the units of what gave it.")
-    if fourier > depth**2:
-        raise InputError(
-            f"At Fourier number {fourier:.3g} heat crosses all {depth} pixels of depth between two frames: "
-            "film faster, or check the units."
-        )
-    if not 0 <= pulse_frames < np.inf or pulse_frames != int(pulse_frames):
-        raise InputError(f"The heating must last a whole number of frames, 0 or more, not {pulse_frames}.")
-    # Heat must have had time to spread, over 2√(Fo·frames) pixels, through an eighth of the slab.
-    needed = max(FEWEST_FRAMES, int(np.ceil((depth / 16) ** 2 / fourier)))
-    if frames < needed:
-        raise InputError(
-            f"A record of {frames} frames is too short: at Fourier number {fourier:.3g} and a depth of {depth} "
-            f"pixels at least {needed} are needed, so film for longer or model less depth."
-        )
+    if method.trained:
+        return method.solve(records, physics, weights or shipped_weights(name))
+    return method.solve(records, physics)
 
 
 def _checked(values: ArrayLike, axes: str) -> Tensor:
@@ -97,11 +80,17 @@ def reconstruct_sections(
 
     `surface` is the temperature rise in any unit, with frame 0 at the instant of heating. `fourier` is
     α·Δt/Δx², and `depth` the thickness in pixels of the slab, whose back is insulated. The learned
-    methods return the probability that a pixel belongs to a source.
+    methods return the probability that a pixel belongs to a source. `method` is a name in `METHODS`.
+
+    >>> from thermolib.simulation.sections import Sections
+    >>> sources = Sections().masks("test", count=1)
+    >>> image = reconstruct_sections(Sections().film(sources), fourier=0.45, depth=64)
+    >>> float(np.mean((image > 0.5) == sources.numpy())) > 0.99
+    True
     """
     records = _checked(surface, "n, time, y")
-    check_settings(records.shape[1], fourier, depth, 0, method)
-    return apply_method(method, records, float(fourier), int(depth)).numpy()
+    Physics(fourier, depth).check(records.shape[1])
+    return apply_method(method, records, Physics(float(fourier), int(depth))).numpy()
 
 
 def reconstruct_volume(
@@ -111,10 +100,17 @@ def reconstruct_volume(
 
     The spectral methods solve the 3-D problem. The paper's take one section along x for each y, and scale
     each to its own range.
+
+    >>> from thermolib import slab
+    >>> cube = torch.zeros(1, 16, 20, 20)
+    >>> cube[0, 4:9, 8:13, 8:13] = 1
+    >>> frames = slab.surface_temperature(cube, fourier=0.2, frames=200, pulse_frames=10)[0]
+    >>> np.argwhere(reconstruct_volume(frames, fourier=0.2, depth=16, pulse_frames=10) > 0.5).mean(axis=0).round()
+    array([ 6., 10., 10.])
     """
     records = _checked(frames, "time, y, x")
-    check_settings(len(records), fourier, depth, pulse_frames, method)
-    size = BYTES_PER_VOXEL.get(method, BYTES_PER_VOXEL["the others"]) * depth * records[0].numel()
+    Physics(fourier, depth, pulse_frames).check(len(records))
+    size = method_named(method).bytes_per_voxel * depth * records[0].numel()
     require_memory(size, "bin or crop the frames, or model less depth")
     pulse = int(min(pulse_frames, len(records)))  # heating that outlasts the record cannot show in it
-    return apply_method(method, records[None], float(fourier), int(depth), pulse)[0].contiguous().numpy()
+    return apply_method(method, records[None], Physics(float(fourier), int(depth), pulse))[0].contiguous().numpy()

@@ -3,12 +3,15 @@
 The wave speed is one pixel a frame. Row z lies z + 1/2 below the face, which reflects.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
-import numpy as np
 import torch
 from torch import Tensor
+
+from thermolib.reconstruct.physics import Physics
+from thermolib.reconstruct.virtual_waves import virtual_waves
 
 # Chosen on validation sections. An aperture is the Hann window's half-width over the depth imaged.
 APERTURE = 0.25
@@ -76,40 +79,23 @@ def regularised_saft(waves: Tensor, aperture: float = INVERSION_APERTURE, iterat
     return image
 
 
-def group_sparse_saft(wave: Tensor, side: int = 4, misfit: float = 0.5, iterations: int = 200) -> Tensor:
-    """min Σ_g ‖u_g‖ subject to ‖Mu - v‖ ≤ misfit·‖v‖ over squares g of `side` pixels, by SPGL1.
-
-    `wave` is one section (time, y), whose sizes `side` must divide.
-    """
-    import spgl1
-    from scipy.sparse.linalg import LinearOperator
-
-    depth, width = wave.shape
-    migrate, data = saft(depth, width, INVERSION_APERTURE), (wave / wave.norm()).double().numpy().ravel()
-
-    def groups(u: np.ndarray) -> np.ndarray:
-        return u.reshape(depth // side, side, width // side, side)
-
-    def norms(u: np.ndarray) -> np.ndarray:
-        return np.sqrt(np.sum(groups(u) ** 2, axis=(1, 3), keepdims=True))
-
-    def project(u: np.ndarray, _: float, radius: float) -> np.ndarray:
-        sizes = np.maximum(norms(u), 1e-300)
-        shrunk = spgl1.oneprojector(sizes.ravel(), 1, radius).reshape(sizes.shape)
-        return (groups(u) * shrunk / sizes).ravel()
-
-    operator = LinearOperator(
-        (data.size, data.size),
-        dtype=float,
-        matvec=lambda u: migrate.adjoint(torch.tensor(u).view(1, depth, width)).numpy().ravel(),
-        rmatvec=lambda v: migrate(torch.tensor(v).view(1, depth, width)).numpy().ravel(),
-    )
-    callbacks = {"primal_norm": lambda u, _: norms(u).sum(), "dual_norm": lambda u, _: norms(u).max()}
-    image = spgl1.spgl1(operator, data, sigma=misfit, iter_lim=iterations, project=project, **callbacks)[0]
-    return torch.tensor(image).view(depth, width).float() * wave.norm()
-
-
 def unit_range(images: Tensor) -> Tensor:
     """Each image (…, depth, y) clipped at 0 and divided by its maximum."""
     images = images.relu()
     return images / images.amax(dim=(-2, -1), keepdim=True).clamp(min=torch.finfo(images.dtype).tiny)
+
+
+def fk_migration(waves: Tensor) -> Tensor:
+    """`stolt` applied to `waves` (n, time, y)."""
+    return stolt(*waves.shape[1:])(waves)
+
+
+def saft_migration(waves: Tensor) -> Tensor:
+    """`saft` applied to `waves` (n, time, y)."""
+    return saft(*waves.shape[1:])(waves)
+
+
+def two_stages(migrate: Callable[[Tensor], Tensor], records: Tensor, physics: Physics) -> Tensor:
+    """The virtual waves of `records` (n, time, y), migrated to (n, depth, y) and each scaled to its own peak."""
+    waves = virtual_waves(records, physics.fourier, physics.depth, physics.pulse_frames)
+    return unit_range(torch.cat([migrate(part) for part in waves.split(64)]))

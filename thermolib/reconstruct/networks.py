@@ -2,13 +2,15 @@
 
 import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
 
 from thermolib.errors import InputError
+from thermolib.nn.training import device, in_batches, with_weights
+from thermolib.nn.unet import UNet
+from thermolib.reconstruct.physics import Physics
 from thermolib.reconstruct.virtual_waves import virtual_waves
-from thermolib.training import device, in_batches
-from thermolib.unet import UNet
+from thermolib.store import Result
 
 NETWORKS = ("e2e_cmp", "e2e_lrg", "hybrid_cmp", "hybrid_lrg")
 ROWS = 64
@@ -17,19 +19,8 @@ FRAMES_PER_ROW = 4
 
 
 def build(name: str) -> UNet:
+    """The untrained U-Net of one of the `NETWORKS`."""
     return UNet(levels={"cmp": 3, "lrg": 5}[name.split("_")[1]])
-
-
-def deepen(compact: nn.Module) -> UNet:
-    """The large network, set up to compute just what `compact` does; its two extra levels start unheard."""
-    large = UNet(levels=5)
-    pairs = [("head", "head"), *((f"down.{n}", f"down.{n}") for n in range(3))]
-    pairs += [(f"{part}.{n + 2}", f"{part}.{n}") for part in ("halve", "up") for n in range(2)]
-    for target, source in pairs:
-        large.get_submodule(target).load_state_dict(compact.get_submodule(source).state_dict())
-    for layer in (large.get_parameter(f"up.1.{n}.weight").data for n in (0, 2)):
-        layer.zero_()[:, -len(layer) :, 1, 1] = torch.eye(len(layer))  # pass the skip connection through
-    return large
 
 
 def rescale_time(records: Tensor, fourier: float, rows: int = ROWS, delay: float = 0) -> Tensor:
@@ -70,17 +61,19 @@ def network_input(
     return (own_range(images, rounded)[:, None] - 128) / 64
 
 
-def predict(name: str, network: nn.Module, records: Tensor, fourier: float, depth: int, pulse: int) -> Tensor:
+def predict(name: str, records: Tensor, physics: Physics, weights: Result) -> Tensor:
     """Probabilities (n, depth, y). The networks know 64 rows.
 
     A thinner slab is their top part, because an insulated back acts as a mirror. A thicker one is
     shown to them on coarser pixels.
     """
+    network, depth = with_weights(build(name), weights), physics.depth
     width, zoom = records.shape[2], min(1, ROWS / depth)
+    warm = records.amax(dim=(1, 2), keepdim=True) > 0  # they never saw a blank record
     if zoom < 1:
         records = functional.adaptive_avg_pool1d(records, max(1, round(width * zoom)))
-    inputs = network_input(name, records.to(device()), fourier * zoom**2, ROWS, pulse)
+    inputs = network_input(name, records.to(device()), physics.fourier * zoom**2, ROWS, physics.pulse_frames)
     images = torch.from_numpy(in_batches(network, inputs, 64 if inputs.is_cuda else 4)).sigmoid()
     if zoom < 1:
         images = functional.interpolate(images, (depth, width), mode="bilinear")
-    return images[:, 0, :depth]
+    return images[:, 0, :depth] * warm

@@ -82,18 +82,18 @@ class Prior(nn.Module):
     def forward(self, measurement: Measurement, stages: int = STAGES) -> list[tuple[Tensor, Tensor]]:
         """After each stage: the logit that a voxel is a source, and the sources in the record's unit."""
         with torch.no_grad():
-            sharp, cautious = non_negative(measurement), non_negative(measurement, caution=30)
+            sharp, smooth = non_negative(measurement), non_negative(measurement, noise_factor=30)
             unit = peak(sharp) + 1 / measurement.values.flatten(1).norm(dim=1)
             measurement = measurement.scaled(unit)
             each, operator = measurement.each, measurement.operator
-            estimate, cautious = sharp / each(unit), cautious / each(unit)
+            estimate, smooth = sharp / each(unit), smooth / each(unit)
             one = torch.ones_like(unit)
             down_each_column = (-1, operator.shape[0], *[1] * (len(operator.shape) - 1))
             resolution = measurement.resolution(SPREAD * one).view(down_each_column)
             depth = torch.arange(operator.shape[0], device=unit.device).view(down_each_column)
             fixed = [
                 estimate.asinh(),
-                cautious.asinh(),
+                smooth.asinh(),
                 (resolution + 1e-6).log10() / 2 + 1,
                 depth.clamp(max=DEEPEST) / 24 - 1,
                 2 * depth / operator.shape[0] - 1,

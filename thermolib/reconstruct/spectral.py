@@ -5,11 +5,14 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
+from thermolib.nn.training import device, exact_arithmetic, with_weights
 from thermolib.reconstruct import inversion
 from thermolib.reconstruct.heat_operator import Measurement, cached_operator, has_fixed_pattern
-from thermolib.training import device, exact_convolutions
+from thermolib.reconstruct.physics import Physics
+from thermolib.reconstruct.prior import Prior
+from thermolib.store import Result
 
 
 class Trust(NamedTuple):
@@ -23,34 +26,46 @@ class Trust(NamedTuple):
     reach: Tensor
 
 
-def measurements(records: Tensor, fourier: float, depth: int, pulse: float) -> Iterator[tuple[Tensor, Measurement]]:
+def measurements(records: Tensor, physics: Physics) -> Iterator[tuple[Tensor, Measurement]]:
     """Batches of `records` (n, time, *lateral) that share an operator: their indices and their measurement."""
-    patterned, shape = has_fixed_pattern(records), (depth, *records.shape[2:])
+    patterned, shape = has_fixed_pattern(records), (physics.depth, *records.shape[2:])
     size = max(1, (2**21 if device().type == "cuda" else 2**16) // math.prod(shape))
-    for floating in patterned.unique().tolist():
-        operator = cached_operator(fourier, records.shape[1], shape, pulse, floating, device())
-        for batch in (patterned == floating).nonzero().flatten().split(size):
+    for pixel_offsets in patterned.unique().tolist():
+        operator = cached_operator(
+            physics.fourier, records.shape[1], shape, physics.pulse_frames, pixel_offsets, device()
+        )
+        for batch in (patterned == pixel_offsets).nonzero().flatten().split(size):
             yield batch, operator.measure((records if len(records) == 1 else records[batch]).to(device()))
 
 
 @torch.no_grad()
-def invert(records: Tensor, fourier: float, depth: int, pulse: float, prior: nn.Module | None) -> Tensor:
-    """(n, time, *lateral) -> (n, depth, *lateral) in [0, 1]. A record of pure noise gives zeros."""
-    images = torch.empty(len(records), depth, *records.shape[2:])
-    for batch, measurement in measurements(records, fourier, depth, pulse):
+def invert(records: Tensor, physics: Physics, weights: Result | None = None) -> Tensor:
+    """(n, time, *lateral) -> (n, depth, *lateral) in [0, 1], with the learned prior if its `weights` are given.
+
+    A record of pure noise gives zeros.
+    """
+    prior = with_weights(Prior(), weights) if weights else None
+    images = torch.empty(len(records), physics.depth, *records.shape[2:])
+    for batch, measurement in measurements(records, physics):
         if prior is None:
             sources = inversion.non_negative(measurement)
             image = (sources / measurement.each(inversion.strength(measurement, sources))).clamp(max=1)
         else:
-            with exact_convolutions():
+            with exact_arithmetic():
                 image = prior(measurement)[-1][0].sigmoid()
         images[batch] = image.where(measurement.each(measurement.holds_signal()), 0).cpu()
     return images
 
 
-def trust(records: Tensor, fourier: float, depth: int, pulse: float) -> Trust:
+def trust(records: Tensor, fourier: float, depth: int, pulse: int) -> Trust:
+    """How deep `records` (n, time, *lateral) can see, in a slab `depth` pixels thick and heated for `pulse` frames.
+
+    >>> noise = torch.randn(1, 100, 40, generator=torch.Generator().manual_seed(0))
+    >>> trust(noise, fourier=0.45, depth=20, pulse=0).reach
+    tensor([0.])
+    """
     columns = torch.zeros(3, len(records))
-    for batch, measurement in measurements(records, fourier, depth, pulse):
+    for batch, measurement in measurements(records, Physics(fourier, depth, pulse)):
         heights = inversion.strength(measurement, inversion.non_negative(measurement)) * measurement.holds_signal()
         found = [measurement.noise, heights * measurement.noise, inversion.reach(measurement, heights)]
         columns[:, batch] = torch.stack(found).cpu()

@@ -46,11 +46,12 @@ class Factors(NamedTuple):
 
 
 @lru_cache(maxsize=8)
-def factorise(frames: int, rows: int, fourier: float, pulse_frames: int, prior: Constraint) -> Factors:
+def factorise(frames: int, rows: int, fourier: float, pulse_frames: int, constraint: Constraint) -> Factors:
+    """The significant part of A's singular value decomposition. For curvelets R is the identity."""
     columns = max(rows, int(np.ceil(np.sqrt(-4 * fourier * frames * np.log(NEGLIGIBLE)))))
-    if prior == "curvelet":
+    if constraint == "curvelet":
         columns += -columns % 16
-    inverse = linalg.inv(abel_matrix(columns)) if prior == "abel" else np.eye(columns)
+    inverse = linalg.inv(abel_matrix(columns)) if constraint == "abel" else np.eye(columns)
     left, values, right = linalg.svd(kernel(frames, columns, fourier, pulse_frames) @ inverse, False)
     keep = values > NEGLIGIBLE * values[0]
     return Factors(*(torch.tensor(a).float() for a in (left[:, keep], values[keep], right[keep], inverse)))
@@ -85,15 +86,19 @@ def virtual_waves(
     fourier: float,
     rows: int,
     pulse_frames: int = 0,
-    prior: Constraint = "abel",
+    constraint: Constraint = "abel",
     threshold: float | None = None,
     weight: float | None = None,
 ) -> Tensor:
     """(n, time, y) -> the first `rows` of the virtual wave, (n, rows, y), in the record's unit.
 
-    Each section has its own λ, at the corner of its L-curve, unless `weight` gives one.
+    Each section has its own λ, at the corner of its L-curve, unless `weight` gives one. `constraint` is what ADMM
+    enforces, and `threshold` replaces its entry in `THRESHOLDS`.
+
+    >>> virtual_waves(torch.rand(3, 256, 40), fourier=0.45, rows=64).shape
+    torch.Size([3, 64, 40])
     """
-    factors = factorise(records.shape[1], rows, fourier, pulse_frames, prior)
+    factors = factorise(records.shape[1], rows, fourier, pulse_frames, constraint)
     left, values, right, inverse = (factor.to(records.device) for factor in factors)
     # Small batches stay in a CPU's cache through all the iterations.
     size = len(records) if records.is_cuda else max(1, 2**17 // (len(inverse) * records.shape[2]))
@@ -104,11 +109,11 @@ def virtual_waves(
     chosen = weights[curvature.nan_to_num().argmax(dim=1)].float()
     damping = (chosen if weight is None else torch.full_like(chosen, weight))[:, None, None] ** 2
     level = (energy.sum(dim=1) / records[0].numel()).sqrt()[:, None, None]
-    cut = level * (THRESHOLDS[prior] if threshold is None else threshold)
+    cut = level * (THRESHOLDS[constraint] if threshold is None else threshold)
 
     s = values[:, None]
     start, gain = s / (s**2 + damping) * data, s**2 / (s**2 + damping)
-    solve = _admm_non_negative if prior == "abel" else _admm_curvelet
+    solve = _admm_non_negative if constraint == "abel" else _admm_curvelet
     batches = zip(start.split(size), gain.split(size), cut.split(size), strict=True)
     return torch.cat([inverse[:rows] @ solve(*batch, right) for batch in batches])
 

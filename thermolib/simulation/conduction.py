@@ -130,7 +130,7 @@ def conduct(
     yield frame, temperature
 
 
-def surface_temperature(
+def front_face(
     plate: Plate, energy: np.ndarray, fps: float, frames: int, pulse_frames: int = 0, binning: int = 1
 ) -> np.ndarray:
     """The front face at times 1/fps … frames/fps, (frames, y, x), averaged over `binning`² cells a pixel."""

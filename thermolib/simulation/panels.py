@@ -14,7 +14,7 @@ from scipy import ndimage
 from thermolib.errors import InputError
 from thermolib.materials import AIR, MATERIALS, PTFE, Material
 from thermolib.recording import Recording
-from thermolib.simulation.conduction import Plate, surface_temperature
+from thermolib.simulation.conduction import Plate, front_face
 
 SIDE_MM = 100.0
 SKIN_MM = 0.25  # the top ply, whose conductivity follows the weave or the print raster
@@ -24,6 +24,8 @@ SURFACE_LOSS = 10.0  # W/m²K: still air and radiation
 
 
 class Design(NamedTuple):
+    """What the panels of one material, and their tests, have in common."""
+
     thickness_mm: float
     depths_mm: tuple[float, ...]  # of the material above a defect
     widths_mm: tuple[float, ...]
@@ -44,6 +46,8 @@ FLASH_ENERGY = 6000.0  # J/m² absorbed
 
 
 class Defect(NamedTuple):
+    """A square or round defect, by its centre on the panel."""
+
     y_mm: float
     x_mm: float
     width_mm: float
@@ -69,7 +73,12 @@ class Specimen(NamedTuple):
 
 @dataclass(frozen=True)
 class Panel:
-    """One test of one panel. `seed` draws the layout, the lamp's aim, the textures and the noise."""
+    """One test of one panel. `seed` draws the layout, the lamp's aim, the textures and the noise.
+
+    >>> recording, labels, depths_mm, _ = Panel("PVC", pixels=32, duration=0.1).specimen()
+    >>> recording.frames.shape, len(depths_mm)
+    ((190, 32, 32), 15)
+    """
 
     material: str = "CFRP"
     seed: int = 0
@@ -107,7 +116,15 @@ class Panel:
         return [Defect(y, x, w, d, round_holes) for (y, x), (w, d) in zip(centres, kinds, strict=True)]
 
     def specimen(self) -> Specimen:
+        """The test as it is filmed. It is cached, and so read-only: copy an array to change it."""
         return _film(self)
+
+
+def read_only(*arrays: np.ndarray | None) -> None:
+    """Keeps arrays that a cache hands to several callers from being changed in place."""
+    for array in arrays:
+        if array is not None:
+            array.flags.writeable = False
 
 
 def _insert(film_mm: float, air_mm: float) -> Material:
@@ -169,7 +186,7 @@ def _film(panel: Panel) -> Specimen:
     binning = 2 if 48 < panel.pixels < 96 else 1  # solver cells of about 1 mm or less; tiny panels are drafts
     pulse_frames = round((panel.pulse_s or 0) * design.fps)
     frames = pulse_frames + round(panel.duration * design.cooling_s * design.fps)
-    rise = surface_temperature(*build(panel, panel.pixels * binning), design.fps, frames, pulse_frames, binning)
+    rise = front_face(*build(panel, panel.pixels * binning), design.fps, frames, pulse_frames, binning)
 
     emissivity = 1 + 0.01 * _texture(rng, panel.pixels, 0.7)
     fixed_pattern = 0.02 * rng.standard_normal(rise.shape[1:])
@@ -183,4 +200,6 @@ def _film(panel: Panel) -> Specimen:
     labels = np.zeros(rise.shape[1:], int)
     for number, defect in enumerate(panel.defects, 1):
         labels[defect.covers(panel.pixels)] = number
-    return Specimen(recording, labels, np.array([defect.depth_mm for defect in panel.defects]), clean)
+    depths_mm = np.array([defect.depth_mm for defect in panel.defects])
+    read_only(recording.frames, recording.times, labels, depths_mm, clean)
+    return Specimen(recording, labels, depths_mm, clean)

@@ -22,7 +22,11 @@ FRAMES, PULSE_FRAMES = 2000, 50
 
 @dataclass(frozen=True)
 class Phantom:
-    """`turn` is the rods' angle from the y axis in degrees; sections run along x."""
+    """`turn` is the rods' angle from the y axis in degrees; sections run along x.
+
+    >>> Phantom(turn=45, pixels=24).film().shape
+    torch.Size([2000, 24, 24])
+    """
 
     turn: float = 0.0
     pixels: int = 238

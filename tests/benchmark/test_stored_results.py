@@ -1,0 +1,67 @@
+"""Redoes a sample of the shipped numbers at their full size. The fingerprints check every kind at a tiny one."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from thermolib.benchmark import detection
+from thermolib.benchmark.paper_a import assess
+from thermolib.benchmark.paper_b import score_method
+from thermolib.benchmark.profiles import LAPTOP
+from thermolib.reconstruct.methods import METHODS
+from thermolib.store import Job, Store, read_result, shipped_weights
+from thermolib.store.lookup import shipped
+
+
+def stored(job):
+    assert job.name in shipped(), f"{job.kind} is not shipped: see 'Changing code' in docs/contributing.md"
+    return read_result(shipped()[job.name])
+
+
+@pytest.mark.parametrize(
+    ("name", "material", "decibels"),
+    [
+        ("Raw", "PLA", 0.05),
+        ("TSR", "CFRP", 0.05),
+        ("PPT", "CFRP", 0.05),
+        ("PCA", "PVC", 0.05),
+        ("C-AET", "PVC", 1.0),
+        ("Masked-CAAE (literal)", "PVC", 1.0),  # its small steps do not amplify another machine's round-off
+    ],
+)
+def test_enhancement_scores(name, material, decibels):
+    job = Job(assess, method=LAPTOP.methods.get(name, LAPTOP.literal), panel=LAPTOP.panels(material)[0])
+    ours, theirs = (np.mean(result["defects"]["snr_db"]) for result in (assess(**job.settings), stored(job)))
+    assert ours == pytest.approx(theirs, abs=decibels)
+
+
+def test_the_noise_level_and_the_findings(defined_in):
+    panel, denoise = LAPTOP.panels("PVC")[0], defined_in("05").denoise
+    job = Job(denoise, method=None, panel=panel)
+    assert denoise(None, panel)["error_mk"] == pytest.approx(stored(job)["error_mk"], rel=1e-3)
+    ours, theirs = detection.detect(panel), stored(Job(detection.detect, panel=panel))
+    np.testing.assert_allclose(
+        *([d["read_mm"] or 0 for d in result["defects"]] for result in (ours, theirs)), rtol=0.03
+    )
+
+
+@pytest.mark.parametrize("name", METHODS)
+def test_benchmark_scores_of_the_shipped_weights(name):
+    weights = shipped_weights(name) if METHODS[name].trained else None
+    job = Job(score_method, method=name, sections=LAPTOP.test_sections, weights=weights)
+    np.testing.assert_allclose(score_method(name, 10, weights)["mse"], stored(job)["first_ten"], rtol=0.02)
+
+
+def test_the_spectral_score_on_rods(defined_in):
+    job = Job(defined_in("13").rods, method="spectral", turn=45, seed=0, weights=shipped_weights("spectral"))
+    assert job.function(**job.settings)["iou"] == pytest.approx(stored(job)["iou"], abs=0.01)
+
+
+def test_the_defaults_are_the_winners_of_the_stored_search(tmp_path, defined_in):
+    notebook, store = defined_in("02"), Store(tmp_path)
+    trials = notebook.run_search(store, LAPTOP.search_panels, LAPTOP.trials)
+    assert not store.computed
+    for name, rows in trials.groupby("method"):
+        winner = {key: value for key, value in rows.params[rows.snr_db.idxmax()].items() if key != "latent"}
+        assert replace(notebook.SPACES[name].method(), **winner) == notebook.SPACES[name].method()

@@ -1,0 +1,46 @@
+import jupytext
+import nbformat
+import pandas as pd
+import pytest
+
+from thermolib.companion.runner import NOTEBOOKS, PACKAGE, all_notebooks, declared_parameters
+
+FIGURES = NOTEBOOKS.parent / "figures"
+
+
+def content(notebook):
+    return [(cell.cell_type, cell.source, cell.metadata.get("tags", [])) for cell in notebook.cells]
+
+
+@pytest.mark.parametrize("source", all_notebooks(), ids=lambda path: path.stem)
+def test_each_pair_agrees_and_was_executed_from_top_to_bottom(source):
+    executed = nbformat.read(source.with_suffix(".ipynb"), 4)
+    assert content(executed) == content(jupytext.read(source)), "run `make notebooks`"
+    code = [cell for cell in executed.cells if cell.cell_type == "code"]
+    assert [cell.execution_count for cell in code] == list(range(1, len(code) + 1))
+    assert "error" not in {output.output_type for cell in code for output in cell.outputs}
+    assert {"profile", "recompute", "out"} <= declared_parameters(executed).keys()
+    # JupyterLab would write any other name back into the file on opening it.
+    assert executed.metadata.kernelspec.display_name == "Python 3 (ipykernel)"
+    assert source.with_suffix(".ipynb").stat().st_size < 2**20
+
+
+def test_no_notebook_lacks_its_source():
+    assert {path.stem for path in NOTEBOOKS.glob("*.ipynb")} == {path.stem for path in all_notebooks()}
+
+
+def test_the_claims_cover_both_papers():
+    claims = pd.read_csv(FIGURES / "claims.csv")
+    items = {"A Table": 8, "A Fig.": 5, "B Fig.": 25}
+    wanted = {f"{kind} {n}" for kind, count in items.items() for n in range(1, count + 1)} | {"B Table I"}
+    assert wanted <= set((claims.paper + " " + claims["item"]).str.rstrip("ab"))
+    assert set(claims.verdict) <= {"agrees", "differs", "inconclusive", "illustration"}
+    assert claims[claims.verdict != "illustration"].ours.str.contains(r"\d").all()
+    assert (PACKAGE / "data/claims.csv").read_bytes() == (FIGURES / "claims.csv").read_bytes()
+
+
+def test_the_readme_quotes_the_claims():
+    claims = pd.read_csv(FIGURES / "claims.csv")
+    lines = (FIGURES.parent / "README.md").read_text(encoding="utf-8").splitlines()
+    rows = [line.split(" | ") for line in lines if line.startswith(("| A |", "| B |"))]
+    assert rows and {row[-2] for row in rows} <= set(claims.ours)

@@ -1,0 +1,62 @@
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from thermolib.nn import training
+from thermolib.nn.optimiser import orthogonalise
+from thermolib.nn.training import count_weights, optimise, seeded
+from thermolib.nn.unet import UNet
+
+
+def problem(stop_at=None):
+    with seeded(0):
+        network = nn.Conv2d(8, 8, 3).to(memory_format=torch.channels_last)
+        inputs = torch.randn(16, 8, 6, 6)
+        targets = nn.Conv2d(8, 8, 3)(inputs).detach()
+
+    def batch_loss(step):
+        if step == stop_at:
+            raise KeyboardInterrupt
+        return (network(inputs) - targets).square().mean()
+
+    return network, batch_loss
+
+
+@pytest.mark.parametrize("name", ["adam", "amsgrad", "muon"])
+def test_training_converges_and_resumes_exactly_after_a_kill(tmp_path, monkeypatch, name):
+    whole = optimise(*problem(), 100, 0.02, optimiser=name)
+    assert whole[-1] < 0.02 * whole[0]
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    with pytest.raises(KeyboardInterrupt):
+        optimise(*problem(stop_at=20), 100, 0.02, optimiser=name, checkpoint=tmp_path / "saved")
+    resumed = optimise(*problem(stop_at=5), 100, 0.02, optimiser=name, checkpoint=tmp_path / "saved")
+    np.testing.assert_allclose(resumed, whole, rtol=1e-4)
+    assert not (tmp_path / "saved").exists()
+
+
+def test_every_training_step_runs_with_exact_and_repeatable_convolutions():
+    network, batch_loss = problem()
+    seen = []
+
+    def note(*_):
+        seen.append(
+            (torch.backends.cudnn.allow_tf32, torch.backends.cudnn.benchmark, torch.backends.cudnn.deterministic)
+        )
+
+    network.register_forward_hook(note)
+    network.weight.register_hook(note)
+    optimise(network, batch_loss, 1, 0.02)
+    assert seen == 2 * [(False, False, True)]
+
+
+@pytest.mark.parametrize("shape", [(8, 30), (30, 8)])
+def test_orthogonalising_keeps_the_singular_vectors_and_levels_the_values(shape):
+    matrix = torch.tensor(np.random.default_rng(0).normal(size=shape))
+    left, _, right = torch.linalg.svd(matrix, full_matrices=False)
+    assert torch.linalg.matrix_norm(orthogonalise(matrix) - left @ right, 2) < 0.35
+
+
+def test_the_unets_have_the_published_sizes_and_take_any_shape():
+    assert [count_weights(UNet(levels=levels)) for levels in (3, 5)] == [109_073, 1_810_257]
+    assert UNet(2, 6, levels=5)(torch.zeros(1, 2, 19, 37)).shape == (1, 6, 19, 37)

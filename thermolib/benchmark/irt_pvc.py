@@ -1,0 +1,67 @@
+"""The public IRT-PVC data set (Wei et al., DOI 10.3390/app132413093), as panels for paper A's experiments."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from thermolib.errors import InputError
+from thermolib.recording.loading import load
+from thermolib.simulation.panels import DESIGNS, Panel, Specimen
+
+# Round and rectangular holes alternate, so that every split has both.
+STEMS = [f"{series}_{number:03}" for number in range(2, 21) for series in "RZ"]
+MASK_FOLDERS = ("labels/manual_mask", "labels/automated_mask")
+GREY_STEP = 51
+FPS = 10.0
+
+
+@dataclass(frozen=True)
+class MeasuredPanel:
+    """`stamp` holds the two files' sizes and times, so that changed files are not taken for stored ones."""
+
+    recording: str
+    mask: str
+    stamp: tuple[int, ...]
+
+    def specimen(self) -> Specimen:
+        """Greys 51 to 255 are taken for holes drilled 2.5 to 4.5 mm deep.
+
+        The frame includes the holder, so only the holes' bounding box, widened by 5% of the frame, is scored.
+        """
+        recording = load(self.recording, FPS, "last", "imageArray")
+        with Image.open(self.mask) as picture:
+            classes = np.round(np.asarray(picture.convert("L")) / GREY_STEP).astype(int)
+        if classes.shape != recording.frames.shape[1:] or not classes.any():
+            raise InputError(f"{self.mask} must be the size of the frames and show holes in greys 51 to 255.")
+        holes, count = ndimage.label(classes)
+        labels, margin = np.full(holes.shape, -1), max(5, max(holes.shape) // 20)
+        box = ndimage.find_objects(classes.clip(max=1))[0]
+        scored = tuple(slice(max(0, side.start - margin), side.stop + margin) for side in box)
+        labels[scored] = holes[scored]
+        drilled = np.round(ndimage.median(classes, holes, range(1, count + 1))).astype(int)
+        return Specimen(recording, labels, np.array(DESIGNS["PVC"].depths_mm)[-drilled])
+
+
+AnyPanel = Panel | MeasuredPanel
+
+
+def find_plates(folder: str) -> list[MeasuredPanel]:
+    """All 38 plates of the download, in a fixed order."""
+    root = Path(folder).expanduser().resolve()
+    plates, missing = [], []
+    for stem in STEMS:
+        masks = [root / name / f"{stem}.png" for name in MASK_FOLDERS]
+        files = [root / "data" / f"{stem}.mat", next(filter(Path.is_file, masks), masks[0])]
+        missing += [file.relative_to(root).as_posix() for file in files if not file.is_file()]
+        if not missing:
+            stamp = tuple(number for file in files for number in (file.stat().st_size, file.stat().st_mtime_ns))
+            plates.append(MeasuredPanel(str(files[0]), str(files[1]), stamp))
+    if missing:
+        raise InputError(
+            f"{root} lacks {len(missing)} of IRT-PVC's {2 * len(STEMS)} files, starting with {missing[0]}: it should "
+            "hold data/R_002.mat to R_020.mat, the same for Z, and a PNG for each in labels/manual_mask."
+        )
+    return plates

@@ -1,0 +1,126 @@
+"""Paper A's Tables 1-4: fit a method to a panel and score its images."""
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from thermolib import metrics
+from thermolib.benchmark.irt_pvc import AnyPanel
+from thermolib.benchmark.workspace import Workspace
+from thermolib.enhance.autoencoders import Autoencoder
+from thermolib.enhance.method import IMAGES, FunctionMethod, Method
+from thermolib.errors import InputError
+from thermolib.recording.preprocessing import Cooling, prepare
+from thermolib.simulation.panels import DESIGNS, read_only
+from thermolib.store import Job, Result, Store
+
+
+@lru_cache(maxsize=40)
+def prepared(panel: AnyPanel) -> tuple[Cooling, np.ndarray, np.ndarray]:
+    """A panel's cooling curves, its labels (y, x) and its defects' depths in mm. They are cached, and so read-only."""
+    specimen = panel.specimen()
+    cooling = prepare(specimen.recording)
+    read_only(cooling.rise, cooling.times, cooling.dead, *cooling.groups, specimen.labels, specimen.depths_mm)
+    return cooling, specimen.labels, specimen.depths_mm
+
+
+def with_seed(method: Method, seed: int) -> Method:
+    """A copy of `method`, with this seed if it is an autoencoder."""
+    method = deepcopy(method)
+    if isinstance(method, Autoencoder):
+        method.seed = seed
+    return method
+
+
+def images_of(method: Method, cooling: Cooling) -> np.ndarray:
+    """What a copy of `method` makes of `cooling`, (k, y, x), if that is fit to be scored."""
+    images, frame = np.array(deepcopy(method).fit_transform(cooling)), cooling.rise.shape[1:]
+    if images.shape[1:] != frame or not 0 < len(images) <= IMAGES:
+        raise InputError(
+            f"A method must return 1 to {IMAGES} images as an array (k, {frame[0]}, {frame[1]}), but this one "
+            f"returned shape {images.shape}: `cooling.as_images` turns (pixels, k) into that."
+        )
+    if images.dtype.kind not in "biuf" or not np.isfinite(images).all():
+        raise InputError("A method must return real, finite numbers, and this one did not.")
+    return images.astype(np.result_type(images, np.float32))
+
+
+def thumbnail(image: np.ndarray) -> np.ndarray:
+    """Eight bits between the 0.5th and 99.5th percentiles: enough to draw, small enough to ship."""
+    low, high = np.percentile(image, [0.5, 99.5])
+    return np.round(255 * np.clip((image - low) / (high - low or 1), 0, 1)).astype(np.uint8)
+
+
+def assess(method: Method, panel: AnyPanel) -> Result:
+    """Per-defect scores of the image picked with the ground truth, of the one picked without, and by other rules."""
+    cooling, labels, depths = prepared(panel)
+    images = images_of(method, cooling)
+    scores, local = metrics.score(images, labels), metrics.score(images, labels, local=True).snr_db
+    best, blind = metrics.pick_with_truth(images, labels), metrics.pick_without_truth(images)
+    columns = {
+        "depth_mm": depths,
+        "contrast": scores.contrast[best],
+        "snr_db": scores.snr_db[best],
+        "blind_contrast": scores.contrast[blind],
+        "blind_snr_db": scores.snr_db[blind],
+        "own_image_snr_db": scores.snr_db.max(axis=0),
+        "local_snr_db": local[local.mean(axis=1).argmax()],
+    }
+    defects = {name: values.round(4).tolist() for name, values in columns.items()}
+    return {"defects": defects, "image": thumbnail(metrics.upright(images[best], labels))}
+
+
+def compare(
+    store: Store, methods: Mapping[str, Method], panels: Mapping[str, Sequence[AnyPanel]]
+) -> tuple[pd.DataFrame, dict[tuple[str, str, int], np.ndarray]]:
+    """A row per method, group of panels, seed and defect; and the best image of each method, group and seed.
+
+    The n-th panel of a group is fitted with seed n, so the spread covers both specimen and training.
+    """
+    jobs = {
+        (name, group, seed): Job(assess, method=with_seed(method, seed), panel=panel)
+        for group, members in panels.items()
+        for seed, panel in enumerate(members)
+        for name, method in methods.items()
+    }
+    results = dict(zip(jobs, store.map(jobs.values()), strict=True))
+    tables = [
+        pd.DataFrame(result["defects"]).assign(method=name, group=group, seed=seed)
+        for (name, group, seed), result in results.items()
+    ]
+    return pd.concat(tables, ignore_index=True), {case: result["image"] for case, result in results.items()}
+
+
+def enhancement(
+    methods: Mapping[str, Method | Callable[[Cooling], np.ndarray]] | None = None,
+    profile: str = "laptop",
+    out: str | Path = "output",
+) -> pd.DataFrame:
+    """Scores your `methods` beside paper A's, on simulated CFRP, PLA and PVC panels.
+
+    A method is a `Method`, or a function from a `Cooling` to at most 32 images (k, y, x). Yours are run afresh on
+    every call. The others are loaded, or computed into the folder `out` if `profile` has no shipped results.
+
+    There is a row per method and material. `snr_db`, `contrast` and `auc` (see `thermolib.metrics`) are those of
+    the best image, averaged over defects and seeds, and `snr_db_sd` is the standard deviation over the seeds.
+
+    >>> table = enhancement({"last frame": lambda cooling: cooling.rise[-1:]}, profile="smoke")
+    >>> table[table.method == "last frame"].material.tolist()
+    ['CFRP', 'PLA', 'PVC']
+    """
+    space = Workspace(profile, out)
+    compared = space.profile.methods
+    for name, method in (methods or {}).items():
+        if name in compared:
+            raise InputError(f"One of paper A's methods is called {name}: give yours another name.")
+        compared[name] = method if isinstance(method, Method) else FunctionMethod(method)
+    panels = {material: space.profile.panels(material) for material in DESIGNS}
+    scores, images = compare(space.store, compared, panels)
+    seeds = scores.groupby(["method", "group", "seed"], sort=False)[["snr_db", "contrast"]].mean()
+    seeds["auc"] = [metrics.auc(images[case], prepared(panels[case[1]][case[2]])[1]) for case in seeds.index]
+    groups = seeds.groupby(["method", "group"], sort=False)
+    return groups.mean().assign(snr_db_sd=groups.snr_db.std()).reset_index().rename(columns={"group": "material"})

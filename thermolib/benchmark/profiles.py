@@ -1,0 +1,208 @@
+"""The three sizes at which the notebooks run. They differ in numbers only."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from thermolib.benchmark.irt_pvc import AnyPanel, find_plates
+from thermolib.enhance.autoencoders import CAET, DAT, DCAE, Autoencoder, MaskedCAAE
+from thermolib.enhance.classical import PPT, TSR, Raw
+from thermolib.enhance.method import Method
+from thermolib.enhance.pca import PCA
+from thermolib.nn.training import OptimiserName
+from thermolib.simulation.panels import DESIGNS, Panel
+from thermolib.simulation.sections import SNRS_DB
+
+# Panel seeds: those that are scored count from 0, and never meet those that settings are chosen on.
+SEARCH_SEED, PLATE_SEED = 100, 500
+AnyAutoencoder = TypeVar("AnyAutoencoder", bound=Autoencoder)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How one of paper B's networks is trained, by default as in the paper. Each specimen gives ten noisy samples."""
+
+    specimens: int = 8000
+    epochs: float = 100
+    batch: int = 10
+    learning_rate: float = 1e-3
+    schedule: bool = False
+    optimiser: OptimiserName = "amsgrad"
+    grow: bool = False  # start each large network from its trained compact twin, at half the learning rate
+    first_specimen: int = 0
+    shrink: int = 1  # makes the grid this many times coarser
+    rounded: bool = True  # the input, to 8 bits
+
+    @property
+    def samples(self) -> int:
+        return self.specimens * len(SNRS_DB)
+
+    @property
+    def steps(self) -> int:
+        return max(1, round(self.epochs * self.samples / self.batch))
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The sizes of all the experiments."""
+
+    name: str
+    seeds: int
+    # Paper A
+    pixels: int  # a side, for Tables 1-4, 7 and 8
+    effort: float  # multiplies every autoencoder's steps
+    trials: int
+    plates: int
+    plate_pixels: int
+    unet_steps: int
+    timing_pixels: int
+    timing_epochs: int
+    # Paper B
+    stage_sections: int  # for Fig. 3
+    test_sections: int  # for Fig. 9
+    networks: Recipe
+    further: tuple[Recipe, ...]  # for hybrid_lrg, which is the slowest to converge
+    unrounded: Recipe  # for e2e_cmp to go on with, on float32 input
+    learning: tuple[Recipe, ...]  # for Figs. 6-7, the training set doubling each time
+    phantom_pixels: int
+    # Beyond the papers
+    sound_panels: int
+    prior_steps: int
+    cases: int  # for each test of the spectral method away from the benchmark
+    speed_shrink: int  # divides the sides of the recordings that are timed
+    timed_notebooks: int
+
+    @property
+    def work(self) -> dict[str, float]:
+        """For each experiment, a number that the total time of its jobs is roughly proportional to."""
+
+        def pixels_seen(*recipes: Recipe) -> float:
+            return sum(recipe.steps * recipe.batch / recipe.shrink**2 for recipe in recipes)
+
+        return {
+            "trial": self.effort * self.trials,
+            "segment": self.seeds * self.unet_steps * self.plate_pixels**2,
+            "time_epochs": self.timing_epochs * self.timing_pixels**2,
+            "detect": self.seeds * self.pixels**2,
+            "virtual_wave_error": self.stage_sections,
+            "score_method": self.test_sections,
+            "train_network": pixels_seen(self.networks),
+            "learn": self.seeds * pixels_seen(*self.learning),
+            "train_prior": self.prior_steps,
+            **dict.fromkeys(("assess", "consistency", "denoise", "spatial_gain"), self.effort * self.seeds),
+            **dict.fromkeys(("ellipses", "off_model", "error_by_stage"), self.cases),
+        }
+
+    def scaled(self, method: AnyAutoencoder) -> AnyAutoencoder:
+        """`method` with its steps multiplied by the profile's effort."""
+        return replace(method, steps=max(2, round(self.effort * method.steps)))
+
+    @property
+    def methods(self) -> dict[str, Method]:
+        """Every method of paper A with its searched settings, in the paper's order."""
+        learned = [self.scaled(method) for method in (DAT(), DCAE(), CAET(), MaskedCAAE())]
+        return {method.name: method for method in [Raw(), TSR(), PCA(), PPT(), *learned]}
+
+    @property
+    def literal(self) -> MaskedCAAE:
+        """All that the paper states, at its word; what it leaves unstated keeps the searched value."""
+        stated: dict[str, Any] = {"layers": 3, "kernel": 3, "heads": 4, "residual": False, "scaling": "pixel"}
+        return self.scaled(MaskedCAAE(learning_rate=2e-5, schedule=False, **stated))
+
+    def panels(self, material: str, **changes: Any) -> list[Panel]:
+        """One scored panel for each seed."""
+        return [Panel(material, seed, self.pixels, **changes) for seed in range(self.seeds)]
+
+    @property
+    def search_panels(self) -> list[Panel]:
+        return [Panel(material, SEARCH_SEED, self.pixels) for material in DESIGNS]
+
+    @property
+    def flash_panels(self) -> list[Panel]:
+        return [panel for material in DESIGNS for panel in self.panels(material, pulse_s=0)]
+
+    def pvc_panels(self, data_dir: str | None = None) -> Sequence[AnyPanel]:
+        """One for each seed: simulated, or from the IRT-PVC download in `data_dir`."""
+        return find_plates(data_dir)[-self.seeds :] if data_dir else self.panels("PVC")
+
+    def pvc_plates(self, data_dir: str | None = None) -> Sequence[AnyPanel]:
+        """The segmentation study's set, likewise."""
+        if data_dir:
+            return find_plates(data_dir)[: self.plates]
+        return [Panel("PVC", PLATE_SEED + number, self.plate_pixels) for number in range(self.plates)]
+
+
+SHORT = Recipe(2000, epochs=0.8, batch=8, learning_rate=6e-3, schedule=True, optimiser="muon")
+LAPTOP = Profile(
+    name="laptop",
+    seeds=3,
+    pixels=96,
+    effort=1.0,
+    trials=15,
+    plates=38,
+    plate_pixels=64,
+    unet_steps=300,
+    timing_pixels=286,
+    timing_epochs=4,
+    stage_sections=30,
+    test_sections=1000,
+    networks=replace(SHORT, grow=True),
+    further=(
+        replace(SHORT, specimens=2600, epochs=1, batch=10, learning_rate=2.5e-3, first_specimen=2000),
+        replace(SHORT, specimens=1800, epochs=0.5, batch=10, learning_rate=1.2e-3, first_specimen=4600),
+    ),
+    unrounded=replace(SHORT, specimens=500, epochs=1, learning_rate=3e-3, first_specimen=2000, rounded=False),
+    learning=tuple(Recipe(n, 500 / n, learning_rate=2e-3, schedule=True, shrink=4) for n in (25, 50, 100, 200)),
+    phantom_pixels=238,
+    sound_panels=20,
+    prior_steps=7200,
+    cases=50,
+    speed_shrink=1,
+    timed_notebooks=14,
+)
+SMOKE = Profile(
+    name="smoke",
+    seeds=1,
+    pixels=32,
+    effort=0.002,
+    trials=2,
+    plates=3,
+    plate_pixels=24,
+    unet_steps=2,
+    timing_pixels=40,
+    timing_epochs=1,
+    stage_sections=1,
+    test_sections=1,
+    networks=Recipe(1, epochs=0.2, batch=2, schedule=True, optimiser="muon", grow=True),
+    further=(Recipe(1, epochs=0.2, batch=2, first_specimen=1),),
+    unrounded=Recipe(1, epochs=0.2, batch=2, rounded=False),
+    learning=tuple(Recipe(n, 1 / n, shrink=4) for n in (1, 2)),
+    phantom_pixels=24,
+    sound_panels=1,
+    prior_steps=6,
+    cases=1,
+    speed_shrink=32,
+    timed_notebooks=1,
+)
+# 286² is the pixel count of an IRT-PVC frame.
+PAPER = replace(
+    LAPTOP,
+    name="paper",
+    seeds=5,
+    pixels=286,
+    effort=8.0,
+    trials=100,
+    plate_pixels=286,
+    unet_steps=3000,
+    timing_epochs=100,
+    stage_sections=1000,
+    test_sections=1000,
+    networks=Recipe(),
+    further=(),
+    unrounded=Recipe(rounded=False),
+    learning=tuple(Recipe(specimens) for specimens in (1000, 2000, 4000, 8000)),
+    sound_panels=100,
+    prior_steps=100_000,
+    cases=1000,
+)
+PROFILES = {profile.name: profile for profile in (SMOKE, LAPTOP, PAPER)}

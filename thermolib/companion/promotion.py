@@ -1,0 +1,83 @@
+"""For maintainers: takes a run's results, figures and executed notebooks into the checkout."""
+
+import json
+import shutil
+from pathlib import Path
+
+import nbformat
+
+from thermolib.companion.claims import read_claims, update_claims
+from thermolib.companion.runner import PACKAGE, cells_digest, read_notebook
+from thermolib.errors import InputError
+from thermolib.store.files import Result, read_json, read_result
+
+
+def _checked_logs(run: Path, notebooks: Path) -> dict[str, Result]:
+    """What each notebook of the run used, provided that it is the checkout's own and ran with its own parameters."""
+    logs = {path.stem: read_json(path) for path in (run / "store/used").glob("*.json")}
+    if {log["profile"] for log in logs.values()} != {"laptop"}:
+        raise InputError(f"{run} is not a run of the laptop profile: make one with thermolib run.")
+    for name in sorted({*logs, *(path.stem for path in run.glob("*.ipynb"))}):
+        log, source = logs.get(name, {}), notebooks / f"{name}.py"
+        if log.get("parameters"):
+            raise InputError(f"{name} ran with -p {min(log['parameters'])}, so its results are not thermolib's own.")
+        if not source.exists() or log.get("cells") != cells_digest(read_notebook(source)):
+            raise InputError(f"{name} did not run to its end as it now stands: run it again with thermolib run.")
+    return logs
+
+
+def _copy_result(source: Path, target: Path) -> None:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    for suffix in (".json", ".npz"):
+        if source.with_suffix(suffix).exists():
+            shutil.copyfile(source.with_suffix(suffix), target.with_suffix(suffix))
+
+
+def _take_results(store: Path, logs: dict[str, Result], data: Path) -> None:
+    """Copies what the notebooks used, and deletes the shipped results that no notebook uses any more."""
+    weights = {job: data / "weights" / name for log in logs.values() for name, job in log["weights"].items()}
+    index = read_json(data / "results/index.json") | {name: sorted(log["results"]) for name, log in logs.items()}
+    new = {job for log in logs.values() for job in log["results"] if (store / f"{job}.json").exists()}
+    for job in new:
+        read_result(store / f"{job}.json")  # a damaged one must stop this before anything has changed
+    for job in new:
+        _copy_result(store / job, weights.get(job, data / "results" / job))
+    (data / "results/index.json").write_text(json.dumps(index, indent=1, sort_keys=True) + "\n", encoding="utf-8")
+    wanted = {job for jobs in index.values() for job in jobs}
+    for path in data.glob("results/*/*"):
+        if f"{path.parent.name}/{path.stem}" not in wanted:
+            path.unlink()
+
+
+def _adopt_outputs(executed: Path, source: Path) -> None:
+    """Writes the committed notebook: the source's cells with the run's outputs, and none of its settings."""
+    notebook = read_notebook(source)
+    ran = [cell for cell in read_notebook(executed).cells if "injected-parameters" not in cell.metadata.get("tags", [])]
+    count = 0
+    for number, (cell, done) in enumerate(zip(notebook.cells, ran, strict=True)):
+        cell.id = f"cell-{number}"
+        cell.metadata = {key: value for key, value in cell.metadata.items() if key in ("tags", "jupyter")}
+        if cell.cell_type == "code":
+            cell.execution_count, cell.outputs = (count := count + 1), done.outputs
+            for output in cell.outputs:
+                if "execution_count" in output:
+                    output.execution_count = count
+    nbformat.write(notebook, source.with_suffix(".ipynb"))
+    source.touch()  # JupyterLab distrusts a pair whose .ipynb is the newer
+
+
+def promote(run: Path, checkout: Path = PACKAGE.parent) -> None:
+    """Results and networks always come along. Notebooks and figures do if the run only loaded, as a reader's will."""
+    notebooks, data = checkout / "notebooks", checkout / "thermolib/data"
+    if not notebooks.is_dir():
+        raise InputError("promote works in a checkout of thermolib, not in an installed copy.")
+    logs = _checked_logs(run, notebooks)
+    _take_results(run / "store", logs, data)
+    if any(log["computed"] for log in logs.values()):
+        print("Took the results. Now `make notebooks` redraws the notebooks and figures from them.")
+        return
+    for name in logs:
+        _adopt_outputs(run / f"{name}.ipynb", notebooks / f"{name}.py")
+    shutil.copytree(run / "figures", checkout / "figures", dirs_exist_ok=True)
+    update_claims(data / "claims.csv", read_claims(run / "figures/claims.csv"), shipping=True)
+    shutil.copyfile(data / "claims.csv", checkout / "figures/claims.csv")

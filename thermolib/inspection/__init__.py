@@ -1,0 +1,1 @@
+"""From a recording to findings: where the defects are, how large and how deep."""

@@ -1,0 +1,155 @@
+"""The one training loop, shared by every network."""
+
+import io
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.optim import Optimizer
+from tqdm import tqdm
+
+from thermolib.nn.optimiser import Muon
+from thermolib.store.files import Result, write_atomically
+
+CHECKPOINT_SECONDS = 120
+OptimiserName = Literal["adam", "amsgrad", "muon"]
+
+
+def device() -> torch.device:
+    """The GPU if torch sees one, and otherwise the CPU."""
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def exact_arithmetic() -> AbstractContextManager[None]:
+    """Keeps a GPU from rounding a convolution's inputs to ten bits, and from choosing its algorithms by timing.
+
+    The first buries faint defects and the second makes runs differ. `optimise` and `in_batches` both apply it.
+    """
+    return torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seeds torch for the block and leaves the caller's random stream as it was."""
+    with torch.random.fork_rng():
+        torch.manual_seed(seed)
+        yield
+
+
+def one_cycle(progress: float) -> float:
+    """The learning rate as a share of its peak: up over the first tenth, then down a half cosine."""
+    if progress < 0.1:
+        return 0.04 + 9.6 * progress
+    return 0.5 + 0.5 * float(np.cos(np.pi * (progress - 0.1) / 0.9))
+
+
+def _optimisers(network: nn.Module, name: OptimiserName, learning_rate: float) -> list[Optimizer]:
+    """Muon takes the kernels between wide layers and leaves the rest to Adam."""
+    kernels = {p: name == "muon" and p.ndim == 4 and min(p.shape[:2]) >= 8 for p in network.parameters()}
+    rest = [parameter for parameter, taken in kernels.items() if not taken]
+    adam = torch.optim.Adam(rest, learning_rate, amsgrad=name == "amsgrad", fused=True)
+    return [adam, Muon([p for p in kernels if kernels[p]], learning_rate)] if name == "muon" else [adam]
+
+
+def optimise(
+    network: nn.Module,
+    batch_loss: Callable[[int], Tensor],
+    steps: int,
+    learning_rate: float,
+    schedule: bool = True,
+    optimiser: OptimiserName = "adam",
+    checkpoint: Path | None = None,
+) -> np.ndarray:
+    """Minimises `batch_loss(step)`; returns the loss at each step, shape (steps,).
+
+    `schedule` adds `one_cycle` and clips gradients to norm 1. With `checkpoint`, progress is saved
+    there every few minutes and taken up again by the next call.
+
+    >>> line, x = nn.Linear(1, 1), torch.linspace(-1, 1, 20)[:, None]
+    >>> losses = optimise(line, lambda step: (line(x) - 2 * x).square().mean(), steps=200, learning_rate=0.1)
+    >>> round(line.weight.item(), 1)
+    2.0
+    """
+    optimisers = _optimisers(network, optimiser, learning_rate)
+    losses = torch.zeros(steps, device=next(network.parameters()).device)
+    first = _resume(checkpoint, network, optimisers, losses) if checkpoint and checkpoint.exists() else 0
+    saved_at = time.monotonic()
+    network.train()
+    torch.set_flush_denormal(True)  # dying units leave denormals, which slow a CPU severalfold
+    try:
+        for step in tqdm(range(first, steps), "training", leave=False, delay=20, mininterval=2, file=sys.stderr):
+            network.zero_grad()
+            with exact_arithmetic():
+                loss = batch_loss(step)
+                loss.backward()
+            if schedule:
+                nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+            for each in optimisers:
+                each.param_groups[0]["lr"] = learning_rate * (one_cycle(step / steps) if schedule else 1)
+                each.step()
+            losses[step] = loss.detach()
+            if checkpoint and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+                _save(checkpoint, network, optimisers, losses[: step + 1])
+                saved_at = time.monotonic()
+    finally:
+        torch.set_flush_denormal(False)
+    network.eval()
+    if checkpoint:
+        checkpoint.unlink(missing_ok=True)
+    return losses.cpu().numpy()
+
+
+def _save(path: Path, network: nn.Module, optimisers: list[Optimizer], losses: Tensor) -> None:
+    tensors = {"losses": losses} | {f"network/{name}": value for name, value in network.state_dict().items()}
+    for number, optimiser in enumerate(optimisers):
+        for index, state in optimiser.state_dict()["state"].items():
+            tensors |= {f"{number}/{index}/{name}": value for name, value in state.items()}
+    packed = io.BytesIO()
+    np.savez(packed, allow_pickle=False, **{name: value.cpu().numpy() for name, value in tensors.items()})
+    write_atomically(path, packed.getvalue())
+
+
+def _resume(path: Path, network: nn.Module, optimisers: list[Optimizer], losses: Tensor) -> int:
+    with np.load(path, allow_pickle=False) as file:
+        saved = {name: torch.from_numpy(value) for name, value in file.items()}
+    network.load_state_dict({name: saved[f"network/{name}"] for name in network.state_dict()})
+    for number, optimiser in enumerate(optimisers):
+        state, parameters = optimiser.state_dict(), optimiser.param_groups[0]["params"]
+        for name in (name for name in saved if name.startswith(f"{number}/")):
+            _, index, part = name.split("/")
+            # The fused Adam walks memory, so a moment must be laid out as its parameter is.
+            value = torch.empty_like(parameters[int(index)]).copy_(saved[name]) if saved[name].ndim else saved[name]
+            state["state"].setdefault(int(index), {})[part] = value
+        optimiser.load_state_dict(state)
+    losses[: len(saved["losses"])] = saved["losses"]
+    return len(saved["losses"])
+
+
+@torch.no_grad()
+def in_batches(function: Callable[[Tensor], Tensor], inputs: Tensor, size: int) -> np.ndarray:
+    """`function` over the first axis of `inputs`, `size` at a time on the device."""
+    with exact_arithmetic():
+        return torch.cat([function(part.to(device())).cpu() for part in inputs.split(size)]).numpy()
+
+
+def trained(network: nn.Module, losses: np.ndarray) -> Result:
+    """What a training stores: float16 weights, and the loss averaged over each hundredth of the run."""
+    curve = [float(part.mean()) for part in np.array_split(losses, min(len(losses), 100))]
+    return {name: value.half().cpu().numpy() for name, value in network.state_dict().items()} | {"losses": curve}
+
+
+def with_weights(network: nn.Module, weights: dict[str, np.ndarray]) -> nn.Module:
+    """`network` with the stored `weights`, on the device and ready to predict."""
+    network.load_state_dict({name: torch.tensor(weights[name]) for name in network.state_dict()})
+    return network.to(device()).eval()
+
+
+def count_weights(network: nn.Module) -> int:
+    """The number of trainable numbers."""
+    return sum(parameter.numel() for parameter in network.parameters())

@@ -1,0 +1,75 @@
+"""A result on disk: its values in a JSON file, and its arrays beside it in an .npz file."""
+
+import hashlib
+import io
+import json
+import os
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from thermolib.errors import InputError
+
+FORMAT = 1
+DATA = Path(__file__).parents[1] / "data"
+Result = dict[str, Any]
+
+
+def digest(value: Any, extra: bytes = b"") -> str:
+    """Sixteen hexadecimal digits that stand for a JSON value and any `extra` bytes."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode() + extra).hexdigest()[:16]
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Writes beside `path` and then renames, so that a killed run leaves no half of a file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
+    partial.write_bytes(content)
+    partial.replace(path)
+
+
+def read_json(path: Path) -> Any:
+    """One of thermolib's own JSON files."""
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError:
+        raise InputError(f"{path} is cut short or damaged: delete it and rerun.") from None
+
+
+def write_result(path: Path, result: Result, provenance: dict[str, Any]) -> None:
+    """Stores `result` with how it was made. The JSON file is written last, so a result is either whole or absent."""
+    arrays: Result = {key: value for key, value in result.items() if isinstance(value, np.ndarray)}
+    values = {key: value for key, value in result.items() if key not in arrays}
+    packed = io.BytesIO()
+    if arrays:
+        np.savez_compressed(packed, allow_pickle=False, **arrays)
+        write_atomically(path.with_suffix(".npz"), packed.getvalue())
+    checksum = digest(values, packed.getvalue())
+    record = {"format": FORMAT, **provenance, "arrays": list(arrays), "digest": checksum, "values": values}
+    write_atomically(path, json.dumps(record).encode() + b"\n")
+
+
+def read_result(path: str | Path) -> Result:
+    """The values and arrays of the result whose JSON file is `path`, whichever version of thermolib wrote it.
+
+    How they were made (settings, machine, seconds) is under "provenance".
+
+    >>> read_result(DATA / "weights/spectral.json")["provenance"]["settings"]["steps"]
+    7200
+    """
+    path = Path(path)
+    record, arrays = read_json(path), path.with_suffix(".npz")
+    values = record.pop("values", None)
+    packed = arrays.read_bytes() if record.get("arrays") and arrays.exists() else b""
+    if digest(values, packed) != record.get("digest"):
+        raise InputError(f"The stored result {path} was changed or cut short: delete it and rerun.")
+    unpacked = dict(np.load(io.BytesIO(packed), allow_pickle=False)) if packed else {}
+    return {**values, **unpacked, "provenance": record}
+
+
+@cache
+def shipped_weights(name: str) -> Result:
+    """What thermolib's own training or search gave for `name`, such as "spectral" or "hybrid_lrg"."""
+    return read_result(DATA / "weights" / f"{name}.json")

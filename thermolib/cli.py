@@ -31,9 +31,9 @@ def _recording_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
     add("path", type=absolute, metavar="RECORDING", help="a file, or a folder or zip of frames")
     add("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder for the report")
-    add("--fps", type=positive, metavar="F", help="frames a second, if the file does not say")
-    add("--time-axis", choices=["first", "last"], help="which axis of the array is time, if that is unclear")
-    add("--variable", metavar="NAME", help="which array or series of files, if there are several")
+    add("--fps", type=positive, metavar="F", help="frames a second, if the file does not say or is wrong")
+    add("--time-axis", choices=["first", "middle", "last"], help="which axis of the array is time, if that is unclear")
+    add("--variable", metavar="NAME", help="which array, series of files or channel, if there are several")
     add("--frames", metavar="START:STOP[:STEP]", help="read only these frames, counted from 0")
     add("--crop", metavar="Y0:Y1,X0:X1", help="read only these rows and columns")
     add("--bin", dest="binning", type=int, metavar="N", help="average N×N pixels while reading")

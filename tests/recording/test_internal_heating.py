@@ -56,14 +56,14 @@ def test_other_peoples_surface_tests_are_too(samples, name, axis):
 def test_buried_sources_are_accepted_and_their_time_axis_is_found(seed):
     record = random_record(seed)
     assert temperature_rise(filmed(record)).frames.shape == record.shape
-    assert infer_time_axis(Stack.of_array("a", record))[0] == "first"
-    assert infer_time_axis(Stack.of_array("a", np.moveaxis(record, 0, -1)))[0] == "last"
+    assert infer_time_axis(Stack.of_array("a", record))[0] == 0
+    assert infer_time_axis(Stack.of_array("a", np.moveaxis(record, 0, -1)))[0] == 2
 
 
 def test_a_rod_s_profile_is_not_taken_for_a_cooling_curve():
     field = sources.draw([sources.rod(np.array([8, 15, 30]), 6, 0, 0)], (24, 30, 100))
     record = add_noise(sources.film(torch.from_numpy(field)[None], 1, 0.45, 256), 30, seed=0)[0].numpy()
-    assert infer_time_axis(Stack.of_array("a", record))[0] == "first"
+    assert infer_time_axis(Stack.of_array("a", record))[0] == 0
 
 
 def test_a_record_without_a_frame_rate_is_refused(buried):

@@ -10,7 +10,7 @@ from PIL import Image
 from scipy import io
 
 from thermolib import InputError, load
-from thermolib.recording import loading, memory
+from thermolib.recording import memory, stack
 from thermolib.recording.masks import load_mask
 
 
@@ -64,7 +64,7 @@ def test_every_container_gives_the_same_frames(tmp_path, flash, name):
 
 @pytest.mark.parametrize("name", ["first.npy", "last.npy", "fortran.npy", "v73.mat", "pages.tif"])
 def test_a_window_is_cut_and_binned_while_reading(tmp_path, flash, name, monkeypatch):
-    monkeypatch.setattr(loading, "BLOCK_VALUES", 1000)
+    monkeypatch.setattr(stack, "BLOCK_VALUES", 1000)
     SAVERS[name](tmp_path / name, flash)
     recording = load(tmp_path / name, 10, frames="2:30:3", crop="1:12,4:", binning=2)
     np.testing.assert_allclose(

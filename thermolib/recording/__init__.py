@@ -43,6 +43,7 @@ class Recording:
 
     @property
     def window(self) -> Window:
+        """The part of the file that was read, which is all of it unless `selection` says otherwise."""
         return self.selection or Window.parse(self.frames.shape)
 
     @property

@@ -1,61 +1,138 @@
-"""What is wrong with a recording: blank, frozen, dropped and saturated frames, and dead pixels."""
+"""What is wrong with a recording: bad and dropped frames, steps in its level, and pixels that are no picture."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+from scipy import ndimage, stats
 
 from thermolib.errors import InputError
 from thermolib.recording import Recording
+from thermolib.recording.bad_frames import CLEAR, SMALLEST_SHARE, find_stray_frames
+from thermolib.recording.heating import find_heating
 
 PROBE_PIXELS = 4096
+MOST_TELEMETRY_ROWS = 4
 
 
 @dataclass(frozen=True)
 class FrameHealth:
-    """Boolean arrays (time,), and the number of frames missing between those that are there."""
+    """What `check_frames` found. The arrays are boolean (time,) unless they say otherwise."""
 
     blank: np.ndarray
-    frozen: np.ndarray
+    frozen: np.ndarray  # repeats the frame before it
     saturated: np.ndarray
-    dropped: int
-    curve: np.ndarray  # (time,) the mean frame value, which no single pixel can sway
+    dropped: int  # the number of frames missing between those that are there
+    curve: np.ndarray  # (time,) the mean frame value, which no single pixel or bad frame can sway
+    bad: np.ndarray  # no picture of the part: blank, torn or saturated for a moment
+    offset_steps: np.ndarray  # the whole picture jumps to a new level here, as after a shutter's correction
+    stretched: bool  # each frame was scaled to its own range
+    telemetry: np.ndarray  # (y,) rows that hold the camera's own data
+
+    @property
+    def torn(self) -> np.ndarray:
+        """The bad frames that are neither blank nor saturated."""
+        return self.bad & ~self.blank & ~self.saturated
 
 
 def check_frames(recording: Recording) -> FrameHealth:
-    frames = recording.frames
+    """Examines every frame on a grid of at most a few thousand pixels."""
+    telemetry = _telemetry_rows(recording.frames)
+    rows = np.flatnonzero(~telemetry)
+    frames = recording.frames[:, rows[0] : rows[-1] + 1]
     stride = int(np.ceil(np.sqrt(frames[0].size / PROBE_PIXELS)))
     probe = frames[:, ::stride, ::stride].reshape(len(frames), -1).astype(np.float64)
-    blank = np.isfinite(probe).sum(axis=1) == 0
-    if np.count_nonzero(~probe.any(axis=1)) == 1 and probe[0].any():  # a lone all-zero frame was lost
-        blank |= ~probe.any(axis=1)
-    live = np.isfinite(probe[~blank]).all(axis=0) & (probe[~blank] != probe[~blank][:1]).any(axis=0)
-    if not live.any():
-        raise InputError("The recording is constant or holds no numbers: export the frames of a heating test.")
-    probe = probe[:, live]
 
+    missing = np.mean(~np.isfinite(probe), axis=1)
+    bad = (missing == 1) | (missing > np.median(missing[missing < 1].tolist() or 0) + SMALLEST_SHARE)
+    probe = probe[:, _live_pixels(probe[~bad])]
     frozen = np.r_[False, (probe[1:] == probe[:-1]).all(axis=1)]
     for index in np.flatnonzero(frozen):
         frozen[index] = np.array_equal(frames[index], frames[index - 1], equal_nan=True)
-    at_ceiling = np.count_nonzero(probe == probe[~blank].max(), axis=1)
-    textured = np.ptp(probe[~blank][-1]) > 0  # in a uniform synthetic record every pixel shares the maximum
-    saturated = (at_ceiling > max(3, 0.01 * probe.shape[1])) & textured
+    # A noise-free simulation starts uniform, but no picture becomes so.
+    uniform = (probe == probe[:, :1]).all(axis=1)
+    bad |= uniform & np.logical_or.accumulate(~uniform & ~bad)
+    distinct = np.flatnonzero(~bad & ~frozen)
+    bad[distinct] = find_stray_frames(probe[distinct, :: 1 + probe.shape[1] // 1024])
+    bad = bad[np.maximum.accumulate(np.where(frozen, 0, np.arange(len(bad))))]  # and so are their repeats
+    probe = probe[:, _live_pixels(probe[~bad])]
+
+    ceiling = probe[~bad].max()
+    textured = np.ptp(probe[~bad][-1]) > 0  # in a uniform synthetic record every pixel shares the maximum
+    highest = np.maximum(ceiling, probe.max(axis=1, keepdims=True))
+    saturated = (np.count_nonzero(probe == highest, axis=1) > max(3, 0.01 * probe.shape[1])) & textured
+    blank = bad & ((missing == 1) | uniform) & ~saturated
 
     trim = probe.shape[1] // 50
-    curve = np.sort(probe, axis=1)[:, trim : probe.shape[1] - trim].mean(axis=1)
-    curve[blank] = np.interp(np.flatnonzero(blank), np.flatnonzero(~blank), curve[~blank])
-    return FrameHealth(blank, frozen, saturated, count_dropped(recording.clock), curve)
+    means = np.sort(probe[~bad], axis=1)[:, trim : probe.shape[1] - trim].mean(axis=1)
+    curve = np.interp(np.arange(len(probe)), np.flatnonzero(~bad), means)
+    steps = _offset_steps(curve, recording.clock, ~(bad | frozen | saturated))
+    stretched = _is_stretched(probe[~bad])
+    return FrameHealth(
+        blank, frozen, saturated, count_dropped(recording.clock), curve, bad, steps, stretched, telemetry
+    )
+
+
+def _live_pixels(probe: np.ndarray) -> np.ndarray:
+    live = np.isfinite(probe).all(axis=0) & (probe != probe[:1]).any(axis=0)
+    if not live.any():
+        raise InputError("The recording is constant or holds no numbers: export the frames of a heating test.")
+    return live
+
+
+def _telemetry_rows(frames: np.ndarray) -> np.ndarray:
+    """(y,) bool: rows at the top or bottom whose values mostly stand still or leap about, unlike the picture's."""
+    telemetry = np.zeros(frames.shape[1], bool)
+    if frames.shape[1] <= 2 * MOST_TELEMETRY_ROWS + 1 or len(frames) < 2:
+        return telemetry
+    inwards = np.arange(MOST_TELEMETRY_ROWS + 1)
+    for rows in (inwards, -1 - inwards):
+        with np.errstate(invalid="ignore"):
+            moves = np.abs(np.diff(frames[:, rows][:: 1 + len(frames) // 64], axis=0))
+        # A quantile, since a bad frame moves every pixel.
+        moves = np.quantile(moves, 0.75, axis=0, method="lower")
+        is_odd = ((moves[:-1] == 0) | (moves[:-1] > 100 * moves[-1])) & (moves[-1] > 0)
+        telemetry[rows[:-1]] = np.logical_and.accumulate(is_odd.mean(axis=1) > 0.75)
+    return telemetry
+
+
+def _offset_steps(curve: np.ndarray, clock: np.ndarray, good: np.ndarray) -> np.ndarray:
+    """(time,) bool: frames at which the mean `curve` jumps and then goes on as before, the heating aside."""
+    steps, kept = np.zeros(len(curve), bool), np.flatnonzero(good)
+    if len(kept) < 8:
+        return steps
+    intervals = np.diff(clock[kept])
+    slopes = np.diff(curve[kept]) / intervals
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(slopes, 2, "reflect"), 5)[:, [0, 1, 3, 4]]
+    jumps = np.abs(slopes - np.median(around, axis=1))
+    noise = stats.median_abs_deviation(np.diff(curve[kept], 2), scale="normal")
+    is_clear = jumps * intervals > max(2 * CLEAR * noise, 0.005 * np.ptp(curve))
+    steps[kept[1:]] = is_clear & (jumps > CLEAR * np.abs(around).max(axis=1))
+    heating = find_heating(curve, skip=~good)
+    steps[[heating.cold, heating.end]] = False
+    steps[kept[np.searchsorted(kept, heating.cold)]] = False
+    return steps
+
+
+def _is_stretched(probe: np.ndarray) -> bool:
+    """Do the lowest and highest values of the frames stay put while the picture between them changes?"""
+    if len(probe) < 8:
+        return False
+    periods = np.array_split(np.arange(len(probe)), 8)
+    drift = np.ptp([probe[period].mean(axis=0) for period in periods], axis=0)
+    moving = probe[:, drift >= 0.25 * np.median(drift)]  # a steady reference in the picture is no end of its range
+    ends = np.c_[moving.min(axis=1), moving.max(axis=1)]
+    return bool(np.ptp([ends[period].mean(axis=0) for period in periods], axis=0).max() < 0.5 * np.median(drift))
 
 
 def count_dropped(clock: np.ndarray) -> int:
     """Frames missing from gaps in the time stamps. Rounded stamps and a changing frame rate are no gaps."""
     steps = np.diff(clock)
     usual = ndimage.median_filter(steps, 9, mode="mirror")
-    return int(np.maximum(np.round(steps / usual) - 1, 0).sum())
+    return int(np.maximum(np.round(steps / usual - 0.1) - 1, 0).sum())
 
 
 def find_dead_pixels(frames: np.ndarray) -> np.ndarray:
-    """(y, x): pixels that hold NaNs, never change, or move far more or less than their neighbours."""
+    """(y, x) bool: pixels of `frames` (time, y, x) that hold NaNs, never change, or move unlike their neighbours."""
     with np.errstate(invalid="ignore"):
         travel = np.zeros(frames.shape[1:])
         for before, after in zip(frames[:-1], frames[1:], strict=True):

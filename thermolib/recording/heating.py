@@ -19,8 +19,15 @@ class Heating(NamedTuple):
     end: int
 
 
-def find_heating(curve: np.ndarray, end: int | None = None) -> Heating:
-    """From the mean `curve` (time,). `end` overrides the hottest frame."""
+def find_heating(curve: np.ndarray, end: int | None = None, skip: np.ndarray | None = None) -> Heating:
+    """From the mean `curve` (time,), without the frames marked in `skip` (time,). `end` overrides the hottest frame."""
+    kept = np.arange(len(curve)) if skip is None else np.flatnonzero(~skip)
+    place = None if end is None else min(int(np.searchsorted(kept, end)), len(kept) - 1)
+    kind, cold, hottest = _find_heating(curve[kept], place)
+    return Heating(kind, int(kept[cold - 1]) + 1 if cold else 0, int(kept[hottest]))
+
+
+def _find_heating(curve: np.ndarray, end: int | None) -> Heating:
     jitter = stats.median_abs_deviation(np.diff(curve, 2), scale="normal") / np.sqrt(6)
     if end is None:
         end = int(curve.argmax())
@@ -40,7 +47,10 @@ def find_heating(curve: np.ndarray, end: int | None = None) -> Heating:
 
 
 def flash_time(clock: np.ndarray, rise: np.ndarray, earliest: float, latest: float) -> float:
-    """When the flash fired. A thick part cools as 1/√(t - t₀), so 1/rise² is a line that starts at t₀."""
+    """When the flash fired, between `earliest` and `latest`, from the first few values of `rise` at `clock`.
+
+    A thick part cools as 1/√(t - t₀), so 1/rise² is a line that starts at t₀.
+    """
     if rise.min() <= 0:
         return earliest
     slope, intercept = np.polyfit(clock - latest, (rise[0] / rise) ** 2, 1)

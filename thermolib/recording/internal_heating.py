@@ -13,24 +13,26 @@ from thermolib.recording.preprocessing import FEWEST_FRAMES, average_groups
 
 
 class Rise(NamedTuple):
+    """The temperature above the baseline at even intervals, and what was wrong with the recording."""
+
     frames: np.ndarray  # (time, y, x), with frame 0 at the start of heating
     step: float  # between frames, in seconds
     health: FrameHealth
-    dead: np.ndarray
+    dead: np.ndarray  # (y, x) bool, the pixels that were filled in
 
 
-def is_surface_heated(frames: np.ndarray, curve: np.ndarray) -> bool:
+def is_surface_heated(frames: np.ndarray, health: FrameHealth) -> bool:
     """A lamp warms much of the frame, which cools fast the moment it stops. Heat from inside peaks gently.
 
     As long again after the peak, a lamp's mean rise is down to 41%, and a buried source's is still near 90%.
     A crack that is open to the surface cools fast too, but covers little of the frame.
     """
-    heating = find_heating(curve)
+    good = np.flatnonzero(~health.bad)
+    heating = find_heating(health.curve[good])
     if heating.kind == "none":
         return False
-    later = min(2 * heating.end - heating.cold + 3, len(frames) - 1) if heating.cold else len(frames) // 2
-    ground = 0 if heating.cold else -1
-    peak, left = frames[heating.end] - frames[ground], frames[later] - frames[ground]
+    later = min(2 * heating.end - heating.cold + 3, len(good) - 1) if heating.cold else len(good) // 2
+    peak, left = frames[good[[heating.end, later]]] - frames[good[0 if heating.cold else -1]]
     cooled = (left < 0.75 * peak) & (peak > 0.2 * np.nanpercentile(peak, 95))
     return bool(np.nanmean(left) < 0.75 * np.nanmean(peak) and cooled.mean() > 0.25)
 
@@ -42,20 +44,30 @@ def _has_cooled(rise: np.ndarray, noise: float) -> bool:
 
 
 def temperature_rise(recording: Recording, start: int = 0) -> Rise:
-    """Subtracts the frames up to `start`, fills in lost frames and repairs dead pixels."""
+    """Subtracts the frames up to `start`, fills in lost and bad frames, and repairs dead pixels.
+
+    `recording` needs times, and `start` is the index of the frame at which the heating began.
+
+    >>> spot = np.exp(-np.sum((np.indices((16, 20)) - 8) ** 2, axis=0) / 20)
+    >>> frames = 295 + np.linspace(0, 2, 50)[:, None, None] * (0.1 + spot)
+    >>> rise = temperature_rise(Recording(frames, np.arange(50) / 5))
+    >>> rise.frames.shape, round(rise.step, 3), round(float(rise.frames.max()), 1)
+    ((50, 16, 20), 0.2, 2.2)
+    """
     frames = recording.frames
     if recording.times is None:
         raise InputError("Reconstruction needs a frame rate, and the file has none: give --fps.")
     if len(frames) - start < FEWEST_FRAMES:
         raise InputError(f"Only {len(frames) - start} frames follow the start of heating: film for longer.")
     health = check_frames(recording)
-    if is_surface_heated(frames, health.curve):
+    if is_surface_heated(frames, health):
         raise InputError(
             "This part was heated at its surface, but reconstruct needs heat that is released inside it: "
             "use thermolib inspect instead."
         )
-    good = np.flatnonzero(~(health.blank | health.frozen))
+    good = np.flatnonzero(~(health.bad | health.frozen))
     dead = find_dead_pixels(average_groups(frames, np.array_split(good, min(64, len(good))), 0.0))
+    dead |= health.telemetry[:, None]
     cold = good[good <= max(start, good[0])]
     baseline = average_groups(frames, [cold], 0.0)[0]
     noise = stats.median_abs_deviation((frames[good[-1]] - frames[good[-2]])[~dead], scale="normal") / np.sqrt(2)

@@ -1,56 +1,23 @@
 """`load`: any supported file, or part of it, as a Recording."""
 
-import csv
-import struct
-import zipfile
-import zlib
+import math
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
-from scipy.io.matlab import MatReadError
 
 from thermolib.errors import InputError
-from thermolib.recording import Recording, containers, frame_files
+from thermolib.recording import Recording
+from thermolib.recording.clock import settle_clock
 from thermolib.recording.memory import require_memory
+from thermolib.recording.readers import open_stack
+from thermolib.recording.readers.source import system_errors
 from thermolib.recording.stack import Stack, Window, size_text
-from thermolib.recording.time_axis import infer_time_axis
+from thermolib.recording.time_axis import AXIS_NAMES, frame_axes, infer_time_axis
 
-OPENERS = {
-    ".npy": containers.open_npy,
-    ".npz": containers.open_npz,
-    ".mat": containers.open_mat,
-    **dict.fromkeys((".h5", ".hdf5", ".hdf"), containers.open_hdf5),
-    **dict.fromkeys((".tif", ".tiff"), frame_files.open_tiff),
-    ".zip": frame_files.open_zip,
-    ".ptw": frame_files.open_ptw,
-}
-REFUSED = {
-    **dict.fromkeys((".seq", ".csq", ".ats"), "is in FLIR's own format: export CSV frames or a .mat from ResearchIR"),
-    ".irb": "is in InfraTec's own format: export ASCII frames from IRBIS",
-    ".ravi": "is in Optris's own format: export CSV frames from PIX Connect",
-    **dict.fromkeys(
-        (".avi", ".mp4", ".mov", ".mkv", ".wmv", ".gif"),
-        "is a video, which has lost the temperatures: export CSV or 16-bit TIFF frames from the camera's software",
-    ),
-    **dict.fromkeys(
-        frame_files.TEXT | frame_files.PICTURES, "is a single frame: give the folder or zip that holds all the frames"
-    ),
-}
-DAMAGE = (
-    OSError,
-    ValueError,
-    EOFError,
-    IndexError,
-    struct.error,
-    csv.Error,
-    zlib.error,
-    zipfile.BadZipFile,
-    MatReadError,
-)
-BLOCK_VALUES = 2**24
 WORKING_BYTES_PER_PIXEL = 5000  # for the analysis, which works on 128 samples of each pixel
+READ_LESS = "read less of it with --bin, --crop or --frames"
 
 
 def load(
@@ -63,104 +30,64 @@ def load(
     crop: str | None = None,
     binning: int = 1,
 ) -> Recording:
-    """The file's own values as (time, y, x) float32, with no change of unit, baseline or repair.
+    """Reads a file, or a folder or zip of frames, as (time, y, x) float32 with no baseline removed or repair made.
 
-    `fps` sets the frame rate, `time_axis` is "first" or "last", and `variable` picks among several arrays
-    or series. `frames` ("START:STOP[:STEP]"), `crop` ("Y0:Y1,X0:X1") and `binning` apply while reading.
+    The values are the file's own, except that a file which carries its calibration gives temperatures.
+    `fps` sets the frames a second, `time_axis` is "first", "middle" or "last", and `variable` picks among
+    several arrays, series of files or channels. `frames` ("START:STOP[:STEP]"), `crop` ("Y0:Y1,X0:X1") and
+    `binning` (pixels a side to average) apply while reading. A file that is unclear raises InputError.
+
+    >>> frames = np.random.default_rng(0).normal(295, 0.02, (50, 12, 16))
+    >>> np.savez("plate.npz", frames=frames, time_ms=40 * np.arange(50))
+    >>> recording = load("plate.npz", frames="10:", binning=2)
+    >>> recording.frames.shape, recording.times[:3].round(2).tolist()
+    ((40, 6, 8), [0.0, 0.04, 0.08])
     """
     path = Path(path).expanduser()
     if fps is not None and not 0 < fps < np.inf:
         raise InputError(f"--fps must be a positive number, not {fps}.")
-    if time_axis not in (None, "first", "last"):
-        raise InputError(f"--time-axis must be first or last, not {time_axis!r}.")
-    if not path.exists():
-        raise InputError(f"{path} does not exist: check the path.")
-    suffix = path.suffix.lower()
-    opener = frame_files.open_folder if path.is_dir() else OPENERS.get(suffix)
-    if path.is_file() and not path.stat().st_size:
-        raise InputError(f"{path.name} is empty: export it again.")
-    if opener is None:
-        unknown = f"is of no known kind: give {', '.join(OPENERS)} or a folder of frames"
-        raise InputError(f"{path.name} {REFUSED.get(suffix, unknown)}.")
-    try:
-        with ExitStack() as files:
-            stack = opener(path, variable, files)
-            return _read(stack, fps, time_axis, frames, crop, binning)
-    except InputError:
-        raise
-    except DAMAGE as error:
-        detail = " ".join(str(error).split()).rstrip(".")[:100]
-        raise InputError(f"{path.name} is cut short or damaged ({detail}): copy or export it again.") from error
-
-
-def _read(
-    stack: Stack, fps: float | None, time_axis: str | None, frames: str | None, crop: str | None, binning: int
-) -> Recording:
-    if min(stack.stored) < 2:
-        raise InputError(f"The file holds a single frame ({size_text(stack.shape)}): export the whole sequence.")
-    evidence = "as given" if time_axis else "as the file says"
-    time_axis = time_axis or stack.time_axis
-    if time_axis is None:
-        # Whichever axis is time, a recording that cannot fit is refused before a byte of it is read.
-        if not (frames or crop) and binning == 1:
-            _require_room(int(np.prod(stack.stored)), 0)
-        time_axis, reason = infer_time_axis(stack)
-        evidence = f"because {reason}"
-    # The stored axes that are time, y and x.
-    axes = [2 - axis if stack.reversed else axis for axis in ((0, 1, 2) if time_axis == "first" else (2, 0, 1))]
-    window = Window.parse([stack.stored[axis] for axis in axes], frames, crop, binning)
-    _require_room(int(np.prod(window.shape)), window.shape[1] * window.shape[2])
-    values = _fill(stack, axes, window)
-    first = values[0]
-    if len(values) < 2:
-        raise InputError("--frames leaves a single frame: choose a wider range.")
-    if all(np.array_equal(frame, first, equal_nan=True) for frame in values):
+    if time_axis not in (None, *AXIS_NAMES):
+        raise InputError(f"--time-axis must be first, middle or last, not {time_axis!r}.")
+    with system_errors(path.name), ExitStack() as open_files:
+        stack = open_stack(path, variable, open_files)
+        if stack.shape[0] == 1 and path.suffix.lower() != ".fff":
+            raise InputError(
+                f"{path.name} holds a single frame ({size_text(stack.shape[1:])}): "
+                "give the folder, zip or file that holds the whole sequence."
+            )
+        if time_axis:
+            axis, evidence = AXIS_NAMES.index(time_axis), "as given"
+        elif stack.time_axis is not None:
+            axis, evidence = stack.time_axis, "as the file says"
+        else:
+            if not (frames or crop):  # whichever axis is time, this much is needed
+                require_memory(5 * math.prod(stack.shape) // max(binning, 1) ** 2, READ_LESS)
+            axis, evidence = infer_time_axis(stack, crop)
+        window = Window.parse([stack.shape[other] for other in frame_axes(axis)], frames, crop, binning)
+        if len(window.frames) == 1 < stack.shape[axis]:
+            raise InputError("--frames leaves a single frame: choose a wider range.")
+        count, height, width = window.shape
+        require_memory((5 * count + WORKING_BYTES_PER_PIXEL * (count > 1)) * height * width, READ_LESS)
+        values = _read_window(stack, axis, window)
+    if count > 1 and all(np.array_equal(frame, values[0], equal_nan=True) for frame in values):
         raise InputError("The recording is constant, every frame the same: export the frames of a heating test.")
-    times, numbers = _clock(stack, window.frames, stack.stored[axes[0]], fps)
-    origin = f"{stack.name}, {size_text(stack.shape)}; time is the {time_axis} axis, {evidence}"
-    return Recording(values, times, stack.unit, numbers, origin, window)
+
+    clock = settle_clock(stack.timing.for_frames(stack.shape[axis]), window.frames, fps)
+    origin = [f"{stack.name}, {size_text(stack.shape)}", f"time is the {AXIS_NAMES[axis]} axis, {evidence}"]
+    origin += [clock.source and f"times from {clock.source}", stack.note]
+    return Recording(values, clock.times, stack.unit, clock.numbers, "; ".join(filter(None, origin)), window)
 
 
-def _require_room(values: int, pixels: int) -> None:
-    require_memory(5 * values + WORKING_BYTES_PER_PIXEL * pixels, "read less of it with --bin, --crop or --frames")
-
-
-def _fill(stack: Stack, axes: list[int], window: Window) -> np.ndarray:
-    """Reads the window a block of stored slices at a time, so that the file is never whole in memory."""
+def _read_window(stack: Stack, time_axis: int, window: Window) -> np.ndarray:
+    """Reads block by block, so that the file is never whole in memory."""
     values = np.empty(window.shape, np.float32)
-    spans = (window.frames, window.rows, window.columns)
-    along = axes.index(0)
-    span, group = spans[along], window.binning if along else 1
-    size = 1 if span.step > 1 else group * max(1, BLOCK_VALUES // (stack.stored[1] * stack.stored[2] * group))
-    for first in range(0, len(span), size):
-        part = span[first : first + size]
-        source = [slice(s.start, s.stop, s.step) for s in spans]
-        target = [slice(None)] * 3
-        source[along], target[along] = slice(None), slice(first // group, (first + len(part)) // group)
-        block = stack.read(part[0], part[-1] + 1).transpose(axes)[tuple(source)]
-        values[tuple(target)] = window.bin(block if stack.lookup is None else stack.lookup[block])
+    axes = frame_axes(time_axis)
+    spans = [(window.frames, window.rows, window.columns)[axes.index(axis)] for axis in range(3)]
+    along = axes.index(stack.outer)
+    binning = window.binning if along else 1
+    for start, block in stack.blocks(spans, binning):
+        block = window.bin(block.transpose(axes))
+        place = [slice(None)] * 3
+        place[along] = slice(start // binning, start // binning + block.shape[along])
+        values[tuple(place)] = block
     return values
-
-
-def _rising(values: np.ndarray | None, kept: range, count: int) -> np.ndarray | None:
-    """The kept stamps if they make a clock. Repeats, from a frozen frame or coarse rounding, are spread out."""
-    if values is None or len(values) != count:
-        return None
-    values = values[kept]
-    if not np.all(np.diff(values) >= 0) or values[0] == values[-1]:
-        return None
-    distinct, first = np.unique(values, return_index=True)
-    beyond = distinct[-1] + (distinct[-1] - distinct[0]) / first[-1] * (len(values) - first[-1])
-    return np.interp(np.arange(len(values)), np.r_[first, len(values)], np.r_[distinct, beyond])
-
-
-def _clock(stack: Stack, kept: range, count: int, fps: float | None) -> tuple[np.ndarray | None, np.ndarray]:
-    """Seconds from the first kept frame, if known, and frame numbers with the file's gaps in them."""
-    times, numbers = (_rising(values, kept, count) for values in (stack.times, stack.numbers))
-    ticks = next(clock for clock in (numbers, times, np.array(kept, float)) if clock is not None)
-    numbers = (ticks - ticks[0]) / np.median(np.diff(ticks)) * kept.step
-    if times is not None:
-        own_rate = kept.step / np.median(np.diff(times))
-        return (times - times[0]) * (own_rate / fps if fps and abs(own_rate / fps - 1) > 0.01 else 1), numbers
-    rate = fps or stack.fps
-    return numbers / rate if rate and rate > 0 else None, numbers

@@ -10,7 +10,7 @@ from scipy import ndimage
 from thermolib.errors import InputError
 from thermolib.metrics import sound_region
 from thermolib.recording import Recording
-from thermolib.recording.loading import DAMAGE
+from thermolib.recording.readers.source import system_errors
 from thermolib.recording.stack import size_text
 
 
@@ -30,13 +30,27 @@ def _read(path: Path) -> np.ndarray:
 def load_mask(path: str | Path, recording: Recording) -> np.ndarray:
     """Labels (y, x) on the recording's grid, from a picture, a .npy or a pyThermoNDT file.
 
-    Zero is sound, unless most of the mask has one other value, as in a black-on-white drawing.
+    The mask has the size of the file's own frames, and is cropped and binned as the `recording` was.
+    Zero is sound, unless most of the mask has one other value, as in a black-on-white drawing. In the
+    result, 0 is sound and each connected defect has its own number from 1.
+
+    >>> drawn = np.zeros((20, 30), np.uint8)
+    >>> drawn[3:5, 4:6] = drawn[12:15, 20:23] = 255
+    >>> Image.fromarray(drawn).save("mask.png")
+    >>> labels = load_mask("mask.png", Recording(np.zeros((10, 20, 30))))
+    >>> labels.shape, int(labels.max())
+    ((20, 30), 2)
     """
     path = Path(path)
-    try:
-        values = _read(path)
-    except (*DAMAGE, KeyError) as error:
-        raise InputError(f"The mask {path.name} cannot be read: give a PNG, TIFF, .npy or pyThermoNDT file.") from error
+    with system_errors(path.name):
+        try:
+            values = _read(path)
+        except (OSError, ValueError, EOFError, KeyError) as error:
+            if getattr(error, "errno", None):
+                raise
+            raise InputError(
+                f"The mask {path.name} is not a PNG, TIFF, .npy or pyThermoNDT mask: redraw it."
+            ) from error
     window, shape = recording.window, recording.window.frame_shape
     if values.shape != shape:
         raise InputError(f"The mask is {size_text(values.shape)} but the frames are {size_text(shape)}: redraw it.")

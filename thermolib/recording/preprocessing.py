@@ -64,8 +64,8 @@ def prepare(recording: Recording | np.ndarray, samples: int = 128, heating_end: 
     """Keeps the cooling, removes the baseline, averages down to `samples` frames and repairs dead pixels.
 
     `recording` may be a bare array (time, y, x) of camera values, whose times are then counted in frames.
-    Blank and frozen frames are skipped, and so are saturated ones at the start. `heating_end` is the
-    index of the first cooling frame, found from the data if None.
+    Blank, torn and frozen frames are skipped, and so are saturated ones at the start of the cooling or alone
+    in it. `heating_end` is the index of the first cooling frame, found from the data if None.
 
     >>> flash = np.r_[np.zeros(5), 10 / np.sqrt(np.arange(1, 301))]
     >>> frames = 295 + flash[:, None, None] + np.random.default_rng(0).normal(0, 0.02, (305, 12, 16))
@@ -78,12 +78,12 @@ def prepare(recording: Recording | np.ndarray, samples: int = 128, heating_end: 
     frames, clock = recording.frames, recording.clock
     last_start = len(frames) - FEWEST_FRAMES
     if last_start < 0:
-        raise InputError(f"The recording has {len(frames)} frames and needs at least {FEWEST_FRAMES}.")
+        raise InputError(f"The recording needs at least {FEWEST_FRAMES} frames and has {len(frames)}.")
     if heating_end is not None and not 0 <= heating_end <= last_start:
         raise InputError(f"--heating-end must be a frame from 0 to {last_start}, not {heating_end}.")
     health = check_frames(recording)
-    heating = find_heating(health.curve, heating_end)
-    usable = ~(health.blank | health.frozen)
+    heating = find_heating(health.curve, heating_end, skip=health.bad)
+    usable = ~(health.bad | health.frozen)
     usable[: heating.end] = False
     if heating.kind != "none":
         usable[: heating.end + int(np.argmin(health.saturated[heating.end :]))] = False
@@ -98,7 +98,7 @@ def prepare(recording: Recording | np.ndarray, samples: int = 128, heating_end: 
     origin, has_baseline = clock[heating.end] - step, heating.cold > 0
     baseline: np.ndarray | float = health.curve[kept].min()
     if has_baseline:
-        cold = np.flatnonzero(~health.blank[: heating.cold])
+        cold = np.flatnonzero(~health.bad[: heating.cold])
         baseline = average_groups(frames, [cold], 0.0)[0]
         if heating.kind == "flash":
             early = kept[1:7]  # the hottest frame may still be lit by the lamp
@@ -109,7 +109,7 @@ def prepare(recording: Recording | np.ndarray, samples: int = 128, heating_end: 
 
     groups = growing_groups(kept, samples)
     rise = average_groups(frames, groups, baseline)
-    dead = find_dead_pixels(rise)
+    dead = find_dead_pixels(rise) | health.telemetry[:, None]
     repair(rise, dead)
     times = np.array([clock[group].mean() for group in groups]) - origin
     return Cooling(rise, times, has_baseline, heating, groups, dead, health)

@@ -1,63 +1,110 @@
 """A 3-D array in a file, not yet read, and the window of it that is wanted."""
 
+import math
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, Literal
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 from thermolib.errors import InputError
+from thermolib.recording.clock import Stamps, Timing
 
-TimeAxis = Literal["first", "last"]
+BLOCK_VALUES = 2**22
+
+Index = tuple[slice, ...]
 
 
 @dataclass
 class Stack:
-    """`read(a, b)` gives stored slices a to b, of an array of shape `stored`.
+    """What every reader returns: an array of `shape`, and what the file says about it.
 
-    MATLAB stores its axes backwards, which `reversed` records. `time_axis` is in the user's order.
+    `read` takes three slices and gives that part of the array. The file keeps each slice along the
+    axis `outer` in one piece, or `chunk` of them together. `time_axis` is None unless the file shows
+    it, and `usual_axis` is where the format mostly has it. `note` is for the report.
     """
 
     name: str
-    stored: tuple[int, ...]
-    read: Callable[[int, int], np.ndarray]
-    reversed: bool = False
-    time_axis: TimeAxis | None = None
-    times: np.ndarray | None = None
-    numbers: np.ndarray | None = None
-    fps: float | None = None
+    shape: tuple[int, ...]
+    read: Callable[[Index], np.ndarray]
+    outer: int = 0
+    chunk: int = 1
+    time_axis: int | None = None
+    usual_axis: int | None = None
     unit: str | None = None
-    lookup: np.ndarray | None = None
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return self.stored[::-1] if self.reversed else self.stored
+    timing: Timing = field(default_factory=Timing)
+    note: str = ""
 
     @classmethod
-    def of_array(cls, name: str, array: Any, reversed: bool = False) -> "Stack":
-        """From anything that slices like an array. Axes of length one beyond three are dropped."""
-        shape = array.shape if len(array.shape) == 3 else tuple(size for size in array.shape if size > 1)
-        lead = (0,) * next(axis for axis, size in enumerate(array.shape) if size == shape[0])
-        return cls(name, shape, lambda a, b: np.reshape(array[(*lead, slice(a, b))], (-1, *shape[1:])), reversed)
+    def of_array(cls, name: str, array: Any) -> "Stack":
+        """From anything that slices like an array. Axes of length one are dropped, and a matrix is one frame."""
+        axes = [axis for axis, size in enumerate(array.shape) if size > 1]
+        shape = tuple(array.shape[axis] for axis in axes)
+
+        def read(index: Index) -> np.ndarray:
+            slices = dict(zip(axes, index[-len(axes) :], strict=True))
+            part = array[tuple(slices.get(axis, 0) for axis in range(len(array.shape)))]
+            return part if len(axes) == 3 else part[None]
+
+        if len(axes) == 2:
+            return cls(name, (1, *shape), read, time_axis=0)
+        chunks = [(getattr(array, "chunks", None) or (1,) * len(array.shape))[axis] for axis in axes]
+        outer = int(np.argmax(np.divide(shape, chunks))) if max(chunks) > 1 else getattr(array, "outer", 0)
+        return cls(name, shape, read, outer, chunks[outer])
 
     @classmethod
-    def of_frames(cls, name: str, names: Sequence[str], frame: Callable[[int], np.ndarray]) -> "Stack":
-        """From frames that are read one by one; `names` identify them in messages."""
-        shape = frame(0).shape
+    def of_frames(cls, name: str, shape: tuple[int, ...], frame: Callable[[int], np.ndarray]) -> "Stack":
+        """From a function that gives frame number n as (y, x). `shape` is (time, y, x)."""
 
-        def checked(index: int) -> np.ndarray:
-            if (values := frame(index)).shape != shape:
+        def read(index: Index) -> np.ndarray:
+            parts = [frame(number)[index[1:]] for number in range(shape[0])[index[0]]]
+            return parts[0][None] if len(parts) == 1 else np.stack(parts)
+
+        return cls(name, shape, read, chunk=0, time_axis=0)
+
+    @classmethod
+    def of_parts(cls, name: str, names: Sequence[str], part: Callable[[int], "Stack"]) -> "Stack":
+        """From stacks of one frame each, which `names` identify. Their stamps are gathered as they are read."""
+        first = part(0)
+
+        def frame(number: int) -> np.ndarray:
+            one = part(number)
+            if one.shape[0] > 1:
+                raise InputError(f"{names[number]} holds several frames: give that file alone, unpacked.")
+            if one.shape != first.shape:
                 raise InputError(
-                    f"Frame {names[index]} is {size_text(values.shape)} but {names[0]} is {size_text(shape)}: "
-                    "remove it or export all frames at one size."
+                    f"Frame {names[number]} is {size_text(one.shape[1:])} but {names[0]} is "
+                    f"{size_text(first.shape[1:])}: remove it or export all frames at one size."
                 )
-            return values
+            if one.unit != first.unit:
+                raise InputError(f"Frame {names[number]} is in {one.unit} but {names[0]} is in {first.unit}.")
+            for source, stamps in one.timing.stamps.items():
+                gathered = stack.timing.stamps.setdefault(source, Stamps(np.full(len(names), np.nan), stamps.unit))
+                gathered.values[number] = stamps.values[0]
+            return one.read((slice(None),) * 3)[0]
 
-        return cls(name, (len(names), *shape), lambda a, b: np.stack([*map(checked, range(a, b))]), False, "first")
+        stack = cls.of_frames(name, (len(names), *first.shape[1:]), frame)
+        stack.unit, stack.timing.rate = first.unit, first.timing.rate
+        return stack
+
+    def blocks(self, spans: Sequence[range], multiple: int = 1) -> Iterator[tuple[int, np.ndarray]]:
+        """Reads `spans`, one for each axis, in small blocks along `outer`, each with its place in that span.
+
+        A block holds a `multiple` of slices, so that it can be binned by itself.
+        """
+        along = spans[self.outer]
+        slice_size = math.prod(self.shape) // self.shape[self.outer]
+        size = max(self.chunk, BLOCK_VALUES // slice_size) // along.step if self.chunk else 1
+        size = multiple * max(1, math.ceil(size / multiple))
+        for start in range(0, len(along), size):
+            part = list(spans)
+            part[self.outer] = along[start : start + size]
+            yield start, self.read(tuple(slice(span[0], span[-1] + 1, span.step) for span in part))
 
 
 def size_text(shape: Sequence[int]) -> str:
+    """A shape as messages show it, such as 512×640."""
     return "×".join(map(str, shape))
 
 
@@ -101,6 +148,7 @@ class Window:
 
     @property
     def shape(self) -> tuple[int, int, int]:
+        """(time, y, x) of what is kept, after binning."""
         return len(self.frames), len(self.rows) // self.binning, len(self.columns) // self.binning
 
     @property
@@ -109,6 +157,7 @@ class Window:
         return self.columns.start - 0.5, self.columns.stop - 0.5, self.rows.stop - 0.5, self.rows.start - 0.5
 
     def bin(self, images: np.ndarray) -> np.ndarray:
+        """Averages each square of `binning` pixels a side in `images` (..., y, x), which are already cropped."""
         if self.binning == 1:
             return images
         *lead, height, width = images.shape

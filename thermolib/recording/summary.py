@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from thermolib.recording import Recording
+from thermolib.recording.clock import usual_step
 from thermolib.recording.health import FrameHealth
 from thermolib.recording.heating import Heating
 from thermolib.recording.stack import size_text
@@ -17,7 +18,10 @@ def _listed(items: list[object]) -> str:
 def summarise(
     name: str, recording: Recording, health: FrameHealth, dead: np.ndarray, heating: Heating | None = None
 ) -> pd.DataFrame:
-    """Frames and pixels are numbered as in the file, from 0."""
+    """One column of text, with a row for each fact. Frames and pixels are numbered as in the file, from 0.
+
+    `name` is the recording's, and `dead` (y, x) marks the pixels that were filled in.
+    """
     window, count = recording.window, len(recording.frames)
     rows = {"Recording": name, "Array": recording.origin or "made in memory"}
     rows["Shape"] = f"{count} frames of {size_text(recording.frames.shape[1:])} pixels (y × x)"
@@ -28,7 +32,7 @@ def summarise(
     rows["Values"] = f"frame means from {low:.5g} to {high:.5g} {recording.unit or '(the file names no unit)'}"
     rows["Duration"] = "unknown without --fps, so times are in frames"
     if recording.times is not None:
-        rate = 1 / np.median(np.diff(recording.times))
+        rate = 1 / usual_step(recording.times)
         rows["Duration"] = f"{recording.times[-1] - recording.times[0]:.4g} s at {rate:.4g} Hz"
     if heating:
         cold, end = window.frames[heating.cold], window.frames[heating.end]
@@ -39,8 +43,17 @@ def summarise(
             "none": "no cooling curve was found, so all frames are used as they are",
         }[heating.kind]
     rows["Dropped frames"] = str(health.dropped or "none that the file shows")
-    for label, flags in (("Saturated", health.saturated), ("Frozen", health.frozen), ("Blank", health.blank)):
+    faults = {"Saturated": health.saturated, "Frozen": health.frozen, "Blank": health.blank, "Torn": health.torn}
+    for label, flags in faults.items():
         rows[f"{label} frames"] = _listed([window.frames[index] for index in np.flatnonzero(flags)])
-    pixels = np.transpose(window.file_pixel(*np.nonzero(dead))).tolist()
+    if health.offset_steps.any():
+        steps = _listed([window.frames[index] for index in np.flatnonzero(health.offset_steps)])
+        rows["Offset steps"] = f"{steps} (the whole picture jumps at that frame, as after a shutter's correction)"
+    if health.stretched:
+        rows["Scaling"] = "each frame seems stretched to its own range, so cooling curves and depths mean nothing"
+    if health.telemetry.any():
+        telemetry, _ = window.file_pixel(np.flatnonzero(health.telemetry), np.zeros(0, int))
+        rows["Telemetry rows"] = f"{_listed(telemetry.tolist())} (no picture, so filled in from the next row)"
+    pixels = np.transpose(window.file_pixel(*np.nonzero(dead & ~health.telemetry[:, None]))).tolist()
     rows["Dead pixels (y, x)"] = _listed([tuple(pixel) for pixel in pixels])
     return pd.DataFrame({"": rows})

@@ -1,0 +1,132 @@
+"""When each frame was taken, from all that a file says about it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from thermolib.errors import InputError
+
+DAY = 86400
+AGREEMENT = 0.05  # two clocks within this share of each other tell the same time
+COUNT = 0.0  # the unit of stamps that only count frames
+
+
+class Stamps(NamedTuple):
+    """`values` (time,), and their `unit` in seconds: None if the file names none, and COUNT for frame numbers."""
+
+    values: np.ndarray
+    unit: float | None
+
+
+@dataclass
+class Timing:
+    """A file's `stamps`, each under the words that name its source in a message, and its `rate` in Hz."""
+
+    stamps: dict[str, Stamps] = field(default_factory=dict)
+    rate: float | None = None
+
+    def for_frames(self, count: int) -> "Timing":
+        """Without the stamps that belong to something other than `count` frames."""
+        return Timing({source: one for source, one in self.stamps.items() if len(one.values) == count}, self.rate)
+
+
+class Clock(NamedTuple):
+    """`times` (time,) in seconds from the first frame if known, frame `numbers` with gaps, and their `source`."""
+
+    times: np.ndarray | None
+    numbers: np.ndarray
+    source: str
+
+
+def usual_step(ticks: np.ndarray) -> float:
+    """The interval between rising `ticks` (n,) where none is missing. A mean undoes the stamps' rounding."""
+    steps = np.diff(ticks)
+    middle = np.quantile(steps, 0.5, method="lower")
+    return float(steps[steps < 1.6 * middle].mean())
+
+
+def _spread(stamps: np.ndarray, numbers: np.ndarray) -> np.ndarray | None:
+    """Times from stamps that repeat, such as whole seconds. Only the frames at which they change tell the time."""
+    changes = np.flatnonzero(np.diff(stamps)) + 1
+    if len(changes) == len(stamps) - 1:
+        return stamps
+    if len(changes) < 2:
+        return None
+    period = np.polyfit(numbers[changes], stamps[changes], 1)[0]
+    late = stamps[changes] - period * numbers[changes]
+    if np.ptp(late) < 1.5 * period * usual_step(numbers):  # an even clock shows each change up to a frame late
+        return period * numbers
+    return period * numbers + np.interp(numbers, numbers[changes], np.maximum.accumulate(late))
+
+
+def _unit_of(source: str, step: float, periods: dict[str, float]) -> float:
+    """The unit of stamps that name none, from their `step` and the frame period by other sources."""
+    if not periods:
+        if 1e-4 < step < 0.99:
+            return 1.0
+        raise InputError(
+            f"The unit of {source} is not given, and a step of {step:.4g} may be in seconds, milliseconds or "
+            "frames: give the frame rate with --fps, or name the unit, as in time_s or time_ms."
+        )
+    period = next(iter(periods.values()))
+    units = [1, 1e-3, 1e-6, 1e-9, DAY, *([period] if abs(step - 1) < 1e-9 else [])]
+    return next((unit for unit in units if abs(step * unit / period - 1) < AGREEMENT), 1.0)
+
+
+def _rising_stamps(timing: Timing, kept: range, strict: bool) -> dict[str, Stamps]:
+    """The stamps of the `kept` frames that advance, from zero. If `strict`, those that go back are refused."""
+    rising = {}
+    for source, (values, unit) in timing.stamps.items():
+        values = values[kept].astype(float)
+        if not 0 < np.ptp(values) < np.inf:
+            continue
+        if unit and values.max() * unit < DAY:  # a time of day starts again at midnight
+            values[1:] += np.cumsum(np.diff(values) * unit < -0.9 * DAY) * DAY / unit
+        backwards = np.flatnonzero(np.diff(values) < 0)
+        if not len(backwards):
+            rising[source] = Stamps(values - values[0], unit)
+        elif strict:
+            raise InputError(
+                f"The order of the frames disagrees with {source} at frame {kept[backwards[0] + 1]}: "
+                "choose one run with --frames, or give --fps to keep this order."
+            )
+    return rising
+
+
+def settle_clock(timing: Timing, kept: range, fps: float | None = None) -> Clock:
+    """The clock of the `kept` frames. The file's sources must agree, unless the user's `fps` sets the rate."""
+    stamps = _rising_stamps(timing, kept, strict=not fps)
+    numbers = np.arange(len(kept), dtype=float) * kept.step
+    for values, unit in stamps.values():
+        if unit == COUNT and np.diff(values).min() > 0:
+            numbers = values / usual_step(values) * kept.step
+
+    periods = {"its frame rate": 1 / timing.rate} if timing.rate and 0 < timing.rate < np.inf else {}
+    times, source, finest = None, "its frame rate", 0
+    for name in sorted(stamps, key=lambda name: stamps[name].unit is None):  # known units settle the others
+        values, unit = stamps[name]
+        if unit == COUNT or (ticks := _spread(values, numbers)) is None:
+            continue
+        step, distinct = usual_step(ticks) / kept.step, len(np.unique(values))
+        unit = unit or _unit_of(name, step, {"--fps": 1 / fps} if fps else periods)
+        is_coarse = distinct < len(values) / 2
+        if not (is_coarse and periods):
+            periods[name] = step * unit
+        if distinct > finest:
+            times, source, finest = (ticks - ticks[0]) * unit, name, distinct
+            tolerance = 1e-9 if is_coarse else 0.01  # coarse stamps show pauses, but the rate only roughly
+
+    if not fps and periods and max(periods.values()) > (1 + AGREEMENT) * min(periods.values()):
+        claims = " and ".join(f"{1 / period:.4g} Hz by {name}" for name, period in periods.items())
+        raise InputError(f"The file contradicts itself, with {claims}: give the true rate with --fps.")
+    period = 1 / fps if fps else periods.get(source, next(iter(periods.values()), None))
+    if period is None:
+        return Clock(None, numbers, "")
+    if times is None:
+        return Clock(numbers * period, numbers, "--fps" if fps else source)
+    own_period = usual_step(times) / kept.step
+    numbers = times / own_period
+    if abs(own_period / period - 1) <= tolerance:
+        return Clock(times, numbers, source)
+    return Clock(numbers * period, numbers, f"{source} ({1 / own_period:.4g} Hz), stretched to {1 / period:.4g} Hz")

@@ -1,0 +1,128 @@
+"""FLIR's .fff, .seq and .csq files: a run of frames, each with a directory of its records."""
+
+import struct
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import imagecodecs
+import numpy as np
+
+from thermolib.errors import InputError
+from thermolib.recording.clock import Stamps
+from thermolib.recording.memory import require_memory
+from thermolib.recording.readers.source import SMALLER_FRAMES, Source, damaged, decoding
+from thermolib.recording.stack import Index, Stack
+
+MARK = b"FFF\0"
+PICTURE, CAMERA = 1, 32  # the types of record that are needed
+ENTRY_BYTES = PICTURE_HEADER_BYTES = 32
+LONGEST_PADDING = 2**16
+
+
+class _Calibration(NamedTuple):
+    """The part's emissivity, the temperature (K) that it reflects, and the camera's Planck constants."""
+
+    emissivity: float
+    reflected: float
+    r1: float
+    b: float
+    f: float
+    o: int
+    r2: float
+
+
+class _Frame(NamedTuple):
+    start: int  # of the pixels, in the file
+    length: int
+    order: str
+    shape: tuple[int, int]
+    calibration: _Calibration
+    milliseconds: int
+
+
+@lru_cache(maxsize=4)
+def _celsius_table(calibration: _Calibration) -> np.ndarray:
+    """The part's temperature for each of the 65,536 counts, and NaN where a count is too low to have one."""
+    emissivity, reflected, r1, b, f, o, r2 = np.array(calibration, float)
+    with np.errstate(all="ignore"):
+        reflected_signal = r1 / (r2 * (np.exp(b / reflected) - f))
+        signal = (np.arange(2**16) + o - (1 - emissivity) * reflected_signal) / emissivity
+        kelvin = b / np.log(r1 / (r2 * signal) + f)
+    return np.where((signal > 0) & (kelvin > 0), kelvin - 273.15, np.nan).astype(np.float32)
+
+
+def _directories(source: Source) -> Iterator[dict[int, tuple[int, int]]]:
+    """For each frame, the start and length of its records by their type. The mark alone may be a pixel's value."""
+    start, size = 0, source.size
+    while start < size:
+        header = source.read(start, 32)
+        order = "<" if 100 <= struct.unpack_from("<I", header, 20)[0] < 200 else ">"
+        version, offset, count = struct.unpack_from(order + "III", header, 20)
+        if not 100 <= version < 200 or not 0 < offset + ENTRY_BYTES * count <= size - start:
+            raise damaged(source.name, f"the frame at byte {start} has no directory")
+        entries = struct.iter_unpack(order + "H10xII12x", source.read(start + offset, ENTRY_BYTES * count))
+        used = [(kind, start + place, length) for kind, place, length in entries if kind]
+        end = max([start + offset + ENTRY_BYTES * count, *(place + length for _, place, length in used)])
+        if end > size:
+            raise damaged(source.name, "its last frame ends too early")
+        yield {kind: (place, length) for kind, place, length in reversed(used)}
+
+        start = end
+        if source.read(end, min(4, size - end)) != MARK:
+            padding = source.read(end, min(LONGEST_PADDING, size - end))
+            if MARK not in padding and end + len(padding) < size:
+                raise damaged(source.name, f"no frame follows byte {end}")
+            start = end + padding.find(MARK) if MARK in padding else size
+
+
+def _frames(source: Source) -> Iterator[_Frame]:
+    for records in _directories(source):
+        if PICTURE not in records:
+            continue
+        if CAMERA not in records or records[CAMERA][1] < 0x38C:
+            raise InputError(f"{source.name} has a frame without calibration: export the counts from ResearchIR.")
+        camera = source.read(records[CAMERA][0], 0x38C)
+        order = "<" if camera[0] == 2 else ">"
+        constants = (("f", 0x20), ("f", 0x28), ("fff", 0x58), ("if", 0x308))
+        calibration = _Calibration(*(v for form, at in constants for v in struct.unpack_from(order + form, camera, at)))
+        seconds, milliseconds = struct.unpack_from(order + "II", camera, 0x384)
+
+        start, length = records[PICTURE]
+        header = source.read(start, 6)
+        order = "<" if header[0] == 2 else ">"
+        width, height = struct.unpack_from(order + "HH", header, 2)
+        pixels = (start + PICTURE_HEADER_BYTES, length - PICTURE_HEADER_BYTES)
+        yield _Frame(*pixels, order, (height, width), calibration, 1000 * seconds + (milliseconds & 0xFFFF))
+
+
+def _counts(source: Source, frame: _Frame) -> np.ndarray:
+    raw_length = 2 * frame.shape[0] * frame.shape[1]
+    opening = source.read(frame.start, 4)
+    if opening not in (b"\x89PNG", b"\xff\xd8\xff\xf7", b"\xff\xd8\xff\xe8") and frame.length >= raw_length:
+        return source.array(frame.start, frame.order + "u2", frame.shape)
+    require_memory(4 * raw_length, SMALLER_FRAMES)
+    content = source.read(frame.start, frame.length)
+    with decoding(source.name):
+        if opening == b"\x89PNG":
+            return imagecodecs.png_decode(content).byteswap().reshape(frame.shape)  # FLIR swaps each pixel's bytes
+        return imagecodecs.jpegls_decode(content).reshape(frame.shape)
+
+
+def open_flir(source: Source) -> Stack:
+    """Temperatures in °C, by the calibration, emissivity and reflected temperature in each frame."""
+    if source.size < 32 or source.read(0, 4) != MARK:
+        raise InputError(f"{source.name} does not start as FLIR's files do: export CSV or 16-bit TIFF frames instead.")
+    frames = list(_frames(source))
+    if len({frame.shape for frame in frames}) != 1 or 0 in frames[0].shape:
+        raise InputError(f"{source.name} holds no frames of one size: export one recording to a file.")
+    if np.isnan(_celsius_table(frames[0].calibration)).all():
+        raise InputError(f"{source.name} has no usable calibration or emissivity: export the counts from ResearchIR.")
+
+    def read(index: Index) -> np.ndarray:
+        images = [_celsius_table(one.calibration).take(_counts(source, one)[index[1:]]) for one in frames[index[0]]]
+        return images[0][None] if len(images) == 1 else np.stack(images)
+
+    stack = Stack("temperatures", (len(frames), *frames[0].shape), read, chunk=0, time_axis=0, unit="°C")
+    stack.timing.stamps["the frames' stamps"] = Stamps(np.array([one.milliseconds for one in frames], float), 1e-3)
+    return stack

@@ -1,0 +1,48 @@
+"""MATLAB's .mat files."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from scipy import io
+
+from thermolib.errors import InputError
+from thermolib.recording.memory import require_memory
+from thermolib.recording.readers.hdf5 import open_hdf5
+from thermolib.recording.readers.source import Source, decoding
+from thermolib.recording.readers.variables import DEEPEST, choose_frames
+from thermolib.recording.stack import Stack
+
+BYTES = {"double": 8, "single": 4}
+
+
+def _flatten(name: str, path: str, node: Any) -> Iterator[tuple[str, np.ndarray]]:
+    """Every array in the structs and cells under `node`, by its path."""
+    if path.count("/") > DEEPEST:
+        raise InputError(f"{name} nests structs more than {DEEPEST} deep: save the frames nearer its top.")
+    if isinstance(node, np.ndarray) and node.dtype == object:
+        node = list(node.ravel(order="F"))
+    if isinstance(node, io.matlab.mat_struct):
+        node = {key: getattr(node, key) for key in node._fieldnames}
+    if isinstance(node, dict | list):
+        for key, child in node.items() if isinstance(node, dict) else enumerate(node, 1):
+            if not str(key).startswith("__"):
+                yield from _flatten(name, f"{path}/{key}", child)
+    else:
+        yield path[1:], np.asarray(node)
+
+
+def open_mat(source: Source) -> Stack:
+    """The frames among the file's variables. Before version 7.3 the file can only be unpacked whole."""
+    if source.read(0, 8) == b"\x89HDF\r\n\x1a\n":  # as Octave writes it
+        return open_hdf5(source, is_matlab=True)
+    if source.size > 520 and source.read(512, 4) == b"\x89HDF":
+        return open_hdf5(source, is_matlab=True)
+    with decoding(source.name):
+        listed = io.whosmat(source.file)
+    unpacked = sum(math.prod(shape) * BYTES.get(kind, 2) for _, shape, kind in listed)
+    require_memory(max(unpacked, source.size), "save it as .npy or with -v7.3, and then use --bin, --crop or --frames")
+    with decoding(source.name):
+        content = io.loadmat(source.file, squeeze_me=True, struct_as_record=False)
+    return choose_frames(source.name, dict(_flatten(source.name, "", content)), source.variable)

@@ -1,0 +1,67 @@
+"""Grey video, through the optional package PyAV."""
+
+from collections.abc import Generator
+from typing import Any
+
+import numpy as np
+
+from thermolib.errors import InputError
+from thermolib.recording.clock import Stamps
+from thermolib.recording.readers.picture import grey
+from thermolib.recording.readers.source import NoFrames, Source, damaged, decoding
+from thermolib.recording.stack import Stack
+
+COLOUR_TOLERANCE = 0.03  # of the full range: compression tints grey a little
+
+
+def _grey_levels(picture: Any, name: str) -> np.ndarray:
+    colours = "rgb48le" if picture.format.components[0].bits > 8 else "rgb24"
+    with decoding(name):
+        values = picture.to_ndarray(format=None if picture.format.name.startswith("gray") else colours)
+    return grey(values, name, COLOUR_TOLERANCE * np.iinfo(values.dtype).max if values.ndim == 3 else 0)
+
+
+def open_video(source: Source) -> Stack:
+    """The grey levels of the first video stream, at the times at which its frames are played."""
+    try:
+        import av
+    except ImportError as error:
+        raise InputError(
+            f"{source.name} is a video: install its reader with pip install 'thermolib[video]', or export frames."
+        ) from error
+    assert source.path, "videos are not read from folders or zips"
+    path = str(source.path.absolute())
+    with decoding(source.name), av.open(path) as container:
+        if not container.streams.video:
+            raise NoFrames(f"{source.name} holds no pictures: export the recording again.")
+        stream = container.streams.video[0]
+        if stream.codec_context is None:
+            raise NotImplementedError("its video codec")
+        packets = [(one.pts, one.is_corrupt) for one in container.demux(stream) if one.size and not one.is_discard]
+        shape = (len(packets), stream.codec_context.height, stream.codec_context.width)
+        tick, rate = float(stream.time_base or 0), stream.guessed_rate
+    if not packets or any(is_corrupt for _, is_corrupt in packets):
+        raise damaged(source.name, "a frame is incomplete")
+
+    def decode() -> Generator[tuple[int, Any], None, None]:
+        with decoding(source.name), av.open(path) as container:
+            yield from enumerate(container.decode(video=0))
+
+    pictures = decode()
+    source.open_files.callback(pictures.close)
+
+    def frame(number: int) -> np.ndarray:
+        """Frames are asked for in order, so the video is decoded once."""
+        for count, picture in pictures:
+            if count == number and (picture.height, picture.width) == shape[1:]:
+                return _grey_levels(picture, source.name)
+        raise damaged(source.name, f"frame {number} cannot be decoded")
+
+    stack = Stack.of_frames("video", shape, frame)
+    stack.unit = "grey levels"
+    ticks = np.sort(np.array([np.nan if pts is None else pts for pts, _ in packets], float))
+    if rate and not np.any(np.abs(np.diff(ticks) * tick * float(rate) - 1) > 0.5):
+        stack.timing.rate = float(rate)  # the stamps are this rate, rounded
+    else:
+        stack.timing.stamps["the video's stamps"] = Stamps(ticks, tick)
+    return stack

@@ -79,3 +79,10 @@ def test_a_record_that_starts_too_late_is_refused(buried):
 def test_pure_noise_is_accepted():
     frames = np.random.default_rng(0).normal(295, 0.025, (100, 20, 24)).astype(np.float32)
     assert abs(temperature_rise(filmed(frames)).frames.mean()) < 0.005
+
+
+def test_bad_frames_are_filled_in(buried):
+    frames = buried.frames.copy()
+    frames[0], frames[90], frames[200, 20:] = 0, 400, 0
+    rise = temperature_rise(filmed(frames), start=6)
+    assert not rise.dead.any() and np.sqrt(np.mean((rise.frames - buried.rise[6:]) ** 2)) < 0.03

@@ -1,5 +1,7 @@
 import shutil
-import struct
+import subprocess
+import sys
+import zipfile
 from types import SimpleNamespace
 
 import h5py
@@ -36,6 +38,11 @@ def save_v73_cells(path, frames):
         file.create_dataset("run/frames", data=np.array(references)[:, None], dtype=h5py.ref_dtype)
 
 
+def save_frame_chunks(path, frames):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("frames", data=last(frames), chunks=(12, 16, 3), compression="gzip")
+
+
 SAVERS = {
     "first.npy": np.save,
     "last.npy": lambda p, f: np.save(p, np.ascontiguousarray(last(f))),
@@ -50,6 +57,9 @@ SAVERS = {
     "v73cells.mat": save_v73_cells,
     "plain.h5": lambda p, f: save_hdf5(p, {"camera/frames": f, "camera/name": "x", "unset": h5py.Empty("f")}),
     "each.h5": lambda p, f: save_hdf5(p, {f"frame_{n}": frame for n, frame in enumerate(f)}),
+    "groups.h5": lambda p, f: save_hdf5(p, {f"frame{n}/image": frame for n, frame in enumerate(f)}),
+    "packed.npz": lambda p, f: np.savez_compressed(p, data=last(f)[None]),
+    "chunks.h5": save_frame_chunks,
     "pages.tif": tifffile.imwrite,
 }
 
@@ -62,7 +72,7 @@ def test_every_container_gives_the_same_frames(tmp_path, flash, name):
     np.testing.assert_array_equal(recording.frames, flash)
 
 
-@pytest.mark.parametrize("name", ["first.npy", "last.npy", "fortran.npy", "v73.mat", "pages.tif"])
+@pytest.mark.parametrize("name", SAVERS)
 def test_a_window_is_cut_and_binned_while_reading(tmp_path, flash, name, monkeypatch):
     monkeypatch.setattr(stack, "BLOCK_VALUES", 1000)
     SAVERS[name](tmp_path / name, flash)
@@ -119,30 +129,8 @@ def test_researchir_stamps_give_the_times(tmp_path, flash):
     assert recording.unit == "Temperature (C)"
 
 
-def test_ptw(tmp_path, flash):
-    counts, header = (100 * flash).astype("<u2"), bytearray(b"CED".ljust(600, b"\0"))
-    for form, offset, values in (
-        ("<II", 11, (600, 20)),
-        ("<I", 27, (40,)),
-        ("<HH", 377, (16, 12)),
-        ("<f", 403, (0.25,)),
-    ):
-        struct.pack_into(form, header, offset, *values)
-    (tmp_path / "a.ptw").write_bytes(header + b"".join(b"x" * 20 + frame.tobytes() for frame in counts))
-    recording = load(tmp_path / "a.ptw")
-    np.testing.assert_array_equal(recording.frames, counts)
-    assert recording.times[4] == 1
-
-
-def refusal(path, **options):
-    with pytest.raises(InputError) as caught:
-        load(path, **options)
-    assert "\n" not in str(caught.value)
-    return str(caught.value)
-
-
 @pytest.mark.parametrize("name", ["first.npy", "many.npz", "struct.mat", "v73.mat", "plain.h5", "pages.tif"])
-def test_empty_and_truncated_files_are_named_as_such(tmp_path, flash, name):
+def test_empty_and_truncated_files_are_named_as_such(tmp_path, refusal, flash, name):
     SAVERS[name](path := tmp_path / name, flash)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
     assert "cut short" in refusal(path)
@@ -161,22 +149,23 @@ def test_empty_and_truncated_files_are_named_as_such(tmp_path, flash, name):
         (np.random.default_rng(0).normal(size=(20, 24, 30)), {}, "--time-axis"),
         (np.arange(729.0).reshape(9, 9, 9), {"time_axis": "first", "crop": "20:30,:"}, "selects nothing"),
         (np.arange(729.0).reshape(9, 9, 9), {"time_axis": "first", "frames": "a"}, "START:STOP"),
-        (np.array([{}], object), {}, "damaged"),
+        (np.array([{}], object), {}, "Python objects"),
+        (np.ones((9, 9, 9), complex), {}, "complex numbers"),
     ],
 )
-def test_unusable_arrays_get_their_cause(tmp_path, array, options, words):
+def test_unusable_arrays_get_their_cause(tmp_path, refusal, array, options, words):
     np.save(tmp_path / "a.npy", array)
     assert words in refusal(tmp_path / "a.npy", **options)
 
 
-def test_several_arrays_need_a_choice(tmp_path, flash):
+def test_several_arrays_need_a_choice(tmp_path, refusal, flash):
     io.savemat(tmp_path / "a.mat", {"raw": last(flash), "s": {"Cleaned": last(flash) + 1}})
     assert all(word in refusal(tmp_path / "a.mat") for word in ("raw", "s.Cleaned", "--variable"))
     assert "raw or s.Cleaned" in refusal(tmp_path / "a.mat", variable="other")
     np.testing.assert_array_equal(load(tmp_path / "a.mat", variable="cleaned").frames, flash + 1)
 
 
-def test_unsuitable_frames_and_formats_name_the_remedy(tmp_path):
+def test_unsuitable_frames_and_formats_name_the_remedy(tmp_path, refusal):
     for n in range(4):
         Image.new("L", (9, 8 + (n == 2)), n).save(tmp_path / f"{n}.png")
     assert "2.png is 9×9 but 0.png is 8×9" in refusal(tmp_path)
@@ -187,7 +176,7 @@ def test_unsuitable_frames_and_formats_name_the_remedy(tmp_path):
         assert "export" in refusal(file)
 
 
-def test_a_recording_too_large_for_memory_is_refused_unread_and_fits_when_binned(tmp_path, flash, monkeypatch):
+def test_a_recording_too_large_for_memory_is_refused_unread_and_fits_when_binned(tmp_path, refusal, flash, monkeypatch):
     with h5py.File(tmp_path / "huge.h5", "w") as file:
         file.create_dataset("frames", (10**6, 2000, 2000), "u2", chunks=(1, 100, 100))
     assert "--bin, --crop or --frames" in refusal(tmp_path / "huge.h5")
@@ -213,4 +202,72 @@ def test_third_party_files(samples):
     np.testing.assert_array_equal(matlab.frames, hdf5.frames)
     np.testing.assert_allclose(matlab.times, hdf5.times)
     assert hdf5.frames.shape == (1000, 100, 100) and hdf5.frames[0, 0, 0] == pytest.approx(293.15)
-    assert load(samples / "ptw/lwir.ptw").frames.shape == (100, 68, 75)
+
+
+def test_links_that_loop_are_passed_over_or_named(tmp_path, refusal, flash):
+    with h5py.File(path := tmp_path / "a.h5", "w") as file:
+        file["run/back"] = file.create_group("run")
+        file["self"], file["gone"] = h5py.SoftLink("/self"), h5py.ExternalLink("gone.h5", "/")
+    assert "loop" in refusal(path)
+    with h5py.File(path, "a") as file:
+        file["run/frames"] = flash
+    np.testing.assert_array_equal(load(path).frames, flash)
+
+
+def test_very_deep_nesting_is_named(tmp_path, refusal, flash):
+    save_hdf5(tmp_path / "a.h5", {"g/" * 1200 + "frames": flash})
+    assert "deep" in refusal(tmp_path / "a.h5")
+
+
+def test_a_missing_decoder_is_named(tmp_path, refusal):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        options = {"chunks": (9, 9, 9), "compression": 32001, "allow_unknown_filter": True}
+        file.create_dataset("frames", (9, 9, 9), "u2", **options).id.write_direct_chunk((0, 0, 0), b"packed")
+    assert "decoder that is missing" in refusal(tmp_path / "a.h5")
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for n in range(3):
+            archive.writestr(f"{n}.csv", "1,2\n3,4")
+            archive.filelist[-1].compress_type = 9
+    assert "Deflate64" in refusal(tmp_path / "a.zip")
+
+
+def test_permissions_and_our_own_bugs_are_not_blamed_on_the_file(tmp_path, refusal, flash, monkeypatch):
+    def fail(error):
+        def failing(*arguments, **options):
+            raise error
+
+        return failing
+
+    save_hdf5(tmp_path / "a.h5", {"frames": flash})
+    monkeypatch.setattr(stack.Window, "bin", fail(IndexError("a bug")))
+    with pytest.raises(IndexError):
+        load(tmp_path / "a.h5")
+    monkeypatch.setattr(h5py, "File", fail(PermissionError(13, "Permission denied")))
+    assert refusal(tmp_path / "a.h5") == "a.h5 cannot be read: permission denied."
+
+
+UNDER_A_LIMIT = """
+import resource, sys
+import numpy as np, psutil
+from thermolib import InputError, load
+resource.setrlimit(resource.RLIMIT_AS, [psutil.Process().memory_info().vms + 500_000_000] * 2)
+for path in sys.argv[1:]:
+    try:
+        load(path)
+    except InputError as error:
+        print("of memory" in str(error), load(path, crop="0:12,0:16").frames[:, 0, 0].argmax())
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit -v and sparse files")
+def test_under_a_memory_limit_a_huge_file_is_refused_and_a_small_crop_works(tmp_path, flash):
+    shape, paths = (40, 4000, 5000), [tmp_path / name for name in ("a.npy", "a.tif", "a.h5")]
+    with h5py.File(paths[2], "w") as file:
+        for array in (
+            np.lib.format.open_memmap(paths[0], "w+", "f4", shape),
+            tifffile.memmap(paths[1], shape=shape, dtype="f4"),
+            file.create_dataset("frames", shape, "f4", chunks=(1, 100, 100)),
+        ):
+            array[:, :12, :16] = flash
+    result = subprocess.run([sys.executable, "-c", UNDER_A_LIMIT, *paths], capture_output=True, text=True)
+    assert result.stdout.splitlines() == ["True 3"] * 3, result.stderr

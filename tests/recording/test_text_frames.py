@@ -1,15 +1,26 @@
+import io
+
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from thermolib import InputError
-from thermolib.recording.text_frames import parse_frame
+from thermolib import InputError, load
+from thermolib.recording.readers.source import Source
+from thermolib.recording.readers.text import open_text
 
 FRAME = np.array([[21.5, -3.25, 20.0, 1021.75, 8.5], [19.05, 22.5, 23.0, 0.5, 7.25], [18.0, 24.5, 25.5, 6.5, 2.5]] * 2)
+NOISY = np.random.default_rng(0).normal(22, 0.2, (8, 10)).round(1)
 
 
-def text(separator, decimal=".", end="\n", cell="{}"):
-    return "".join(separator.join(cell.format(v).replace(".", decimal) for v in row) + end for row in FRAME)
+def parse(content, encoding="utf-8"):
+    stack = open_text(Source("a.csv", io.BytesIO(content.encode(encoding))))
+    return np.squeeze(stack.read((slice(None),) * 3))
+
+
+def text(separator, decimal=".", end="\n", cell="{}", frame=FRAME):
+    return "".join(separator.join(cell.format(v).replace(".", decimal) for v in row) + end for row in frame)
 
 
 FORMS = {
@@ -29,23 +40,31 @@ FORMS = {
     "IRBIS": "[Settings]\nShotRange=290,000;310,000\nTempUnit=°C\n\n[Data]\n" + text(";", end=";\r\n"),
     "pandas": pd.DataFrame(FRAME).to_csv(),
     "named columns": pd.DataFrame(FRAME).add_prefix("x").to_csv(index=False),
+    "labels of a region": pd.DataFrame(FRAME, range(50, 56), range(100, 105)).to_csv(),
+    "labels in millimetres": pd.DataFrame(FRAME, np.arange(6) / 3, np.arange(5) / 3).to_csv(float_format="%.2f"),
+    "labels with no corner": pd.DataFrame(FRAME).to_csv(index_label=False),
+    "labels with no corner, aligned": pd.DataFrame(FRAME).to_string(),
+    "labels in words": pd.DataFrame(FRAME, [f"row {y}" for y in range(6)]).add_prefix("x").to_csv(),
+    "decimal commas and comma-space": text(", ", ","),
+    "double line ends": text(",", end="\r\r\n"),
+    "units in the cells": text(";", cell="{} °C"),
     "row label": "Frame 1," + text(",").replace("\n", "\n,")[:-1],
 }
 
 
 @pytest.mark.parametrize("form", FORMS)
 def test_a_frame_as_people_save_it(form):
-    np.testing.assert_array_equal(parse_frame(FORMS[form].encode(), "a.csv")[0], FRAME)
+    np.testing.assert_array_equal(parse(FORMS[form]), FRAME)
 
 
 def test_a_ramp_is_not_taken_for_labels():
     ramp = np.add.outer(np.arange(5), np.arange(6))
     content = "\n".join(",".join(map(str, row)) for row in ramp)
-    np.testing.assert_array_equal(parse_frame(content.encode(), "a.csv")[0], ramp)
+    np.testing.assert_array_equal(parse(content), ramp)
 
 
 def test_a_header_in_another_encoding_and_a_missing_value():
-    frame, _ = parse_frame(("Temperatur in °C\n" + text(";").replace("-3.25", "")).encode("cp1252"), "a.csv")
+    frame = parse("Temperatur in °C\n" + text(";").replace("-3.25", ""), "cp1252")
     np.testing.assert_array_equal(frame, np.where(FRAME < 0, np.nan, FRAME))
 
 
@@ -55,16 +74,70 @@ def test_a_header_in_another_encoding_and_a_missing_value():
         ("", "no table"),
         ("Just words\nand more\n", "no table"),
         (text(",")[:-10], "cut short"),
-        (text(",") + "Frame 2\n" + text(","), "more than one frame"),
+        (text(",") + "Frame 2\n" + text(",", frame=FRAME[:4]), "4×5 but 1 of a.csv is 6×5"),
+        (text(",", ",", cell="{:.1f}", frame=NOISY), "between and inside"),
+        (text("\t", cell="{:,.0f}", frame=400 * NOISY), "thousands"),
         (text(",", ","), "between and inside"),
         ("987;1,234;990\n1,002;999;998\n", "digit grouping"),
     ],
 )
 def test_an_ambiguous_or_broken_frame_names_its_cause(content, words):
     with pytest.raises(InputError, match=words):
-        parse_frame(content.encode(), "a.csv")
+        parse(content)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+def test_the_unit_survives_any_encoding(encoding):
+    stack = open_text(Source("a.txt", io.BytesIO(("Unit = °C\n" + text("\t")).encode(encoding))))
+    assert stack.unit == "°C" and stack.shape == (1, 6, 5)
+
+
+@pytest.mark.parametrize(
+    ("header", "separator", "decimal", "cell", "frame"),
+    [
+        ("", ",", ".", "{:06.0f}", 400 * NOISY),
+        ("Units = Counts\n", "\t", ".", "{:,.0f}", 400 * NOISY),
+        ("Units = Temperature (C)\n", "\t", ",", "{:.3f}", NOISY),
+        ("", ";", ",", "{:.3f}", NOISY),
+        ("", "\t", ",", "{:.3f}", NOISY + 273),
+    ],
+)
+def test_three_digits_after_a_comma_are_settled_on_evidence(header, separator, decimal, cell, frame):
+    np.testing.assert_allclose(parse(header + text(separator, decimal, cell=cell, frame=frame)), frame)
+
+
+@pytest.mark.parametrize("missing", ["", "NaN"])
+@pytest.mark.parametrize("header", ["", "Time = 1\n"])
+@pytest.mark.parametrize("widths", [((1, 0), (1, 0)), ((2, 0), (0, 0)), ((0, 0), (7, 0)), ((1, 2), (1, 2))])
+def test_an_empty_border_is_still_a_border(missing, header, widths):
+    frame = np.pad(FRAME, widths, constant_values=np.nan)
+    np.testing.assert_array_equal(parse(header + text(",", frame=frame).replace("nan", missing)), frame)
+
+
+def test_a_border_of_nans_at_the_bottom_and_right_is_kept_too():
+    frame = np.pad(FRAME, ((0, 1), (0, 2)), constant_values=np.nan)
+    np.testing.assert_array_equal(parse(text(",", frame=frame)), frame)
+
+
+@pytest.mark.parametrize("between", ["Frame {}\n", "\n", ",,,,\n", "\nFrame,{}\n\n"])
+def test_all_frames_in_one_file(tmp_path, between):
+    frames = FRAME + np.arange(9)[:, None, None]
+    (tmp_path / "all.csv").write_text(
+        "".join(between.format(n) * (n > 0 or "F" in between) + text(",", frame=f) for n, f in enumerate(frames))
+    )
+    np.testing.assert_array_equal(load(tmp_path / "all.csv").frames, frames.astype(np.float32))
+
+
+@given(
+    st.integers(0, 10_000), st.sampled_from([",", ";", "\t", " ", ", "]), st.sampled_from([0, 1, 2, 4]), st.booleans()
+)
+def test_any_table_is_read_back(seed, separator, digits, decimal_comma):
+    rng = np.random.default_rng(seed)
+    frame = rng.normal(rng.choice([0, 22, 295, 9000]), 10 ** rng.uniform(-1, 2), rng.integers(8, 30, 2)).round(digits)
+    decimal = "," if decimal_comma and separator != "," else "."
+    np.testing.assert_allclose(parse(text(separator, decimal, cell=f"{{:.{digits}f}}", frame=frame)), frame)
 
 
 def test_a_real_irbis_export(samples):
-    frame, settings = parse_frame((samples / "irbis/frame.txt").read_bytes(), "frame.txt")
-    assert frame.shape == (int(settings["imageheight"]), int(settings["imagewidth"])) and np.isfinite(frame).all()
+    frame = parse((samples / "irbis/frame.txt").read_text())
+    assert frame.shape == (164, 1280) and np.isfinite(frame).all() and frame[-1, -1] == 1.899

@@ -24,9 +24,12 @@ def find_stray_frames(probe: np.ndarray) -> np.ndarray:
     usual = np.median(jumps[jumps > 0])
     large = np.flatnonzero(jumps > CLEAR * usual)
     for before in large:
+        if stray[before]:
+            continue
+        earlier = np.flatnonzero(~stray[:before])
+        pace = _distance(probe[earlier[-1]], probe[before]) if len(earlier) else 0  # a lamp's pulse rises gradually
         for last in large[(large > before) & (large <= before + LONGEST_RUN)]:
-            across = _distance(probe[before], probe[last + 1])
-            if not stray[before] and min(jumps[before], jumps[last]) > CLEAR * across:
+            if min(jumps[before], jumps[last]) > CLEAR * max(pace, _distance(probe[before], probe[last + 1])):
                 stray[before + 1 : last + 1] = True
                 break
 
@@ -40,20 +43,20 @@ def find_stray_frames(probe: np.ndarray) -> np.ndarray:
 
 
 def _stray_at_start(probe: np.ndarray, usual: float) -> int:
-    """How many of the first frames jump about before the recording settles."""
-    jumps = _distance(probe[1:], probe[:-1])
-    counts = [count for count in range(1, len(jumps)) if jumps[:count].min() > CLEAR * max(jumps[count], usual)]
-    return max(counts, default=0)
+    """How many of the first frames lie far from where the recording then settles."""
+    for count in range(len(probe) - 2, 0, -1):
+        pace = max(usual, _distance(probe[count], probe[count + 1]))
+        if _distance(probe[:count], probe[count]).min() > CLEAR * pace:
+            return count
+    return 0
 
 
 def _is_heating_start(probe: np.ndarray, count: int, usual: float) -> bool:
-    """Could the first `count` frames be the cold frame before a flash, or the flash itself?"""
+    """Could the first `count` frames be the cold ones before the heating, or the flash itself?"""
     means = probe.mean(axis=1)
-    if means[count:].max() - means[count] > CLEAR * usual:  # the heating is still to come
+    if count == 1 and means[1:].max() - means[1] > CLEAR * usual:  # the heating is still to come
         return False
-    steps = np.sign(np.diff(probe[-20:], axis=0))
-    is_noisy = np.mean(steps[1:] * steps[:-1] < 0) > 0.3
-    largest_flat_patch = np.unique(probe[0], return_counts=True)[1].max() / probe.shape[1]
-    next_flat_patch = np.unique(probe[count], return_counts=True)[1].max() / probe.shape[1]
-    is_far = _distance(probe[0], probe[count]) > CLEAR * _distance(probe[count], probe[-1])
-    return not (is_noisy and is_far and largest_flat_patch > 2 * next_flat_patch + SMALLEST_SHARE)
+    if _distance(probe[0], probe[count]) < CLEAR * _distance(probe[count], probe[-1]):
+        return True  # the jump is in proportion to the cooling
+    is_no_picture = (probe[:count] == 0) | (probe[:count] > probe[count] + CLEAR * usual)
+    return bool(is_no_picture.mean(axis=1).min() < SMALLEST_SHARE)

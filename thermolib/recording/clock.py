@@ -8,6 +8,7 @@ import numpy as np
 from thermolib.errors import InputError
 
 DAY = 86400
+RATE = "its stated frame rate"
 AGREEMENT = 0.05  # two clocks within this share of each other tell the same time
 COUNT = 0.0  # the unit of stamps that only count frames
 
@@ -46,30 +47,34 @@ def usual_step(ticks: np.ndarray) -> float:
     return float(steps[steps < 1.6 * middle].mean())
 
 
+def _is_coarse(stamps: np.ndarray) -> bool:
+    """Do they tick more slowly than the frames come, as whole seconds do?"""
+    return len(np.unique(stamps)) < 0.9 * len(stamps)
+
+
 def _spread(stamps: np.ndarray, numbers: np.ndarray) -> np.ndarray | None:
-    """Times from stamps that repeat, such as whole seconds. Only the frames at which they change tell the time."""
-    changes = np.flatnonzero(np.diff(stamps)) + 1
-    if len(changes) == len(stamps) - 1:
+    """Rising times from stamps that may repeat. Only the frames at which they change tell the time."""
+    changes = np.flatnonzero(np.diff(stamps, prepend=stamps[0] if _is_coarse(stamps) else -np.inf))
+    if len(changes) == len(stamps):
         return stamps
     if len(changes) < 2:
         return None
     period = np.polyfit(numbers[changes], stamps[changes], 1)[0]
     late = stamps[changes] - period * numbers[changes]
-    if np.ptp(late) < 1.5 * period * usual_step(numbers):  # an even clock shows each change up to a frame late
-        return period * numbers
-    return period * numbers + np.interp(numbers, numbers[changes], np.maximum.accumulate(late))
+    if _is_coarse(stamps) and np.ptp(late) < 1.5 * period * usual_step(numbers):
+        return period * numbers  # an even clock, which shows each change up to a frame late
+    return period * numbers + np.interp(numbers, numbers[changes], late)
 
 
-def _unit_of(source: str, step: float, periods: dict[str, float]) -> float:
-    """The unit of stamps that name none, from their `step` and the frame period by other sources."""
-    if not periods:
+def _unit_of(source: str, step: float, period: float | None) -> float:
+    """The unit of stamps that name none, from their `step` and the frame `period` by another source."""
+    if period is None:
         if 1e-4 < step < 0.99:
             return 1.0
         raise InputError(
             f"The unit of {source} is not given, and a step of {step:.4g} may be in seconds, milliseconds or "
             "frames: give the frame rate with --fps, or name the unit, as in time_s or time_ms."
         )
-    period = next(iter(periods.values()))
     units = [1, 1e-3, 1e-6, 1e-9, DAY, *([period] if abs(step - 1) < 1e-9 else [])]
     return next((unit for unit in units if abs(step * unit / period - 1) < AGREEMENT), 1.0)
 
@@ -102,31 +107,26 @@ def settle_clock(timing: Timing, kept: range, fps: float | None = None) -> Clock
         if unit == COUNT and np.diff(values).min() > 0:
             numbers = values / usual_step(values) * kept.step
 
-    periods = {"its frame rate": 1 / timing.rate} if timing.rate and 0 < timing.rate < np.inf else {}
-    times, source, finest = None, "its frame rate", 0
-    for name in sorted(stamps, key=lambda name: stamps[name].unit is None):  # known units settle the others
-        values, unit = stamps[name]
-        if unit == COUNT or (ticks := _spread(values, numbers)) is None:
-            continue
-        step, distinct = usual_step(ticks) / kept.step, len(np.unique(values))
-        unit = unit or _unit_of(name, step, {"--fps": 1 / fps} if fps else periods)
-        is_coarse = distinct < len(values) / 2
-        if not (is_coarse and periods):
-            periods[name] = step * unit
-        if distinct > finest:
-            times, source, finest = (ticks - ticks[0]) * unit, name, distinct
-            tolerance = 1e-9 if is_coarse else 0.01  # coarse stamps show pauses, but the rate only roughly
+    periods = {RATE: 1 / timing.rate} if timing.rate and 0 < timing.rate < np.inf else {}
+    clocks = {}
+    for source in sorted(stamps, key=lambda source: stamps[source].unit is None):  # known units settle the others
+        values, unit = stamps[source]
+        if unit != COUNT and (ticks := _spread(values, numbers)) is not None:
+            step = usual_step(ticks) / kept.step
+            unit = unit or _unit_of(source, step, 1 / fps if fps else next(iter(periods.values()), None))
+            clocks[source], periods[source] = (ticks - ticks[0]) * unit, step * unit
+    coarse = [source for source in clocks if _is_coarse(stamps[source].values)]
+    agreement = AGREEMENT + (2 / len(kept) if coarse else 0)
+    if not fps and periods and max(periods.values()) > (1 + agreement) * min(periods.values()):
+        claims = " and ".join(f"{1 / period:.4g} Hz by {source}" for source, period in periods.items())
+        raise InputError(f"The file gives two frame rates, {claims}: set the true one with --fps.")
 
-    if not fps and periods and max(periods.values()) > (1 + AGREEMENT) * min(periods.values()):
-        claims = " and ".join(f"{1 / period:.4g} Hz by {name}" for name, period in periods.items())
-        raise InputError(f"The file contradicts itself, with {claims}: give the true rate with --fps.")
-    period = 1 / fps if fps else periods.get(source, next(iter(periods.values()), None))
-    if period is None:
-        return Clock(None, numbers, "")
-    if times is None:
-        return Clock(numbers * period, numbers, "--fps" if fps else source)
-    own_period = usual_step(times) / kept.step
-    numbers = times / own_period
-    if abs(own_period / period - 1) <= tolerance:
-        return Clock(times, numbers, source)
-    return Clock(numbers * period, numbers, f"{source} ({1 / own_period:.4g} Hz), stretched to {1 / period:.4g} Hz")
+    if not clocks:
+        rate = fps or (periods and timing.rate)
+        return Clock(numbers / rate, numbers, "--fps" if fps else RATE) if rate else Clock(None, numbers, "")
+    source = max(clocks, key=lambda source: len(np.unique(stamps[source].values)))
+    numbers = clocks[source] / periods[source]
+    rate = fps or (timing.rate if source in coarse and RATE in periods else None)
+    if rate and (source in coarse or abs(rate * periods[source] - 1) > 0.01):
+        return Clock(numbers / rate, numbers, f"{source} ({1 / periods[source]:.4g} Hz), set to {rate:.4g} Hz")
+    return Clock(clocks[source], numbers, source)

@@ -114,14 +114,18 @@ def _offset_steps(curve: np.ndarray, clock: np.ndarray, good: np.ndarray) -> np.
 
 
 def _is_stretched(probe: np.ndarray) -> bool:
-    """Do the lowest and highest values of the frames stay put while the picture between them changes?"""
-    if len(probe) < 8:
+    """Does the picture change while the ends of its range, or its mean, stay put? Heating would move them too."""
+    if len(probe) < 8 or probe.shape[1] < 8:
         return False
     periods = np.array_split(np.arange(len(probe)), 8)
-    drift = np.ptp([probe[period].mean(axis=0) for period in periods], axis=0)
+    pictures = np.array([probe[period].mean(axis=0) for period in periods])
+    drift = np.ptp(pictures, axis=0)
     moving = probe[:, drift >= 0.25 * np.median(drift)]  # a steady reference in the picture is no end of its range
     ends = np.c_[moving.min(axis=1), moving.max(axis=1)]
-    return bool(np.ptp([ends[period].mean(axis=0) for period in periods], axis=0).max() < 0.5 * np.median(drift))
+    ends_drift = np.ptp([ends[period].mean(axis=0) for period in periods], axis=0).max()
+    change = pictures[-1] - pictures[0]
+    is_more_than_noise = np.mean(np.diff(change) ** 2) < np.mean(change**2)  # neighbours change alike
+    return bool(is_more_than_noise and min(ends_drift, np.ptp(pictures.mean(axis=1))) < 0.5 * np.median(drift))
 
 
 def count_dropped(clock: np.ndarray) -> int:

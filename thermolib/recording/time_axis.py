@@ -34,7 +34,7 @@ def _cools_from_a_cusp(frames: np.ndarray) -> bool:
     if len(fall) < 8 or np.diff(fall).min() < -0.03 * fall.max():
         return False
     drops = np.diff(fall)
-    is_abrupt = drops[:2].max() > max(2.2 * drops[3:].max(), 0.05 * np.ptp(level))
+    is_abrupt = drops[:2].max() > max(2.5 * drops[3:].max(), 0.05 * np.ptp(level))
     return bool(is_abrupt and drops[1:4].min() > 0.03 * drops.max() and fall[-1] > 1.15 * fall[4])
 
 
@@ -75,8 +75,8 @@ def _clear_axis(stack: Stack, spans: Sequence[range]) -> tuple[int, str] | None:
     starts_lowest = np.array([frames[0].mean() < frames.mean() for frames in readings])
     # A scene can mimic each sign alone: a lamp close to one edge, a source at another, the noise of detector rows.
     signs = {
-        "the temperature cools along it as after a flash or lamp": cools & (starts_lowest | longest),
-        "heat spreads along it from an evenly cold start": spreads & longest,
+        "the temperature cools along it as after a flash or lamp": cools & (starts_lowest | longest | persists),
+        "heat spreads along it from an evenly cold start": spreads & longest & (persists == persists.any()),
         "the picture's fine pattern persists along it while its level changes": persists & swings & longest,
     }
     plausible = np.flatnonzero(np.any([cools, *signs.values()], axis=0))

@@ -68,7 +68,7 @@ def _text(by_path: Variables, *paths: str) -> str | None:
     for array in (by_path[path] for path in paths if path in by_path):
         if array.dtype.kind in "SUO" and 0 < math.prod(array.shape) <= 3:
             words = np.ravel(array[()])
-            return " ".join(word.decode(errors="replace") if isinstance(word, bytes) else str(word) for word in words)
+            return ",".join(word.decode(errors="replace") if isinstance(word, bytes) else str(word) for word in words)
     return None
 
 
@@ -81,7 +81,7 @@ def _unit(path: str, by_path: Variables) -> str | None:
 
 def _labelled_axis(labels: str) -> int | None:
     """Where time is among labels such as "TYX" or "y x time"."""
-    names = re.findall(r"\w+", labels) if re.search(r"\W", labels) else list(labels)
+    names = re.split(r" *[, ] *", labels) if re.search(r"\W", labels) else list(labels)
     timed = [axis for axis, name in enumerate(names) if vocabulary.time_name(name)[0]]
     return timed[0] if len(names) == 3 and len(timed) == 1 else None
 

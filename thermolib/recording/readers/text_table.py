@@ -53,10 +53,10 @@ def parse_table(rows: list[str], separator: str, name: str, unit: str | None = N
     if separator == COMMA_AND_SPACE:
         rows, separator = [re.sub(r", +|,$", "\t", row) for row in rows], "\t"
     widths = [len(_cells(row, separator)) for row in rows]
-    lengths = [len(_cells(row.rstrip(" " + separator), separator)) for row in rows]
+    trimmed = [row.rstrip(" " + separator) for row in rows]
+    lengths = [len(_cells(row, separator)) if row else 0 for row in trimmed]
     body = "\n".join(row.strip(" ") for row in rows)
-    if _has_thousands(body, separator, name, unit):
-        body = body.replace(",", "")
+    body = _without_digit_grouping(body, separator, name, unit)
     decimal = "," if separator != "," and "." not in body else "."
     layout = {"sep": r"\s+" if separator == " " else separator, "names": range(max(widths))}
     try:
@@ -66,6 +66,7 @@ def parse_table(rows: list[str], separator: str, name: str, unit: str | None = N
     except pd.errors.ParserError as error:
         raise InputError(f"{name} has a quotation mark that is never closed: export it again.") from error
     has_words = cells[0].notna().any()
+    has_first_column = not all(row.startswith(separator) for row in body.splitlines())
     for column in cells.select_dtypes(exclude="number"):
         cells[column] = cells[column].map(_number)
     table = cells.to_numpy(float, copy=True)
@@ -83,9 +84,12 @@ def parse_table(rows: list[str], separator: str, name: str, unit: str | None = N
         raise InputError(
             f"{name} uses commas both between and inside numbers: export it with decimal points or semicolons."
         )
+    # Empty cells at the right and bottom are padding, unless they continue a border at the top or left.
+    if lengths[0] and has_first_column:
+        table = table[: np.flatnonzero(lengths)[-1] + 1, : max(lengths)]
     if has_words and np.isnan(table[:, 0]).all():
         table = table[:, 1:]
-    return _without_labels(_without_padding(table))
+    return _without_labels(table)
 
 
 def _number(cell: object) -> float:
@@ -99,25 +103,21 @@ def _number(cell: object) -> float:
         return np.nan
 
 
-def _has_thousands(body: str, separator: str, name: str, unit: str | None) -> bool:
-    """Whether a cell such as 8,800 is a whole number. Raises InputError if nothing in the file says."""
+def _without_digit_grouping(body: str, separator: str, name: str, unit: str | None) -> str:
+    """Settles whether cells such as 8,800 are whole numbers. Raises InputError if nothing in the file says."""
     number = r"-?\d[\d.,]*" if separator != "," else r'(?<=")\d[\d.,]*(?=")|-?\d[\d.]*'
     cells = re.findall(number, body[:20000])[:-1]
     grouped = [cell for cell in cells if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell)]
     whole = [cell for cell in cells if re.fullmatch(r"\d{1,3}", cell)]
     if not grouped or len(grouped) + len(whole) < len(cells):
-        return False
-    is_mixed = any(len(cell) == 3 for cell in whole) and any(cell[1] in ".," for cell in grouped)  # 998 and 1,002
-    if not is_mixed:
-        # Semicolons go with decimal commas, and no camera counts beyond 16 bits.
-        if (
-            "." in grouped[0]
-            or separator == ";"
-            or max(int(re.sub(r"\D", "", cell)) for cell in grouped) > LARGEST_COUNT
-        ):
-            return False
-        if unit and separator != ",":
-            return bool(re.search("count|signal|digital|raw|^dl$|^adu$", unit, re.IGNORECASE))
+        return body
+    mark, largest = grouped[0][-4], max(int(re.sub(r"\D", "", cell)) for cell in grouped)
+    if mark != separator and re.search("count|^(dl|adu)$", unit or "", re.IGNORECASE):
+        return body.replace(mark, "")
+    is_mixed = any(len(cell) == 3 for cell in whole) and any(len(cell) == 5 for cell in grouped)  # 998 and 1,002
+    # Semicolons go with decimal commas, and no camera counts beyond 16 bits.
+    if not is_mixed and (unit or mark == "." or separator == ";" or largest > LARGEST_COUNT):
+        return body
     raise InputError(
         f"In {name}, {grouped[0]} may have a decimal mark or a thousands separator: "
         "export it with decimal points and without digit grouping."
@@ -128,22 +128,13 @@ def _is_split_at_decimals(rows: list[str], table: np.ndarray) -> bool:
     """Are these whole numbers really the two halves of numbers with a decimal comma?"""
     cells = re.findall(r"\d+", "\n".join(rows[1:9]))
     padded = [len(cell) for cell in cells if re.match(r"0\d", cell)]
-    if padded and min(padded) > min(map(len, cells[1:])) + 0 and max(padded) < 4:  # 19,05 beside 8,5
+    if padded and min(padded) > min(map(len, cells[1:])) and max(padded) < 4:  # 19,05 beside 8,5
         return True
     table = np.abs(table[1:, np.isfinite(table).any(axis=0)])
     if table.shape[1] % 2 or table.shape[1] < 4:
         return False
     wholes, fractions = (np.nanmean(np.abs(np.diff(table[:, first::2]))) for first in (0, 1))
     return bool(fractions > 3 * wholes + 0.5)
-
-
-def _without_padding(table: np.ndarray) -> np.ndarray:
-    """Drops the empty cells that trailing separators leave. With an empty top or left edge too, they are a border."""
-    filled = ~np.isnan(table)
-    rows, columns = np.flatnonzero(filled.any(axis=1)), np.flatnonzero(filled.any(axis=0))
-    if not len(rows) or rows[0] or columns[0]:
-        return table
-    return table[: rows[-1] + 1, : columns[-1] + 1]
 
 
 def _counts_up(line: np.ndarray) -> bool:

@@ -8,7 +8,7 @@ import numpy as np
 from thermolib.errors import InputError
 
 DAY = 86400
-RATE = "its stated frame rate"
+RATE, NAME_TIMES = "its stated frame rate", "the times in the names"
 AGREEMENT = 0.05  # two clocks within this share of each other tell the same time
 COUNT = 0.0  # the unit of stamps that only count frames
 
@@ -45,6 +45,13 @@ def usual_step(ticks: np.ndarray) -> float:
     steps = np.diff(ticks)
     middle = np.quantile(steps, 0.5, method="lower")
     return float(steps[steps < 1.6 * middle].mean())
+
+
+def _frame_numbers(ticks: np.ndarray) -> np.ndarray:
+    """Counts the frames at rising `ticks`, in whole numbers if the ticks are those of an even clock, rounded."""
+    steps = np.diff(ticks) / usual_step(ticks)
+    is_even = np.abs(steps - steps.round()).max() < 0.3 and steps.min() > 0.5
+    return np.r_[0, np.cumsum(steps.round() if is_even else steps)]
 
 
 def _is_coarse(stamps: np.ndarray) -> bool:
@@ -105,7 +112,7 @@ def settle_clock(timing: Timing, kept: range, fps: float | None = None) -> Clock
     numbers = np.arange(len(kept), dtype=float) * kept.step
     for values, unit in stamps.values():
         if unit == COUNT and np.diff(values).min() > 0:
-            numbers = values / usual_step(values) * kept.step
+            numbers = _frame_numbers(values) * kept.step
 
     periods = {RATE: 1 / timing.rate} if timing.rate and 0 < timing.rate < np.inf else {}
     clocks = {}
@@ -127,6 +134,8 @@ def settle_clock(timing: Timing, kept: range, fps: float | None = None) -> Clock
     source = max(clocks, key=lambda source: len(np.unique(stamps[source].values)))
     numbers = clocks[source] / periods[source]
     rate = fps or (timing.rate if source in coarse and RATE in periods else None)
-    if rate and (source in coarse or abs(rate * periods[source] - 1) > 0.01):
+    if source == NAME_TIMES:
+        numbers = _frame_numbers(clocks[source]) * kept.step
+    if rate and (source in [*coarse, NAME_TIMES] or abs(rate * periods[source] - 1) > 0.01):
         return Clock(numbers / rate, numbers, f"{source} ({1 / periods[source]:.4g} Hz), set to {rate:.4g} Hz")
     return Clock(clocks[source], numbers, source)

@@ -108,8 +108,8 @@ def _offset_steps(curve: np.ndarray, clock: np.ndarray, good: np.ndarray) -> np.
     is_clear = jumps * intervals > max(2 * CLEAR * noise, 0.005 * np.ptp(curve))
     steps[kept[1:]] = is_clear & (jumps > CLEAR * np.abs(around).max(axis=1))
     heating = find_heating(curve, skip=~good)
-    steps[[heating.cold, heating.end]] = False
-    steps[kept[np.searchsorted(kept, heating.cold)]] = False
+    start, end = np.searchsorted(kept, [heating.cold, heating.end])
+    steps[kept[[start, end, min(end + 1, len(kept) - 1)]]] = False
     return steps
 
 

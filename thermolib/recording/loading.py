@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 import numpy as np
+from joblib import Parallel, cpu_count, delayed
 
 from thermolib.errors import InputError
 from thermolib.recording import Recording
@@ -13,10 +14,11 @@ from thermolib.recording.clock import settle_clock
 from thermolib.recording.memory import require_memory
 from thermolib.recording.readers import open_stack
 from thermolib.recording.readers.source import system_errors
-from thermolib.recording.stack import Stack, Window, size_text
+from thermolib.recording.stack import Index, Stack, Window, size_text
 from thermolib.recording.time_axis import AXIS_NAMES, frame_axes, infer_time_axis
 
 WORKING_BYTES_PER_PIXEL = 5000  # for the analysis, which works on 128 samples of each pixel
+MOST_THREADS = 4
 READ_LESS = "read less of it with --bin, --crop or --frames"
 
 
@@ -85,9 +87,15 @@ def _read_window(stack: Stack, time_axis: int, window: Window) -> np.ndarray:
     spans = [(window.frames, window.rows, window.columns)[axes.index(axis)] for axis in range(3)]
     along = axes.index(stack.outer)
     binning = window.binning if along else 1
-    for start, block in stack.blocks(spans, binning):
-        block = window.bin(block.transpose(axes))
-        place = [slice(None)] * 3
-        place[along] = slice(start // binning, start // binning + block.shape[along])
-        values[tuple(place)] = block
+
+    def fill(blocks: list[tuple[int, Index]]) -> None:
+        for start, index in blocks:
+            block = window.bin(stack.read(index).transpose(axes))
+            place = [slice(None)] * 3
+            place[along] = slice(start // binning, start // binning + block.shape[along])
+            values[tuple(place)] = block
+
+    blocks = list(stack.blocks(spans, binning))
+    threads = min(MOST_THREADS, cpu_count()) if stack.is_parallel else 1
+    Parallel(threads, backend="threading")(delayed(fill)(blocks[n : n + 50]) for n in range(0, len(blocks), 50))
     return values

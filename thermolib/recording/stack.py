@@ -21,7 +21,8 @@ class Stack:
     """What every reader returns: an array of `shape`, and what the file says about it.
 
     `read` takes three slices and gives that part of the array. The file keeps each slice along the
-    axis `outer` in one piece, or `chunk` of them together. `time_axis` is None unless the file shows
+    axis `outer` in one piece, or `chunk` of them together; 0 means that they
+    are best read one at a time. `time_axis` is None unless the file shows
     it, and `usual_axis` is where the format mostly has it. `note` is for the report.
     """
 
@@ -35,6 +36,7 @@ class Stack:
     unit: str | None = None
     timing: Timing = field(default_factory=Timing)
     note: str = ""
+    is_parallel: bool = False  # reading takes computation, and several threads may do it at once
 
     @classmethod
     def of_array(cls, name: str, array: Any) -> "Stack":
@@ -88,8 +90,8 @@ class Stack:
         stack.unit, stack.timing.rate = first.unit, first.timing.rate
         return stack
 
-    def blocks(self, spans: Sequence[range], multiple: int = 1) -> Iterator[tuple[int, np.ndarray]]:
-        """Reads `spans`, one for each axis, in small blocks along `outer`, each with its place in that span.
+    def blocks(self, spans: Sequence[range], multiple: int = 1) -> Iterator[tuple[int, Index]]:
+        """Cuts `spans`, one for each axis, into small blocks along `outer`: each one's place in that span, and index.
 
         A block holds a `multiple` of slices, so that it can be binned by itself.
         """
@@ -100,7 +102,7 @@ class Stack:
         for start in range(0, len(along), size):
             part = list(spans)
             part[self.outer] = along[start : start + size]
-            yield start, self.read(tuple(slice(span[0], span[-1] + 1, span.step) for span in part))
+            yield start, tuple(slice(span[0], span[-1] + 1, span.step) for span in part)
 
 
 def size_text(shape: Sequence[int]) -> str:

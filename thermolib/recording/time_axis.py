@@ -19,7 +19,7 @@ def frame_axes(time_axis: int) -> list[int]:
 
 
 def _sample(stack: Stack, spans: Sequence[range]) -> np.ndarray:
-    blocks = [block.astype(float) for _, block in stack.blocks(spans)]
+    blocks = [stack.read(index).astype(float) for _, index in stack.blocks(spans)]
     values = np.ma.masked_invalid(np.concatenate(blocks, stack.outer))
     return values.filled(np.ma.median(values) if values.count() else 0)
 

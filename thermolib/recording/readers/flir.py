@@ -120,9 +120,11 @@ def open_flir(source: Source) -> Stack:
         raise InputError(f"{source.name} has no usable calibration or emissivity: export the counts from ResearchIR.")
 
     def read(index: Index) -> np.ndarray:
-        images = [_celsius_table(one.calibration).take(_counts(source, one)[index[1:]]) for one in frames[index[0]]]
+        tables = [(_celsius_table(frame.calibration), _counts(source, frame)) for frame in frames[index[0]]]
+        images = [table.take(counts[index[1:]], mode="wrap") for table, counts in tables]  # the fastest mode
         return images[0][None] if len(images) == 1 else np.stack(images)
 
     stack = Stack("temperatures", (len(frames), *frames[0].shape), read, chunk=0, time_axis=0, unit="°C")
+    stack.is_parallel = True
     stack.timing.stamps["the frames' stamps"] = Stamps(np.array([one.milliseconds for one in frames], float), 1e-3)
     return stack

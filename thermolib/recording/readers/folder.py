@@ -13,10 +13,10 @@ import numpy as np
 from natsort import natsorted
 
 from thermolib.errors import InputError
-from thermolib.recording.clock import Stamps
+from thermolib.recording.clock import NAME_TIMES, Stamps
 from thermolib.recording.memory import require_memory
 from thermolib.recording.readers.archive import open_archive, open_member
-from thermolib.recording.readers.names import FEWEST_IN_RUN, NUMBERS, TIMES, Series, find_series
+from thermolib.recording.readers.names import FEWEST_IN_RUN, NAME_NUMBERS, Series, find_series
 from thermolib.recording.readers.source import SMALLER_FRAMES, NoFrames, Source, decoding
 from thermolib.recording.stack import Stack
 
@@ -83,7 +83,7 @@ def _open_frames(
     else:
         series, left_out = _only_series(folder, found, frame)
         _require_one_run(folder, series)
-    numbers = series.stamps[NUMBERS].values if NUMBERS in series.stamps else np.arange(len(series.names))
+    numbers = series.stamps[NAME_NUMBERS].values if NAME_NUMBERS in series.stamps else np.arange(len(series.names))
     for index in np.flatnonzero(np.diff(numbers) == 0):
         raise InputError(f"{series.names[index]} and {series.names[index + 1]} have the same number: remove one.")
 
@@ -151,7 +151,7 @@ def _require_one_run(folder: str, series: Series) -> None:
     """Refuses names with a gap that is longer than all the frames would last."""
     if len(series.names) < 2 * FEWEST_IN_RUN:
         return
-    steps = np.diff(series.stamps.get(TIMES, series.stamps[NUMBERS]).values)
+    steps = np.diff(series.stamps.get(NAME_TIMES, series.stamps[NAME_NUMBERS]).values)
     ticks, after = steps[steps > 0], int(steps.argmax()) + 1
     is_inside = FEWEST_IN_RUN <= after <= len(series.names) - FEWEST_IN_RUN
     if is_inside and len(ticks) > 1 and ticks.max() > len(ticks) * np.quantile(ticks, 0.5, method="lower") > 0:
@@ -167,7 +167,7 @@ def _joined(found: list[Series]) -> Series:
         return found[0]
     found = natsorted(found, key=lambda series: series.label)
     names = [name for series in found for name in series.names]
-    source = TIMES if TIMES in found[0].stamps else NUMBERS
+    source = NAME_TIMES if NAME_TIMES in found[0].stamps else NAME_NUMBERS
     if all(source in series.stamps for series in found):
         values = np.concatenate([series.stamps[source].values for series in found])
         if len(set(values)) == len(names):

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from natsort import natsorted
 
-from thermolib.recording.clock import COUNT, DAY, Stamps
+from thermolib.recording.clock import COUNT, DAY, NAME_TIMES, Stamps
 from thermolib.recording.readers import vocabulary
 
 FEWEST_IN_RUN = 8
-TIMES, NUMBERS = "the times in the names", "the numbers in the names"
+NAME_NUMBERS = "the numbers in the names"
 
 NUMBER = re.compile(r"([-+]?\d+(?:[.,]\d+)?)")
 SUFFIX = re.compile(r"\.[A-Za-z]\w*$|$")
@@ -121,15 +121,15 @@ def _split(names: list[str]) -> list[Series]:
     if clock:
         counters.insert(0, np.unique(np.c_[clock[:2]], axis=0, return_inverse=True)[1].ravel().astype(float))
     counter = min(counters, key=lambda values: (-len(set(values)), _unevenness(values)), default=np.zeros(len(names)))
-    stamps, moving, run_numbers = {NUMBERS: Stamps(counter, COUNT)}, set(), []
+    stamps, moving, run_numbers = {NAME_NUMBERS: Stamps(counter, COUNT)}, set(), []
     for place, number in fields:
         if len(set(number.values)) == len(set(counter)) == len(set(zip(number.values, counter, strict=True))):
             moving.add(place)
-            stamps |= {TIMES: number} if number.unit else {}
+            stamps |= {NAME_TIMES: number} if number.unit else {}
         else:
             run_numbers.append(number.values)
     if clock:
-        stamps[TIMES] = Stamps(clock[0], 1.0)
+        stamps[NAME_TIMES] = Stamps(clock[0], 1.0)
 
     runs = defaultdict(list)
     for index in np.argsort(counter, kind="stable"):

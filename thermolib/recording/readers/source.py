@@ -3,9 +3,11 @@
 import errno
 import math
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
@@ -34,7 +36,10 @@ class Source:
     variable: str | None = None
     open_files: ExitStack = field(default_factory=ExitStack)
 
-    @property
+    def __post_init__(self) -> None:
+        self._lock = threading.Lock()  # threads share the file's position
+
+    @cached_property
     def size(self) -> int:
         """In bytes."""
         position, size = self.file.tell(), self.file.seek(0, os.SEEK_END)
@@ -43,7 +48,7 @@ class Source:
 
     def read(self, offset: int, count: int) -> bytes:
         """Exactly `count` bytes from `offset`."""
-        with decoding(self.name):
+        with self._lock, decoding(self.name):
             self.file.seek(offset)
             content = self.file.read(count)
         if len(content) < count:
@@ -58,7 +63,8 @@ class Source:
             return np.frombuffer(self.read(offset, size), dtype).reshape(shape)
         if offset + size > self.size:
             raise damaged(self.name, "it ends too early")
-        return np.asarray(np.memmap(self.file, dtype, "r", offset, shape))
+        with self._lock:
+            return np.asarray(np.memmap(self.file, dtype, "r", offset, shape))
 
 
 def damaged(name: str, detail: object) -> InputError:

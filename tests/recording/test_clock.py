@@ -24,7 +24,7 @@ TIMES = NUMBERS / 25
         ({"time": 739000 + TIMES / 86400, "FrameRate": 25}, None),
         ({"t": NUMBERS + 1, "frame_rate": 25}, None),
         ({"frame_number": NUMBERS, "dt_ms": 40}, None),
-        ({"time": TIMES, "T": np.cos(NUMBERS)}, None),
+        ({"time": TIMES, "T": np.cos(NUMBERS), "Tmin": 20 + TIMES**2}, None),
         ({"time_s": TIMES / 2}, 25),
     ],
 )

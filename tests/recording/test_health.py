@@ -87,11 +87,11 @@ def test_frames_that_were_each_stretched_are_reported(plate):
 
 
 @pytest.mark.parametrize("rows", [[0], [46, 47]])
-@pytest.mark.parametrize("kind", ["counter", "bytes"])
+@pytest.mark.parametrize("kind", ["header", "counter", "bytes"])
 def test_telemetry_rows_are_reported_and_filled_in(plate, rows, kind):
     frames, rng = plate.recording.frames.copy(), np.random.default_rng(0)
     frames[:, rows] = rng.integers(0, 65536, (len(frames) if kind == "bytes" else 1, len(rows), 48))
-    frames[:, rows, 3] = np.arange(len(frames))[:, None]
+    frames[:, rows, : 48 if kind == "counter" else 3] = np.arange(len(frames))[:, None, None]
     report, cooling = table(frames)
     assert report["Telemetry rows"].startswith(f"{len(rows)}: {rows[0]}") and report["Dead pixels (y, x)"] == "none"
     np.testing.assert_array_equal(cooling.rise[:, 1:46], prepare(plate.recording).rise[:, 1:46])

@@ -11,7 +11,7 @@ import tifffile
 from PIL import Image
 from scipy import io
 
-from thermolib import InputError, load
+from thermolib import load
 from thermolib.recording import memory, stack
 from thermolib.recording.masks import load_mask
 

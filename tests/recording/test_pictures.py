@@ -72,11 +72,13 @@ def save_video(path, frames, codec, stored, given):
 
 
 @pytest.mark.parametrize("name", ["a.mkv", "a.avi"])
-def test_lossless_video_keeps_its_bits_and_rate(tmp_path, name):
+def test_lossless_video_keeps_its_bits_and_rate(tmp_path, refusal, name):
     save_video(tmp_path / name, COUNTS, "ffv1", "gray16le", "gray16le")
     recording = load(tmp_path / name, frames="2::3")
     np.testing.assert_array_equal(recording.frames, COUNTS[2::3])
     np.testing.assert_allclose(recording.times, np.arange(4) / 10)
+    (tmp_path / name).write_bytes((tmp_path / name).read_bytes()[:-3000])
+    assert "cut short" in refusal(tmp_path / name)
 
 
 def test_compressed_video_is_read_if_it_is_grey(tmp_path, refusal, monkeypatch):

@@ -98,6 +98,7 @@ def test_the_unit_survives_any_encoding(encoding):
         ("", ",", ".", "{:06.0f}", 400 * NOISY),
         ("Units = Counts\n", "\t", ".", "{:,.0f}", 400 * NOISY),
         ("Units = Temperature (C)\n", "\t", ",", "{:.3f}", NOISY),
+        ("Units = Counts\n", ";", ",", "{:,.0f}", 400 * NOISY),
         ("", ";", ",", "{:.3f}", NOISY),
         ("", "\t", ",", "{:.3f}", NOISY + 273),
     ],

@@ -45,7 +45,7 @@ def find_stray_frames(probe: np.ndarray) -> np.ndarray:
 def _stray_at_start(probe: np.ndarray, usual: float) -> int:
     """How many of the first frames lie far from where the recording then settles."""
     for count in range(len(probe) - 2, 0, -1):
-        pace = max(usual, _distance(probe[count], probe[count + 1]))
+        pace = np.maximum(usual, _distance(probe[count], probe[count + 1]))
         if _distance(probe[:count], probe[count]).min() > CLEAR * pace:
             return count
     return 0

@@ -80,15 +80,15 @@ def _live_pixels(probe: np.ndarray) -> np.ndarray:
 
 
 def _telemetry_rows(frames: np.ndarray) -> np.ndarray:
-    """(y,) bool: rows at the top or bottom whose values mostly stand still or leap about, unlike the picture's."""
+    """(y,) bool: rows at the top or bottom whose values move as one or leap about, unlike a picture's pixels."""
     telemetry = np.zeros(frames.shape[1], bool)
-    if frames.shape[1] <= 2 * MOST_TELEMETRY_ROWS + 1 or len(frames) < 2:
+    if frames.shape[1] <= 2 * MOST_TELEMETRY_ROWS + 1 or min(frames.shape) < 2:
         return telemetry
     inwards = np.arange(MOST_TELEMETRY_ROWS + 1)
     for rows in (inwards, -1 - inwards):
         with np.errstate(invalid="ignore"):
-            moves = np.abs(np.diff(frames[:, rows][:: 1 + len(frames) // 64], axis=0))
-        # A quantile, since a bad frame moves every pixel.
+            moves = np.abs(np.diff(np.diff(frames[:: 1 + len(frames) // 64, rows], axis=0), axis=2))
+        # How far each pixel moves against its neighbour: a quantile, since a bad frame moves them all.
         moves = np.quantile(moves, 0.75, axis=0, method="lower")
         is_odd = ((moves[:-1] == 0) | (moves[:-1] > 100 * moves[-1])) & (moves[-1] > 0)
         telemetry[rows[:-1]] = np.logical_and.accumulate(is_odd.mean(axis=1) > 0.75)

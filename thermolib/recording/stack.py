@@ -40,7 +40,10 @@ class Stack:
 
     @classmethod
     def of_array(cls, name: str, array: Any) -> "Stack":
-        """From anything that slices like an array. Axes of length one are dropped, and a matrix is one frame."""
+        """From an array, or one in a file that slices alike and has `is_fortran` and perhaps `chunks`.
+
+        Axes of length one are dropped, and a matrix is one frame.
+        """
         axes = [axis for axis, size in enumerate(array.shape) if size > 1]
         shape = tuple(array.shape[axis] for axis in axes)
 
@@ -52,7 +55,8 @@ class Stack:
         if len(axes) == 2:
             return cls(name, (1, *shape), read, time_axis=0)
         chunks = [(getattr(array, "chunks", None) or (1,) * len(array.shape))[axis] for axis in axes]
-        outer = int(np.argmax(np.divide(shape, chunks))) if max(chunks) > 1 else getattr(array, "outer", 0)
+        is_fortran = np.isfortran(array) if isinstance(array, np.ndarray) else array.is_fortran
+        outer = int(np.argmax(np.divide(shape, chunks))) if max(chunks) > 1 else 2 * is_fortran
         return cls(name, shape, read, outer, chunks[outer])
 
     @classmethod

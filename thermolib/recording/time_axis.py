@@ -76,7 +76,7 @@ def _clear_axis(stack: Stack, spans: Sequence[range]) -> tuple[int, str] | None:
     # A scene can mimic each sign alone: a lamp close to one edge, a source at another, the noise of detector rows.
     signs = {
         "the temperature cools along it as after a flash or lamp": cools & (starts_lowest | longest | persists),
-        "heat spreads along it from an evenly cold start": spreads & longest & (persists == persists.any()),
+        "heat spreads along it from an evenly cold start": spreads & longest & (persists | ~persists.any()),
         "the picture's fine pattern persists along it while its level changes": persists & swings & longest,
     }
     plausible = np.flatnonzero(np.any([cools, *signs.values()], axis=0))

@@ -82,7 +82,7 @@ def _unit(path: str, by_path: Variables) -> str | None:
 def _labelled_axis(labels: str) -> int | None:
     """Where time is among labels such as "TYX" or "y x time"."""
     names = re.split(r" *[, ] *", labels) if re.search(r"\W", labels) else list(labels)
-    timed = [axis for axis, name in enumerate(names) if vocabulary.time_name(name)[0]]
+    timed = [axis for axis, name in enumerate(names) if vocabulary.time_name(name.lower())[0]]
     return timed[0] if len(names) == 3 and len(timed) == 1 else None
 
 
@@ -106,8 +106,6 @@ def _stamps(paths: list[str], numbers: Variables, by_path: Variables) -> Stamps 
     values = np.concatenate([np.ravel(numbers[path][()]) for path in paths])
     if values.dtype.kind in "mM":
         return Stamps((values - np.zeros((), values.dtype)) / np.timedelta64(1, "s"), 1.0)
-    if name == "T" and np.any(values[1:] < values[:-1]):  # a temperature
-        return None
     unit = _unit(paths[0].lower(), by_path) or unit
     if unit and vocabulary.seconds_in(unit) is None and name.lower() in ("t", "domainvalues"):
         return None  # a temperature or a frequency, by its unit

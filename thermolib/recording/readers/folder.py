@@ -5,7 +5,6 @@ import io
 import os
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -29,15 +28,16 @@ def open_folder(path: Path, variable: str | None, readers: Readers) -> Stack:
     def refuse(error: OSError) -> None:
         raise error
 
-    names = []
-    for parent, _, files in os.walk(path, onerror=refuse):
-        names += [(Path(parent) / file).relative_to(path).as_posix() for file in files]
+    names, seen = [], set()
+    for parent, folders, files in os.walk(path, onerror=refuse, followlinks=True):
+        seen.add(Path(parent).resolve())
+        folders[:] = [name for name in folders if name[0] != "." and Path(parent, name).resolve() not in seen]
+        names += [Path(parent, file).relative_to(path).as_posix() for file in files]
 
-    def content(name: str) -> bytes:
-        require_memory(2 * (path / name).stat().st_size, f"give {name} alone if it holds the whole recording")
-        return (path / name).read_bytes()
+    def open_file(name: str) -> Source:
+        return Source(name, (path / name).open("rb"), path / name)
 
-    return _open_frames(path.absolute().name, names, content, variable, readers)
+    return _open_frames(path.absolute().name, names, open_file, variable, readers)
 
 
 def open_zip(source: Source, readers: Readers) -> Stack:
@@ -45,16 +45,16 @@ def open_zip(source: Source, readers: Readers) -> Stack:
     archive = open_archive(source)
     members = {PurePosixPath(name.replace("\\", "/")).as_posix(): name for name in archive.namelist()}
 
-    def content(name: str) -> bytes:
+    def open_file(name: str) -> Source:
         require_memory(2 * archive.getinfo(members[name]).file_size, SMALLER_FRAMES)
         with open_member(archive, members[name], source.name) as member, decoding(f"{name} in {source.name}"):
-            return member.read()
+            return Source(name, io.BytesIO(member.read()))
 
-    return _open_frames(source.name, list(members), content, source.variable, readers)
+    return _open_frames(source.name, list(members), open_file, source.variable, readers)
 
 
 def _open_frames(
-    folder: str, names: list[str], content: Callable[[str], bytes], variable: str | None, readers: Readers
+    folder: str, names: list[str], open_file: Callable[[str], Source], variable: str | None, readers: Readers
 ) -> Stack:
     names = [name for name in names if _suffix(name) in readers and not re.search(r"(^|/)(\.|__MACOSX|~\$)", name)]
     if not names:
@@ -63,10 +63,10 @@ def _open_frames(
     inner_variable = None if chosen else variable  # it names no file, so it may name an array inside each
 
     def frame(name: str) -> Stack:
-        source = Source(name, io.BytesIO(content(name)), variable=inner_variable)
-        if not source.size:
-            raise NoFrames(f"{name} is empty: remove it or export it again.")
-        with source.open_files:
+        source = replace(open_file(name), variable=inner_variable)
+        with source.file, source.open_files:
+            if not source.size:
+                raise NoFrames(f"{name} is empty: remove it or export it again.")
             stack = readers[_suffix(name)](source)
             if stack.shape[0] > 1:
                 raise InputError(f"{name} holds several frames: give that file alone, unpacked.")
@@ -83,9 +83,9 @@ def _open_frames(
     else:
         series, left_out = _only_series(folder, found, frame)
         _require_one_run(folder, series)
-    numbers = series.stamps[NAME_NUMBERS].values if NAME_NUMBERS in series.stamps else np.arange(len(series.names))
-    for index in np.flatnonzero(np.diff(numbers) == 0):
-        raise InputError(f"{series.names[index]} and {series.names[index + 1]} have the same number: remove one.")
+    if NAME_NUMBERS in series.stamps and not (steps := np.diff(series.stamps[NAME_NUMBERS].values)).all():
+        twins = series.names[steps.argmin() :][:2]
+        raise InputError(f"{' and '.join(twins)} have the same number: remove or rename one.")
 
     title = f"{len(series.names)} files, {series.names[0]} to {series.names[-1]}"
     stack = Stack.of_parts(title, series.names, lambda index: frame(series.names[index]))
@@ -119,8 +119,9 @@ def _frame_shape(series: Series, frame: Callable[[str], Stack]) -> tuple[int, ..
     """The size of the frames in `series`: () if they cannot be read, and None if its files are no frames."""
     for name in series.names[:3]:
         try:
-            with suppress(NoFrames):
-                return frame(name).shape
+            return frame(name).shape
+        except NoFrames:
+            continue
         except InputError:
             return ()
     return None

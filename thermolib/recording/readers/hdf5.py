@@ -18,11 +18,10 @@ class _Dataset:
     """A data set with its axes in the order in which its author saw them: MATLAB stores them backwards."""
 
     def __init__(self, name: str, dataset: h5py.Dataset, is_matlab: bool) -> None:
-        self.name, self.dataset, self.is_matlab = name, dataset, is_matlab
+        self.name, self.dataset, self.is_fortran = name, dataset, is_matlab
         self.order = slice(None, None, -1 if is_matlab else 1)
         self.shape, self.chunks = dataset.shape[self.order], (dataset.chunks or ())[self.order]
         self.dtype = np.dtype(complex) if dataset.dtype.names == ("real", "imag") else dataset.dtype
-        self.outer = 2 if is_matlab else 0
 
     def __getitem__(self, index: tuple[slice | int, ...]) -> np.ndarray:
         require_memory(2 * math.prod(self.chunks) * self.dtype.itemsize, "save the file with smaller chunks")
@@ -35,7 +34,7 @@ class _Dataset:
                     if not h5py.h5z.filter_avail(code):
                         raise NotImplementedError(f"HDF5 compression filter {code}") from None
                 raise
-        return values.T if self.is_matlab else values
+        return values.T if self.is_fortran else values
 
 
 def _children(node: Any) -> Iterator[tuple[str, Any]]:
@@ -62,10 +61,10 @@ def open_hdf5(source: Source, is_matlab: bool = False) -> Stack:
         path, node = waiting.pop()
         if path.count("/") > DEEPEST:
             raise InputError(f"{source.name} nests groups more than {DEEPEST} deep: save the frames nearer its top.")
-        if node is None or node in seen:
-            bad_links.append(path)
-            continue
         with decoding(source.name):
+            if node is None or node in seen:
+                bad_links.append(path)
+                continue
             children = [(key, child) for key, child in _children(node) if not str(key).startswith("#")]
             attributes = {key: node.attrs[key] for key in node.attrs if key != "MATLAB_fields"}
         variables |= {f"{path}/{key}"[1:]: np.asarray(value) for key, value in attributes.items()}

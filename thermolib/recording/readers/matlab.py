@@ -35,9 +35,8 @@ def _flatten(name: str, path: str, node: Any) -> Iterator[tuple[str, np.ndarray]
 
 def open_mat(source: Source) -> Stack:
     """The frames among the file's variables. Before version 7.3 the file can only be unpacked whole."""
-    if source.read(0, 8) == b"\x89HDF\r\n\x1a\n":  # as Octave writes it
-        return open_hdf5(source, is_matlab=True)
-    if source.size > 520 and source.read(512, 4) == b"\x89HDF":
+    opening = source.read(0, min(516, source.size))
+    if b"\x89HDF" in (opening[:4], opening[512:]):  # MATLAB puts 512 bytes of its own first
         return open_hdf5(source, is_matlab=True)
     with decoding(source.name):
         listed = io.whosmat(source.file)

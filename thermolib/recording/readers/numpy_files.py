@@ -20,7 +20,6 @@ class _SavedArray:
             read_header = np.lib.format.read_array_header_1_0 if is_old else np.lib.format.read_array_header_2_0
             self.shape, self.is_fortran, self.dtype = read_header(file)
         self.start = file.tell()
-        self.outer = 2 if self.is_fortran else 0
 
     def __getitem__(self, index: tuple[slice | int, ...]) -> np.ndarray:
         if self.dtype.hasobject:
@@ -30,12 +29,12 @@ class _SavedArray:
         if not index:
             values = self.source.array(self.start, self.dtype, (math.prod(shape),)).reshape(shape)
         else:
-            axis = next(axis for axis, part in enumerate(index) if isinstance(part, slice))
-            span = range(shape[axis])[index[axis]]
-            assert isinstance(span, range)
-            start = self.start + span[0] * math.prod(shape[axis + 1 :]) * self.dtype.itemsize
-            block = self.source.array(start, self.dtype, (span[-1] + 1 - span[0], *shape[axis + 1 :]))
-            values = block[(slice(None, None, span.step), *index[axis + 1 :])]
+            # Any axes before the first slice have length one.
+            axis, part = next((axis, part) for axis, part in enumerate(index) if isinstance(part, slice))
+            first, stop, step = part.indices(shape[axis])
+            start = self.start + first * math.prod(shape[axis + 1 :]) * self.dtype.itemsize
+            block = self.source.array(start, self.dtype, (stop - first, *shape[axis + 1 :]))
+            values = block[(slice(None, None, step), *index[axis + 1 :])]
         return values.T if self.is_fortran else values
 
 

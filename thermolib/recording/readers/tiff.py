@@ -13,7 +13,7 @@ from thermolib.recording.memory import require_memory
 from thermolib.recording.readers import vocabulary
 from thermolib.recording.readers.companions import describe
 from thermolib.recording.readers.picture import grey
-from thermolib.recording.readers.source import SMALLER_FRAMES, Source, damaged, decoding
+from thermolib.recording.readers.source import SMALLER_FRAMES, NoFrames, Source, damaged, decoding
 from thermolib.recording.stack import Stack, size_text
 
 
@@ -28,6 +28,8 @@ def open_tiff(source: Source) -> Stack:
     if breaks_off or not all_series:
         raise damaged(source.name, "its list of pages breaks off")
     series, key = all_series[0], all_series[0].keyframe
+    if series.dtype.kind not in "iuf" or "YX" not in key.axes or min(key.shape, default=0) < 1:
+        raise NoFrames(f"{source.name} holds {series.dtype} pixels, not grey levels: export 16-bit or float frames.")
     if len(all_series) > 1 and tiff.is_ome:
         raise InputError(f"{source.name} holds {len(all_series)} separate images: export the recording alone.")
     if len(all_series) > 1:  # written a page at a time

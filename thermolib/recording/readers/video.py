@@ -40,8 +40,12 @@ def open_video(source: Source) -> Stack:
         packets = [(one.pts, one.is_corrupt) for one in container.demux(stream) if one.size and not one.is_discard]
         shape = (len(packets), stream.codec_context.height, stream.codec_context.width)
         tick, rate = float(stream.time_base or 0), stream.guessed_rate
+        promised = (container.duration or 0) / av.time_base if len(container.streams) == 1 else 0
     if not packets or any(is_corrupt for _, is_corrupt in packets):
         raise damaged(source.name, "a frame is incomplete")
+    ticks = np.sort(np.array([np.nan if pts is None else pts for pts, _ in packets], float))
+    if len(ticks) > 1 and (ticks[-1] + 2 * np.diff(ticks).max()) * tick < promised:
+        raise damaged(source.name, "it is shorter than it says")
 
     def decode() -> Generator[tuple[int, Any], None, None]:
         with decoding(source.name), av.open(path) as container:
@@ -59,7 +63,6 @@ def open_video(source: Source) -> Stack:
 
     stack = Stack.of_frames("video", shape, frame)
     stack.unit = "grey levels"
-    ticks = np.sort(np.array([np.nan if pts is None else pts for pts, _ in packets], float))
     if rate and not np.any(np.abs(np.diff(ticks) * tick * float(rate) - 1) > 0.5):
         stack.timing.rate = float(rate)  # the stamps are this rate, rounded
     else:

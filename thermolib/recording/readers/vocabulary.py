@@ -33,10 +33,12 @@ def seconds_in(unit: str | None) -> float | None:
 
 
 def time_name(name: str, kind: str = TIME) -> tuple[bool, str | None]:
-    """Whether `name` is that of a time (or of another `kind`), and the unit in it, as in "time_ms"."""
+    """Whether `name` is that of a time (or of another `kind`), and the unit in it, as in "time_ms" or "timeMs"."""
+    words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))
+    if words[:1] == ["T"]:  # a temperature
+        return False, None
+    if len(words) > 1 and words[-1].lower() in SECONDS and re.fullmatch(kind, plain("".join(words[:-1]))):
+        return True, words[-1]
     if kind == TIME and plain(name) in ("seconds", "milliseconds"):
-        return True, plain(name)
-    match = re.fullmatch(f"(?:{kind})({'|'.join(SECONDS)})?", plain(name))
-    if match and name.lower().endswith(("_s", "(s)", "[s]")):  # and not the plural of "time"
-        return True, "s"
-    return bool(match), match[1] if match else None
+        return True, name
+    return bool(re.fullmatch(kind, plain(name))), None

@@ -66,6 +66,7 @@ def test_names_give_the_order_and_the_gaps(tmp_path, form):
     recording = load(tmp_path, fps=None if form in TIMED else 10)
     np.testing.assert_array_equal(recording.frames, FRAMES)
     np.testing.assert_allclose(recording.times, WITH_GAPS / 10, atol=1e-6)
+    np.testing.assert_allclose(load(tmp_path, 10, frames="::3").times, WITH_GAPS[::3] / 10, atol=1e-6)
     assert form in TIMED or load(tmp_path).times is None
 
 

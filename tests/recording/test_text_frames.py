@@ -63,6 +63,12 @@ def test_a_ramp_is_not_taken_for_labels():
     np.testing.assert_array_equal(parse(content), ramp)
 
 
+def test_a_hot_pixel_is_not_taken_for_a_decimal_comma():
+    counts = (4 * NOISY).round()
+    counts[3, 5] = 65535
+    np.testing.assert_array_equal(parse(text(",", cell="{:.0f}", frame=counts)), counts)
+
+
 def test_a_header_in_another_encoding_and_a_missing_value():
     frame = parse("Temperatur in °C\n" + text(";").replace("-3.25", ""), "cp1252")
     np.testing.assert_array_equal(frame, np.where(FRAME < 0, np.nan, FRAME))

@@ -108,34 +108,45 @@ def _rising_stamps(timing: Timing, kept: range, strict: bool) -> dict[str, Stamp
 
 def settle_clock(timing: Timing, kept: range, fps: float | None = None) -> Clock:
     """The clock of the `kept` frames. The file's sources must agree, unless the user's `fps` sets the rate."""
+    every_frame = range(kept[0], kept[-1] + 1)
+    if kept.step > 1 and all(np.isfinite(values[every_frame]).all() for values, _ in timing.stamps.values()):
+        times, numbers, source = settle_clock(timing, every_frame, fps)  # which shows each dropped frame
+        return Clock(None if times is None else times[:: kept.step], numbers[:: kept.step], source)
     stamps = _rising_stamps(timing, kept, strict=not fps)
     numbers = np.arange(len(kept), dtype=float) * kept.step
     for values, unit in stamps.values():
         if unit == COUNT and np.diff(values).min() > 0:
             numbers = _frame_numbers(values) * kept.step
 
-    periods = {RATE: 1 / timing.rate} if timing.rate and 0 < timing.rate < np.inf else {}
+    return _agreed_clock(stamps, numbers, kept.step, timing.rate if 0 < (timing.rate or 0) < np.inf else None, fps)
+
+
+def _agreed_clock(
+    stamps: dict[str, Stamps], numbers: np.ndarray, stride: int, stated_rate: float | None, fps: float | None
+) -> Clock:
+    """Compares the frame period by each source, and takes the times from the finest."""
+    periods = {RATE: 1 / stated_rate} if stated_rate else {}
     clocks = {}
     for source in sorted(stamps, key=lambda source: stamps[source].unit is None):  # known units settle the others
         values, unit = stamps[source]
         if unit != COUNT and (ticks := _spread(values, numbers)) is not None:
-            step = usual_step(ticks) / kept.step
+            step = usual_step(ticks) / stride
             unit = unit or _unit_of(source, step, 1 / fps if fps else next(iter(periods.values()), None))
             clocks[source], periods[source] = (ticks - ticks[0]) * unit, step * unit
     coarse = [source for source in clocks if _is_coarse(stamps[source].values)]
-    agreement = AGREEMENT + (2 / len(kept) if coarse else 0)
+    agreement = AGREEMENT + (2 / len(numbers) if coarse else 0)
     if not fps and periods and max(periods.values()) > (1 + agreement) * min(periods.values()):
         claims = " and ".join(f"{1 / period:.4g} Hz by {source}" for source, period in periods.items())
         raise InputError(f"The file gives two frame rates, {claims}: set the true one with --fps.")
 
     if not clocks:
-        rate = fps or (periods and timing.rate)
+        rate = fps or stated_rate
         return Clock(numbers / rate, numbers, "--fps" if fps else RATE) if rate else Clock(None, numbers, "")
     source = max(clocks, key=lambda source: len(np.unique(stamps[source].values)))
     numbers = clocks[source] / periods[source]
-    rate = fps or (timing.rate if source in coarse and RATE in periods else None)
+    rate = fps or (stated_rate if source in coarse else None)
     if source == NAME_TIMES:
-        numbers = _frame_numbers(clocks[source]) * kept.step
+        numbers = _frame_numbers(clocks[source]) * stride
     if rate and (source in [*coarse, NAME_TIMES] or abs(rate * periods[source] - 1) > 0.01):
         return Clock(numbers / rate, numbers, f"{source} ({1 / periods[source]:.4g} Hz), set to {rate:.4g} Hz")
     return Clock(clocks[source], numbers, source)

@@ -75,7 +75,7 @@ def parse_table(rows: list[str], separator: str, name: str, unit: str | None = N
         table[0], lengths[0] = np.roll(table[0], 1), max(lengths)
     usual = np.median(widths)
     for number, row in enumerate(rows):
-        if widths[number] != usual and lengths[number] not in (0, max(lengths)) or len(rows) != len(table):
+        if (widths[number] != usual and lengths[number] not in (0, max(lengths))) or len(rows) != len(table):
             raise InputError(
                 f"Row {number + 1} of the table in {name} ({row[:20]!r}) is not as long as the others: "
                 "the file is cut short or its separators are mixed, so export it again."
@@ -133,7 +133,8 @@ def _is_split_at_decimals(rows: list[str], table: np.ndarray) -> bool:
     table = np.abs(table[1:, np.isfinite(table).any(axis=0)])
     if table.shape[1] % 2 or table.shape[1] < 4:
         return False
-    wholes, fractions = (np.nanmean(np.abs(np.diff(table[:, first::2]))) for first in (0, 1))
+    # From one number to the next, the digits after the comma change far more than those before it.
+    wholes, fractions = (np.nanmean(np.abs(np.diff(table[:, first::2])).clip(max=10)) for first in (0, 1))
     return bool(fractions > 3 * wholes + 0.5)
 
 

@@ -261,7 +261,7 @@ for path in sys.argv[1:]:
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs ulimit -v and sparse files")
 def test_under_a_memory_limit_a_huge_file_is_refused_and_a_small_crop_works(tmp_path, flash):
-    shape, paths = (40, 4000, 5000), [tmp_path / name for name in ("a.npy", "a.tif", "a.h5")]
+    shape, paths = (40, 2000, 2500), [tmp_path / name for name in ("a.npy", "a.tif", "a.h5")]
     with h5py.File(paths[2], "w") as file:
         for array in (
             np.lib.format.open_memmap(paths[0], "w+", "f4", shape),

@@ -55,3 +55,8 @@ def test_the_middle_axis_can_be_named_by_the_user_or_the_file(tmp_path, refusal,
 def test_an_array_with_time_last_is_recognised_in_a_tiff(tmp_path, flash):
     tifffile.imwrite(tmp_path / "a.tif", np.moveaxis(flash, 0, -1))
     np.testing.assert_array_equal(load(tmp_path / "a.tif").frames, flash)
+
+
+def test_a_buried_source_under_a_cameras_fixed_pattern_is_recognised(buried):
+    assert infer_time_axis(Stack.of_array("a", np.moveaxis(buried.frames, 0, -1)))[0] == 2
+    assert infer_time_axis(Stack.of_array("a", buried.frames))[0] == 0

@@ -56,14 +56,14 @@ def test_other_peoples_surface_tests_are_too(samples, name, axis):
 def test_buried_sources_are_accepted_and_their_time_axis_is_found(seed):
     record = random_record(seed)
     assert temperature_rise(filmed(record)).frames.shape == record.shape
-    assert infer_time_axis(Stack.of_array("a", record))[0] == "first"
-    assert infer_time_axis(Stack.of_array("a", np.moveaxis(record, 0, -1)))[0] == "last"
+    assert infer_time_axis(Stack.of_array("a", record))[0] == 0
+    assert infer_time_axis(Stack.of_array("a", np.moveaxis(record, 0, -1)))[0] == 2
 
 
 def test_a_rod_s_profile_is_not_taken_for_a_cooling_curve():
     field = sources.draw([sources.rod(np.array([8, 15, 30]), 6, 0, 0)], (24, 30, 100))
     record = add_noise(sources.film(torch.from_numpy(field)[None], 1, 0.45, 256), 30, seed=0)[0].numpy()
-    assert infer_time_axis(Stack.of_array("a", record))[0] == "first"
+    assert infer_time_axis(Stack.of_array("a", record))[0] == 0
 
 
 def test_a_record_without_a_frame_rate_is_refused(buried):
@@ -79,3 +79,10 @@ def test_a_record_that_starts_too_late_is_refused(buried):
 def test_pure_noise_is_accepted():
     frames = np.random.default_rng(0).normal(295, 0.025, (100, 20, 24)).astype(np.float32)
     assert abs(temperature_rise(filmed(frames)).frames.mean()) < 0.005
+
+
+def test_bad_frames_are_filled_in(buried):
+    frames = buried.frames.copy()
+    frames[0], frames[90], frames[200, 20:] = 0, 400, 0
+    rise = temperature_rise(filmed(frames), start=6)
+    assert not rise.dead.any() and np.sqrt(np.mean((rise.frames - buried.rise[6:]) ** 2)) < 0.03

@@ -22,7 +22,7 @@ recompute = False
 out = "output"
 path: str | None = None
 fps: float | None = None
-time_axis: str | None = None  # "first" or "last"
+time_axis: str | None = None  # "first", "middle" or "last"
 variable: str | None = None
 frames: str | None = None  # "START:STOP" or "START:STOP:STEP"
 crop: str | None = None  # "Y0:Y1,X0:X1"
@@ -125,6 +125,7 @@ if pixel_mm:
 
 lacking = {
     "a flash that is seen in the recording": cooling.heating.kind != "flash",
+    "frames that were not each stretched to their own range": cooling.health.stretched,
     "a frame rate (`--fps`)": recording.times is None,
     "`--material` or `--diffusivity`": diffusivity is None,
 }

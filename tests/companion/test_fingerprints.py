@@ -1,4 +1,7 @@
+import os
 import shutil
+import subprocess
+import sys
 
 import pytest
 
@@ -53,6 +56,13 @@ def test_a_change_of_numbers_fails_and_names_its_kind(tmp_path, data, monkeypatc
         with pytest.raises(InputError, match="rerun and promote") as failure:
             check_fingerprints(run, update, data)
         assert str(failure.value).endswith(f": {kind}.")
+
+
+def test_another_processor_s_round_off_passes(tmp_path):
+    script = f"from runpy import run_path; run_path({__file__!r})['smoke_run']({str(tmp_path)!r})"
+    older = {"ATEN_CPU_CAPABILITY": "default", "ONEDNN_MAX_CPU_ISA": "SSE41", "OPENBLAS_CORETYPE": "Nehalem"}
+    subprocess.run([sys.executable, "-c", script], env=os.environ | older, check=True)
+    check_fingerprints(tmp_path)
 
 
 def test_new_code_that_gives_the_same_numbers_keeps_its_results(tmp_path, data, monkeypatch):

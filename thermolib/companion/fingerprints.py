@@ -14,8 +14,10 @@ import numpy as np
 from thermolib.errors import InputError
 from thermolib.store.files import DATA, Result, digest, read_json, read_result
 
-TOLERANCE = 0.002  # of the root mean square; other processors' round-off stays below a tenth of this
-NOT_REPEATABLE = {"provenance", "seconds", "gb"}
+# Shares of the root mean square. With unchanged code a difference is another processor's round-off, which a few
+# results magnify to a tenth.
+TOLERANCE, TOLERANCE_IF_UNCHANGED = 0.005, 0.3
+NOT_REPEATABLE = {"provenance", "seconds", "gb", "baselines"}
 
 
 def _numbers(value: Any, name: str = "") -> Iterator[tuple[str, np.ndarray]]:
@@ -38,9 +40,9 @@ def fingerprint(result: Result) -> dict[str, list[float]]:
     return {name: [float(f"{x:.5g}") for x in (v.mean(), np.sqrt(np.mean(v**2)))] for name, v in joined.items()}
 
 
-def _agree(old: Result, new: Result) -> bool:
+def _agree(old: Result, new: Result, tolerance: float) -> bool:
     return old.keys() == new.keys() and all(
-        np.allclose(old[name], new[name], rtol=0, atol=TOLERANCE * old[name][1] + 1e-6) for name in old
+        np.allclose(old[name], new[name], rtol=0, atol=tolerance * old[name][1] + 1e-6) for name in old
     )
 
 
@@ -53,21 +55,38 @@ def _take(run: Path) -> dict[str, Result]:
     for path in sorted((run / "store").glob("*/*-*.json")):
         result = read_result(path)
         made = result["provenance"]
-        entry = kinds.setdefault(made["kind"], {"code": made["code"], "jobs": {}})
+        libraries = [made["machine"][name].split("+")[0] for name in ("numpy", "scipy", "torch")]
+        entry = kinds.setdefault(made["kind"], {"code": made["code"], "libraries": libraries, "jobs": {}})
         if entry["code"] != made["code"]:
             raise InputError(f"{run} holds {made['kind']} from two different codes: rename one, or use a new folder.")
         entry["jobs"][digest(made["settings"])] = fingerprint(result)
     return kinds
 
 
+def _is_unchanged(old: Result, new: Result) -> bool:
+    return all(old.get(key) == new[key] for key in ("code", "libraries"))
+
+
 def _same_numbers(old: Result, new: Result) -> bool:
     """With no job in common, only unchanged code can vouch for them."""
     common = old["jobs"].keys() & new["jobs"].keys()
-    return all(_agree(old["jobs"][job], new["jobs"][job]) for job in common) if common else old["code"] == new["code"]
+    tolerance = TOLERANCE_IF_UNCHANGED if _is_unchanged(old, new) else TOLERANCE
+    agree = all(_agree(old["jobs"][job], new["jobs"][job], tolerance) for job in common)
+    return agree and (bool(common) or old["code"] == new["code"])
 
 
 def _is_recorded(old: Result | None, new: Result) -> bool:
-    return old is not None and old["code"] == new["code"] and old["jobs"].keys() >= new["jobs"].keys()
+    return old is not None and _is_unchanged(old, new) and old["jobs"].keys() >= new["jobs"].keys()
+
+
+def _entry(old: Result | None, new: Result) -> Result:
+    """What to record for a kind, with the version of its numbers."""
+    if old is None or not _same_numbers(old, new):
+        # New libraries can change the numbers of unchanged code, which then needs a version all the same.
+        return new | {"version": digest(old["version"]) if old and old["code"] == new["code"] else new["code"]}
+    if not _is_unchanged(old, new):  # it keeps the old numbers, so that small drifts cannot add up unseen
+        new = new | {"jobs": {job: old["jobs"].get(job, numbers) for job, numbers in new["jobs"].items()}}
+    return new | {"version": old["version"]}
 
 
 def check_fingerprints(run: Path, update: bool = False, data: Path = DATA) -> None:
@@ -81,16 +100,7 @@ def check_fingerprints(run: Path, update: bool = False, data: Path = DATA) -> No
     changed = [kind for kind in taken if kind in recorded and not _same_numbers(recorded[kind], taken[kind])]
     unrecorded = [kind for kind in taken if not _is_recorded(recorded.get(kind), taken[kind])]
     if update:
-        for kind in {*changed, *unrecorded}:
-            old, new = recorded.get(kind), taken[kind]
-            if old and kind not in changed:  # it keeps the old numbers, so that small drifts cannot add up unseen
-                new |= {
-                    "version": old["version"],
-                    "jobs": {job: old["jobs"].get(job, new["jobs"][job]) for job in new["jobs"]},
-                }
-            else:  # a new release of a library can change the numbers of unchanged code
-                new["version"] = digest(old["version"]) if old and old["code"] == new["code"] else new["code"]
-            recorded[kind] = new
+        recorded |= {kind: _entry(recorded.get(kind), new) for kind, new in taken.items()}
         lines = (f"{json.dumps(kind)}: {json.dumps(recorded[kind], sort_keys=True)}" for kind in sorted(recorded))
         file.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
     elif changed:

@@ -6,6 +6,7 @@ Comments, docstrings and layout are no part of it, and neither are other librari
 import ast
 import dis
 import inspect
+import re
 import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import is_dataclass
@@ -66,7 +67,7 @@ class Code:
         return str(module).split(".")[0] in self._packages
 
     def _describe(self, value: Any) -> Any:
-        if isinstance(value, None | bool | int | float | str | range):
+        if isinstance(value, None | bool | int | float | str | bytes | range | re.Pattern):
             return repr(value)
         if isinstance(value, list | tuple | dict):
             return [self._describe(item) for item in (value.items() if isinstance(value, dict) else value)]

@@ -77,7 +77,8 @@ def compute(
         pool = joblib.Parallel(workers or -1, return_as="generator_unordered", batch_size=1, max_nbytes=None)
         for name, done in _on_cluster(address, calls) if address else pool(calls):
             if done:
-                yield left.pop(name), *done
+                result, how = done
+                yield left.pop(name), result, how
             elif address:
                 raise InputError("The cluster's workers have other code than this thermolib: install the same on all.")
     for job in left.values():

@@ -19,7 +19,8 @@ figures: $(READY)
 	cp build/figures/figures/* figures/
 
 lab: $(READY)
-	JUPYTER_PATH=$(CURDIR)/.venv/share/jupyter $(BIN)/jupyter lab notebooks
+	JUPYTER_PATH=$(CURDIR)/.venv/share/jupyter $(BIN)/jupyter lab notebooks \
+		--ServerApp.contents_manager_class=thermolib.companion.lab.Contents
 
 # Rewrites the committed .ipynb files and figures from the .py sources: all, or ONLY="03 04".
 # The front page quotes the other notebooks' claims, so it runs again once those are in.

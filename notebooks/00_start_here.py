@@ -49,7 +49,7 @@ views = {}
 for title, method in {
     "best raw frame (K)": Raw(),
     "best principal component": PCA(),
-    "our defect map, with no mask": DefectMap(),
+    "our defect map": DefectMap(),
 }.items():
     images = method.fit_transform(cooling)
     views[title] = images[pick_with_truth(images, labels)]
@@ -58,10 +58,11 @@ run.figure(plotting.gallery(views, pixel_mm=SIDE_MM / len(labels)), "front_page"
 # %% [markdown]
 # That is a simulated carbon-fibre panel with 16 inserts, 0.25 to 2 mm deep, under an uneven lamp. And these are two
 # heated rods in a simulated epoxy block, reconstructed from its surface temperature alone. The true rods are grey.
+# They lie at 45° to the 2-D sections that paper B works in, which is its hybrid network's worst angle.
 
 # %%
 phantom, volumes = Phantom(45, run.profile.phantom_pixels), {}
-for name, title in {"hybrid_lrg": "paper B's hybrid network", "spectral": "our spectral inverse"}.items():
+for name, title in {"hybrid_lrg": "paper B's hybrid, as we trained it", "spectral": "our spectral inverse"}.items():
     result = run.store.get(Job(reconstruct_phantom, phantom=phantom, method=name, weights=run.weights(name)))
     volumes[title] = unpack(result["half_bits"], phantom)
 run.figure(plotting.solids(volumes, phantom.pixel_mm, 2 * [phantom.truth()]), "front_page_rods")
@@ -75,9 +76,8 @@ run.figure(plotting.solids(volumes, phantom.pixel_mm, 2 * [phantom.truth()]), "f
 # %%
 claims = read_claims(SHIPPED_CLAIMS)
 headlines = {
-    "Paper A": "On CFRP its SNR is over 10 dB above that of PCA|even lamp|highest IoU|denoises|30×|due to the masking",
+    "Paper A": "SNR is above|over 10 dB|highest IoU|denoises|30×|training raises SNR",
     "Paper B": "Hybrid beats|fewer samples|400 times",
-    "Where we do better": "against our",
 }
 shown = {part: claims[claims.claim.str.contains(words)].set_index("item") for part, words in headlines.items()}
 plotting.show_table(pd.concat(shown)[["claim", "reported", "ours", "verdict"]])
@@ -94,8 +94,9 @@ if len(yours):
 run.finish()
 
 # %% [markdown]
-# A verdict **agrees** if the claim holds for every seed, **differs** if it holds for none, and is otherwise
-# **inconclusive**.
+# A claim **agrees** or **differs** if the 90% confidence interval of our result, over seeds or sections, is clear of
+# it. It is **inconclusive** if not, or if our specimens or our training budget could be the cause. Paper B's claims
+# about single pictures rest on that one example. Notebook 13 has the scores of our own two methods.
 #
 # ## Where to read on
 #

@@ -14,16 +14,19 @@
 #
 # *Paper A, §2.1, Figs. 1 and 3, Eqs. 1 and 14–15.*
 #
-# Heat a panel briefly and film it while it cools. Above a defect the heat has nowhere to go, so the
-# surface stays warm a little longer. That sounds easy to see. Here we find out why it is not, meet the three
-# classical remedies, and fix the yardstick that the later notebooks use.
+# In **active infrared thermography** we heat a panel briefly and film it while it cools. Above a hidden defect the
+# heat has nowhere to go, so the surface stays warm a little longer. That sounds easy to see.
+#
+# It is not, because an uneven lamp changes the temperature far more than a deep defect does. The defect is in the
+# *shape* of each pixel's cooling curve. Here we compute the three classical summaries of that shape by hand, and fix
+# the scores that the later notebooks use.
 
 # %% tags=["parameters"]
 profile = "laptop"
 recompute = False
 out = "output"
 material = "CFRP"  # CFRP, PLA or PVC
-noise_k = 0.025  # the camera's noise
+noise_k = 0.025  # the camera's noise, in kelvin
 
 # %%
 import matplotlib.pyplot as plt
@@ -38,33 +41,37 @@ from thermolib.plotting import drawings, say
 from thermolib.simulation.panels import DESIGNS, SIDE_MM, Panel
 
 run = thermolib.start("01_airt_preprocessing", profile, recompute, out)
-run.figure(drawings.lamp_test(), "a_fig1_setup")
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+run.figure(drawings.lamp_test(), "a_fig1_setup", "The test, seen from the side.")
 run.illustration("A Fig. 1", "The set-up: lamps, panel and camera")
 
 # %% [markdown]
 # ## The specimens
 #
-# The paper's CFRP and PLA recordings are not public, and its PVC set is an 11 GB download. So **our
-# specimens are simulated**, by solving
+# The paper tests carbon-fibre-reinforced polymer (CFRP) and two plastics, PLA and PVC. The first two have Teflon
+# (PTFE) inserts, and the third has holes drilled from the back. Its CFRP and PLA recordings are not public, and its
+# PVC set is an 11 GB download. So **our specimens are simulated**, by solving the heat equation
 #
 # $$\rho c\,\frac{\partial T}{\partial t} = \nabla\cdot(k\,\nabla T)$$
 #
-# in three dimensions, with losses from both faces. Heat can flow *round* a defect, and that is what hides the
-# small, deep ones. The lamp is uneven, the surface has a weave and a varying emissivity, and the camera adds noise.
-# The defects have the paper's depths; the other numbers are ordinary laboratory values.
+# in three dimensions, with $\rho c$ the heat capacity per volume and $k$ the conductivity. Heat can flow *round* a
+# defect, and that is what hides the small, deep ones. Both faces lose heat, the lamp is uneven, the surface has a
+# texture, and the camera adds noise. The defects have the paper's depths, and the other numbers are ordinary
+# laboratory values.
 
-# %%
-pixels = run.profile.pixels
-pixel_mm = SIDE_MM / pixels
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 layouts = {name: np.full((400, 400), np.nan) for name in DESIGNS}
 for name, layout in layouts.items():
     for defect in Panel(name).defects:
         layout[defect.covers(400)] = defect.depth_mm
 figure = plotting.gallery(layouts, 3, "depth below the surface (mm)", (0, 3), SIDE_MM / 400, cmap="viridis")
-run.figure(figure, "a_fig3_specimens")
+run.figure(
+    figure, "a_fig3_specimens", "The known defects of one panel of each material. We call this the ground truth."
+)
 run.illustration("A Fig. 3", "The specimens and their defects")
 
-# %%
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 designs = {
     name: {
         "thickness (mm)": f"{design.thickness_mm:g}",
@@ -80,122 +87,187 @@ plotting.show_table(pd.DataFrame(designs))
 # %% [markdown]
 # ## Cooling curves
 #
-# A recording is an array $\mathbf S$ of shape $(N_t, N_y, N_x)$. `prepare` finds the end of heating, subtracts the
-# cold frames, and averages the slow late cooling so that 128 samples remain.
+# A recording is an array of frames, with axes (time, y, x). `prepare` finds the end of the heating and subtracts the
+# cold frames before it, which leaves the temperature *rise* $\Delta T$. It also averages the slow late cooling, so
+# that 128 samples remain.
 
 # %%
-panel = Panel(material, pixels=pixels, noise_k=noise_k)
-recording, labels, depths, _ = panel.specimen()
+recording, labels, depths, _ = Panel(material, pixels=run.profile.pixels, noise_k=noise_k).specimen()
 cooling = thermolib.prepare(recording)
-sound = metrics.sound_region(labels)
+t, S = cooling.times, cooling.curves.astype(float)  # S has a row for each pixel: (pixels, 128)
 
-frames = {f"{cooling.times[k]:.1f} s after heating": cooling.rise[k] for k in (3, 40, 80, -1)}
-run.figure(plotting.gallery(frames, unit="rise (K)", pixel_mm=pixel_mm), "a_raw_frames")
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+pixel_mm = SIDE_MM / len(labels)
+frames = {f"{t[k]:.1f} s after heating": cooling.rise[k] for k in (3, 40, 80, -1)}
+run.figure(plotting.gallery(frames, unit="rise (K)", pixel_mm=pixel_mm), "a_raw_frames", "Four frames of the cooling.")
 
 # %% [markdown]
-# The lamp's spot is the strongest thing in every frame. Shallow defects show early and fade; the deepest hardly
-# show at all. To see what a defect does, divide each pixel's curve by that of a twin panel without defects.
+# The lamp's spot is the strongest thing in every frame. Shallow defects show early and fade, and the deepest hardly
+# show at all. To see what a defect does, we compare the curve above it with the curve at the same place on a sound
+# twin of the panel. `labels` numbers the defects from 1, and is 0 on sound material.
 
 # %%
-twin = thermolib.prepare(Panel(material, pixels=pixels, noise_k=0, sound=True).specimen().recording)
+twin = thermolib.prepare(Panel(material, pixels=run.profile.pixels, noise_k=0, sound=True).specimen().recording)
+widest = {depth: labels == 1 + np.flatnonzero(depths == depth)[0] for depth in np.unique(depths)}
+above = {depth: cooling.rise[:, where].mean(axis=1) for depth, where in widest.items()}
+without = {depth: twin.rise[:, where].mean(axis=1) for depth, where in widest.items()}
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2)
-left.plot(recording.times, recording.frames.mean(axis=(1, 2)), "k")
-left.axvline(recording.times[cooling.heating.end], ls=":", label="end of heating, as found")
-left.set(xlabel="time (s)", ylabel="mean temperature (K)")
-for depth in np.unique(depths):
-    widest = labels == 1 + np.flatnonzero(depths == depth)[0]
-    excess = cooling.rise[:, widest].mean(axis=1) / twin.rise[:, widest].mean(axis=1) - 1
-    right.semilogx(cooling.times, 100 * excess, label=f"{depth:g} mm deep")
+shallow = sorted(widest)[1]
+left.loglog(t, above[shallow], "#d1281e", label=f"above a defect {shallow:g} mm deep")
+left.loglog(t, without[shallow], "k--", label="sound")
+left.set(xlabel="time after heating (s)", ylabel="rise (K)")
+left.yaxis.set_major_formatter("{x:g}"), left.yaxis.set_minor_formatter("{x:g}")
+for depth, colour in zip(widest, plt.cm.viridis(np.linspace(0, 0.9, len(widest))), strict=True):
+    right.semilogx(t, 100 * (above[depth] / without[depth] - 1), color=colour, label=f"{depth:g} mm deep")
 right.set(xlabel="time after heating (s)", ylabel="excess over the sound twin (%)")
 left.legend(), right.legend()
-run.figure(figure, "a_cooling_curves")
+run.figure(figure, "a_cooling_curves", "A defect's cooling curve beside a sound one, and the excess at each depth.")
 
 # %% [markdown]
-# Depth is written in time: heat needs about $L^2/\alpha$ to reach depth $L$, so deeper defects peak later, and
-# much more weakly. Every method below is a way to summarise a pixel's curve in a few numbers, each of which
-# makes an image.
+# Depth is written in time. Heat needs about $L^2/\alpha$ to reach depth $L$, where $\alpha = k/\rho c$ is the
+# diffusivity. So deeper defects peak later, and much more weakly. Each method below sums up a pixel's curve in a few
+# numbers, and each number, taken over all pixels, makes an image.
 #
-# ## Principal components
+# ## Principal component analysis (PCA)
 #
 # Eq. 1 subtracts each pixel's mean over time, $\hat{\mathbf S} = \mathbf S - \mu$. We also subtract the mean curve.
-# The singular value decomposition $\hat{\mathbf S} = U\Sigma V^\top$ then orders the ways in which curves differ.
-# It is three lines, and the library's version agrees with them.
+# The singular value decomposition $\hat{\mathbf S} = U\Sigma V^\top$ then lists the ways in which the curves differ,
+# the largest first. The columns of $V$ are those ways, and the columns of $U\Sigma$ say how much of each a pixel has.
 
 # %%
-centred = cooling.curves - cooling.curves.mean(axis=1, keepdims=True, dtype=float)
-centred -= centred.mean(axis=0)
-by_hand = np.linalg.svd(centred, full_matrices=False).U[:, :4]
+S_hat = S - S.mean(axis=1, keepdims=True)
+S_hat -= S_hat.mean(axis=0)
+U, sigma, V_transposed = np.linalg.svd(S_hat, full_matrices=False)
+components = cooling.as_images(U[:, :4] * sigma[:4])  # (4, y, x)
 
-components = PCA().fit_transform(cooling)
-assert all(abs(np.corrcoef(by_hand[:, k], components[k].ravel())[0, 1]) > 0.9999 for k in range(4))
+# %% [markdown]
+# The library gives the same images, up to a factor.
+
+# %%
+library = PCA().fit_transform(cooling)
+assert all(abs(np.corrcoef(components[k].ravel(), library[k].ravel())[0, 1]) > 0.9999 for k in range(4))
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 shown = {f"component {k + 1}": components[k] for k in range(4)}
-run.figure(plotting.gallery(shown, unit="score", pixel_mm=pixel_mm, cmap="RdBu_r"), "a_pca")
+run.figure(
+    plotting.gallery(shown, unit="score (K)", pixel_mm=pixel_mm, cmap="RdBu_r"), "a_pca", "The first four components."
+)
 
 # %% [markdown]
 # The first component keeps most of the lamp, which leaves the next ones flat enough to show deeper defects.
 #
-# ## Signal reconstruction and phase
+# ## Thermographic signal reconstruction (TSR)
 #
-# After a flash, a thick sound part cools as $t^{-1/2}$: a straight line in log–log axes. **TSR** fits a polynomial
-# there,
+# After a flash, a thick sound part cools as $t^{-1/2}$, which is a straight line in log–log axes. A defect bends that
+# line. TSR fits a polynomial to each pixel's curve in those axes,
 #
-# $$\ln \Delta T = \sum_{n} a_n P_n(\ln t),$$
+# $$\ln \Delta T = \sum_{n=0}^{4} a_n (\ln t)^n,$$
 #
-# and shows its derivatives. **PPT** shows the phase of the curve's Fourier transform. Neither changes when a
-# pixel gets more heat, so both ignore the lamp.
+# and shows its slope and its curvature. A pixel that got more heat only has a larger $a_0$, so both ignore the lamp.
 
 # %%
-tsr, phases = TSR(), PPT().fit_transform(cooling)
-when = cooling.times[[60]]
-shown = {
-    f"TSR slope, {when[0]:.1f} s": tsr.derivative(cooling, when, order=1)[0],
-    f"TSR curvature, {when[0]:.1f} s": tsr.derivative(cooling, when, order=2)[0],
-    "PPT phase 1 (rad)": phases[0],
-    "PPT phase 4 (rad)": phases[3],
-}
-run.figure(plotting.gallery(shown, pixel_mm=pixel_mm, cmap="viridis"), "a_tsr_ppt")
+polynomial = np.polynomial.polynomial
+a = polynomial.polyfit(np.log(t), np.log(S.T.clip(min=1e-3)), deg=4)  # (5, pixels)
+when = t[[60]]
+slope, curvature = (cooling.as_images(polynomial.polyval(np.log(when), polynomial.polyder(a, m))) for m in (1, 2))
 
 # %% [markdown]
-# ## One yardstick
+# The library agrees on every curve that noise has not pushed down to zero. It treats such samples with more care.
+
+# %%
+smooth = (S[:, 1:] > 0.1 * np.abs(S[:, :-1])).all(axis=1) & (S.min(axis=1) > 1e-3)
+assert np.allclose(TSR(degree=4).derivative(cooling, when, order=1).ravel()[smooth], slope.ravel()[smooth], atol=1e-3)
+
+# %% [markdown]
+# ## Pulsed phase thermography (PPT)
 #
-# With $\bar Y_d$ the mean over a defect, and $\bar Y_s$, $\sigma_s$ the mean and spread of the sound area, Eqs. 14–15
-# are
+# PPT takes the Fourier transform of each curve over the record's duration $D$, and shows its phase:
+#
+# $$\varphi_n = \arg \sum_k \Delta T(t_k)\, e^{-2\pi i\, n\, t_k / D}\, \Delta t_k.$$
+#
+# More heat multiplies the sum and leaves its phase alone, so this too ignores the lamp. Low frequencies $n$ see
+# deepest. Our samples are unevenly spaced, hence the widths $\Delta t_k$, and we first remove each curve's mean.
+
+# %%
+dt, n = np.gradient(t), np.arange(1, 5)
+centred = S - np.average(S, axis=1, weights=dt, keepdims=True)
+spectrum = (centred * dt) @ np.exp(-2j * np.pi * np.outer(t, n) / dt.sum())  # (pixels, 4)
+phases = cooling.as_images(np.angle(spectrum / spectrum.mean(axis=0)))  # measured from the mean curve's phase
+assert np.allclose(PPT(window=1).fit_transform(cooling)[:4], phases, atol=1e-3)
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+shown = {f"TSR slope, {when[0]:.1f} s": slope[0], f"TSR curvature, {when[0]:.1f} s": curvature[0]}
+shown |= {f"PPT phase {k} (rad)": phases[k - 1] for k in (1, 4)}
+figure = plotting.gallery(shown, pixel_mm=pixel_mm, cmap="viridis")
+run.figure(figure, "a_tsr_ppt", "TSR's two derivatives, which have no unit, and PPT's phase at two frequencies.")
+
+# %% [markdown]
+# The lamp is nearly gone from all four, and each shows another range of depths.
+#
+# ## Scoring an image
+#
+# Let $\bar Y_d$ be the mean of an image over a defect, and $\bar Y_s$ and $\sigma_s$ its mean and standard deviation
+# over the sound area. The paper scores it by contrast and by the signal-to-noise ratio, SNR (Eqs. 14–15):
 #
 # $$\text{contrast} = \frac{|\bar Y_d - \bar Y_s|}{\bar Y_d + \bar Y_s}, \qquad
-#   \text{SNR} = 20\log_{10}\frac{|\bar Y_d - \bar Y_s|}{\sigma_s}.$$
+#   \text{SNR} = 20\log_{10}\frac{|\bar Y_d - \bar Y_s|}{\sigma_s}\ \text{dB}.$$
 #
-# As printed, the contrast is not a property of the picture. Here is one frame in three units:
+# We take the sound area to be everything more than three pixels from a defect.
 
 # %%
-frame, defect = cooling.rise[40], labels == 1
-units = {"rise": frame, "°C": frame + 22, "K": frame + 295}
-contrast = {
-    name: abs(y[defect].mean() - y[sound].mean()) / (y[defect].mean() + y[sound].mean()) for name, y in units.items()
-}
-plotting.show_table(pd.DataFrame({"Eq. 14 as printed": contrast}).map("{:.4f}".format).T)
+Y, defect, sound = cooling.rise[40], labels == 1, metrics.sound_region(labels)
+snr_db = 20 * np.log10(abs(Y[defect].mean() - Y[sound].mean()) / Y[sound].std())
+assert np.isclose(max(snr_db, -20), metrics.score(Y[None], labels).snr_db[0, 0], atol=0.01)
 
 # %% [markdown]
-# So we fix **one convention** for all methods. Each image is scaled to [0, 1] and turned so that the defect is
-# bright. The sound area is everything more than three pixels from a defect. Each defect is scored on its own, with
-# SNR cut off below at −20 dB, and the scores are averaged. Of a method's images (at most 32) we score the one with the
-# best mean SNR. That choice reads the true mask, so it flatters every method alike.
+# As printed, the contrast is not a property of the picture. Here is the same frame in three units.
+
 
 # %%
-best, rows = {}, {}
+def contrast(Y):
+    return abs(Y[defect].mean() - Y[sound].mean()) / (Y[defect].mean() + Y[sound].mean())
+
+
+say(f"The contrast is {contrast(Y):.3f} as a rise, {contrast(Y + 22):.3f} in °C and {contrast(Y + 295):.3f} in kelvin.")
+
+# %% [markdown]
+# So we fix one convention for all methods.
+#
+# - Each image is scaled to run from 0 to 1. For each defect on its own, it is then inverted if that defect is darker
+#   than the sound area.
+# - Each defect is scored on its own, with SNR cut off below at −20 dB, and the scores are averaged.
+# - A method makes up to 32 images. We pick its best one by looking at the ground truth. An inspector cannot do that,
+#   so all these scores are optimistic.
+#
+# We add a third score, the area under the ROC curve (**AUC**). It is the chance that a defect pixel can be told from
+# a sound one by its value alone, from 0.5 for a blind image to 1 for a perfect one. It depends only on the order of
+# the grey values, so no stretching of them can improve it. Notebook 03 shows why that matters.
+
+# %%
+best = {}
 for method in (Raw(), PCA(), TSR(), PPT()):
     images = method.fit_transform(cooling)
     best[method.name] = images[metrics.pick_with_truth(images, labels)]
-    rows[method.name] = metrics.score(best[method.name][None], labels).snr_db[0]
-run.figure(
-    plotting.gallery(best, unit="each method's own unit", pixel_mm=pixel_mm, truth=labels > 0), "a_classical_best"
-)
 
-snr = pd.DataFrame(rows, pd.Index(depths, name="depth (mm)"))
-plotting.show_table(snr.groupby("depth (mm)").mean().map("{:z.0f} dB".format))
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+figure = plotting.gallery(best, unit="each method's own unit", pixel_mm=pixel_mm, truth=labels > 0)
+run.figure(figure, "a_classical_best", "Each method's image with the best SNR. The outlines are the ground truth.")
+stack, index = np.stack(list(best.values())), pd.Index(depths, name="depth (mm)")
+snr, auc = (
+    pd.DataFrame(each.T, index, list(best))
+    for each in (metrics.score(stack, labels).snr_db, metrics.defect_auc(stack, labels))
+)
+table = {
+    "SNR (dB)": snr.groupby(level=0).mean().map("{:z.0f}".format),
+    "AUC": auc.groupby(level=0).mean().map("{:.2f}".format),
+}
+plotting.show_table(pd.concat(table, axis=1))
 seen = (snr > 6).sum()
-say(f"""Counting a defect as seen when it stands twice the sound area's spread above it (6 dB), the best raw frame shows
-    {seen["Raw"]} of {len(snr)}, PCA {seen["PCA"]}, TSR {seen["TSR"]} and PPT {seen["PPT"]}.
-    These are the marks for the autoencoder to beat.""")
+say(f"""Count a defect as seen when it stands two standard deviations above the sound area, which is 6 dB. Then the best
+    raw frame shows {seen["Raw"]} of {len(snr)}, PCA {seen["PCA"]}, TSR {seen["TSR"]} and PPT {seen["PPT"]}. These are
+    the marks for the autoencoder to beat.""")
 run.finish()
 
 # %% [markdown]
@@ -205,5 +277,7 @@ run.finish()
 # - The authors' earlier code fits TSR in linear time. Ours is the standard log–log fit.
 # - That code also takes a running median of three frames. We average late frames instead.
 #
-# **Try this.** Set `material = "PVC"`. A flash and an air-filled hole make a far stronger signal. Does the order of the
-# methods change?
+# **Try this.** Set `material = "PVC"`. A flash and an air-filled hole make a far stronger signal. Look at the last
+# table: does the order of the methods change?
+#
+# **Next,** [notebook 02](02_architectures.ipynb) builds the paper's autoencoder.

@@ -14,149 +14,350 @@
 #
 # *Paper A, §2.2–3.2, Fig. 2, Eqs. 2–13.*
 #
-# PCA summarises a cooling curve with straight-line projections. An autoencoder may bend them: an encoder
-# $\mathbf z = f_\theta(S)$ squeezes the curve into 32 numbers, and a decoder $g_\phi(\mathbf z)$ must rebuild it.
-# Each of the 32 numbers, taken over all pixels, is a *latent image*. One network is trained for each recording, with no
-# labels. We train one here, look inside it, and then search for its best settings.
+# Principal component analysis (PCA, notebook 01) sums up a pixel's cooling curve by projecting it on a few fixed
+# curves. An **autoencoder** learns its own summary. An encoder $\mathbf z = f_\theta(S)$ squeezes the curve $S$ into
+# 32 numbers, and a decoder $\tilde S = g_\phi(\mathbf z)$ must rebuild the curve from them. Each of the 32 numbers,
+# taken over all pixels, is a *latent image*, and some of those show the defects.
+#
+# The paper's model is the masked CNN-attention autoencoder, or **Masked-CAAE**. It is trained afresh on each
+# recording, with no labels. We build it here block by block, train it, and check it against the library's. Then we
+# search for the settings that the paper leaves unstated.
 
 # %% tags=["parameters"]
 profile = "laptop"
 recompute = False
 out = "output"
-mask_ratio: float | None = None  # for the live training; None keeps the searched value
+mask_ratio = 0.125  # the share of each curve that is hidden in the live training
 
 # %%
 from dataclasses import replace
-from typing import NamedTuple
 
 import matplotlib.pyplot as plt
 import numpy as np
 import optuna
 import pandas as pd
-import seaborn as sns
 import torch
+from torch import nn
+from torch.nn import functional
 
 import thermolib
 from thermolib import metrics, plotting
-from thermolib.benchmark.paper_a import assess, compare, prepared
-from thermolib.enhance.autoencoders import CAET, DAT, DCAE, Autoencoder, MaskedCAAE, corrupt
-from thermolib.enhance.classical import PPT, TSR
-from thermolib.enhance.pca import PCA
-from thermolib.metrics import upright
-from thermolib.nn.training import count_weights, device, seeded
-from thermolib.plotting import COLOURS, drawings, say
-from thermolib.simulation.panels import SIDE_MM
+from thermolib.benchmark.paper_a import prepared, true_error_mk, tuned
+from thermolib.enhance.autoencoders import Autoencoder, MaskedCAAE
+from thermolib.nn.training import count_weights
+from thermolib.plotting import COLOURS, drawings
+from thermolib.simulation.panels import DESIGNS, SIDE_MM
 from thermolib.store import Job
 
 run = thermolib.start("02_architectures", profile, recompute, out)
-methods = run.profile.methods
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 encoder = ["curve S\n128 samples", "mask + noise\nEq. 13", "*CNN head\nEq. 4", "*feature attention\nEqs. 5–6"]
+decoder = ["latent z", "*convolutional\ndecoder", "rebuilt curve", "squared error to\nthe clean S, Eq. 11"]
 rows = {
-    "Encoder (orange parts are learned)": [*encoder, "*self-attention\nEqs. 7–9", "*MLP", "latent z\n32 numbers"],
-    "Reconstruction loss": [
-        "latent z",
-        "*convolutional\ndecoder",
-        "rebuilt curve",
-        "squared error to\nthe clean S, Eq. 11",
-    ],
+    "Encoder": [*encoder, "*self-attention\nEqs. 7–9", "*MLP", "latent z\n32 numbers"],
+    "Reconstruction loss": decoder,
     "Distillation loss": ["curve S", "PCA", "scores z′", "1 − cos(z, z′)\nEq. 12"],
 }
-run.figure(drawings.flow(rows), "a_fig2_architecture")
+run.figure(drawings.flow(rows), "a_fig2_architecture", "The model and its two losses. The orange parts are learned.")
 run.illustration("A Fig. 2", "The architecture of the AIRT-Masked-CAAE")
 
 # %% [markdown]
-# ## A live training
+# ## The training data
 #
-# The network sees 1,000 of the panel's pixels. Its loss (Eq. 10) asks for a faithful curve, and for a latent vector
-# that points the same way as the pixel's PCA scores $\mathbf z'$:
-#
-# $$\mathcal L = \lVert g_\phi(\mathbf z) - S\rVert^2 + \alpha\left(1 - \frac{\langle\mathbf z,
-#   \mathbf z'\rangle}{\lVert\mathbf z\rVert\,\lVert\mathbf z'\rVert}\right).$$
-#
-# The curves are first scaled to unit variance, so that neither $\alpha$ nor the result depends on the camera's unit.
+# The network sees one pixel's curve at a time, and never the picture. We take a simulated carbon-fibre (CFRP) panel,
+# whose curves have 128 samples. Eq. 1 subtracts each curve's mean over time. We also give every frame a mean of zero
+# and a variance of one, so that the faint late frames count as much as the early ones, and the camera's unit drops
+# out.
 
 # %%
 cooling, labels, _ = prepared(run.profile.panels("CFRP")[0])
-model = methods["Masked-CAAE"]
-model = replace(model, mask_ratio=model.mask_ratio if mask_ratio is None else mask_ratio).fit(cooling)
-latent = model.transform(cooling)
+S = torch.tensor(cooling.curves).double()  # (pixels, 128)
+S = S - S.mean(dim=1, keepdim=True)
+S = ((S - S.mean(dim=0)) / S.std(dim=0)).float()
+
+# %% [markdown]
+# The training also needs each pixel's first 32 PCA scores, $\mathbf z'$.
+
+# %%
+V = torch.linalg.svd(S, full_matrices=False).Vh[:32].T
+z_pca = S @ V  # (pixels, 32)
+
+# %% [markdown]
+# ## The encoder
+#
+# In the comments, `B` is the number of curves in a batch and `C` the number of channels, which is 16.
+#
+# ### The CNN head
+#
+# A convolutional neural network (CNN) slides small learned filters along the curve. The head has three such layers,
+# and each works on the output of the last (Eq. 4):
+#
+# $$F^{(l)} = \mathrm{ReLU}\big(W^{(l)} * F^{(l-1)} + b^{(l)}\big), \qquad F^{(0)} = S.$$
+#
+# ReLU sets negative values to zero. With filters three samples long, level $l$ sees $2l + 1$ samples of the curve.
+
+# %%
+C = 16
+
+
+class CnnHead(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.layers = nn.ModuleList(nn.Conv1d(inputs, C, kernel_size=3, padding=1) for inputs in (1, C, C))
+
+    def forward(self, S):  # (B, 128) -> three levels, each (B, C, 128)
+        F = [S[:, None]]
+        for layer in self.layers:
+            F.append(torch.relu(layer(F[-1])))
+        return F[1:]
+
+
+# %% [markdown]
+# ### Feature attention
+#
+# Each level gets a gate $\alpha_m$ between 0 and 1, for every channel and sample. The gated levels are added (Eqs.
+# 5–6):
+#
+# $$\alpha_m = \sigma\big(W_m * F^{(m)} + b_m\big), \qquad F_\text{att} = \sum_m \alpha_m \odot F^{(m)}.$$
+#
+# Here $\sigma$ is the sigmoid, $W_m$ is a filter one sample long, and $\odot$ multiplies element by element.
+
+
+# %%
+class FeatureAttention(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.gates = nn.ModuleList(nn.Conv1d(C, C, kernel_size=1) for _ in range(3))
+
+    def forward(self, F):  # three levels -> (B, C, 128)
+        return sum(torch.sigmoid(gate(F_m)) * F_m for gate, F_m in zip(self.gates, F, strict=True))
+
+
+# %% [markdown]
+# ### Self-attention
+#
+# So far no feature sees more than seven samples. Self-attention lets each stretch of the curve, called a *token*,
+# consult all the others. Every token makes a query $Q$, a key $K$ and a value $V$. It then takes a mean of the
+# values, weighted by how well their keys match its query. Four *heads* do this side by side, each with $d_k = 4$ of
+# the channels (Eqs. 7–9):
+#
+# $$\text{head}_i = \mathrm{softmax}\Big(\frac{Q_i K_i^\top}{\sqrt{d_k}}\Big) V_i, \qquad
+#   F_\text{MHA} = \mathrm{ReLU}\big([\text{head}_1, \dots, \text{head}_4]\, W_O + b_O\big).$$
+#
+# The cost grows with the square of the number of tokens, so we average the 128 samples down to 16 tokens first.
+# Attention knows nothing of order, so we add a learned code for each token's position.
+
+
+# %%
+class SelfAttention(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.position = nn.Parameter(torch.randn(16, C))
+        self.W_Q, self.W_K, self.W_V, self.W_O = (nn.Linear(C, C) for _ in range(4))
+
+    def forward(self, tokens):  # (B, 16, C) -> (B, 16, C)
+        placed = tokens + self.position
+        projected = self.W_Q(placed), self.W_K(placed), self.W_V(tokens)
+        Q, K, V = (x.unflatten(2, (4, -1)).transpose(1, 2) for x in projected)  # (B, heads, 16, d_k)
+        self.weights = torch.softmax(Q @ K.mT / K.shape[-1] ** 0.5, dim=-1)  # (B, heads, 16, 16)
+        return torch.relu(self.W_O((self.weights @ V).transpose(1, 2).flatten(2)))
+
+
+# %% [markdown]
+# ### From the tokens to the latent vector
+#
+# A multi-layer perceptron (MLP), here two dense layers, turns all the tokens into $\mathbf z$. As in a transformer,
+# we add the tokens back to the attention's output. The paper does not, and the search below tries both ways.
+
+
+# %%
+class Encoder(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.head, self.fuse, self.attend = CnnHead(), FeatureAttention(), SelfAttention()
+        self.mlp = nn.Sequential(nn.Linear(16 * C, 128), nn.ReLU(), nn.Linear(128, 32))
+
+    def forward(self, S):  # (B, 128) -> (B, 32)
+        F_att = self.fuse(self.head(S))
+        tokens = functional.avg_pool1d(F_att, 8).transpose(1, 2)  # (B, 16, C)
+        return self.mlp((tokens + self.attend(tokens)).flatten(1))
+
+
+# %% [markdown]
+# ## The decoder
+#
+# The paper says only that it is convolutional. Ours spreads $\mathbf z$ over a short sequence, and doubles its length
+# twice.
+
+
+# %%
+class Decoder(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.expand = nn.Linear(32, 32 * C)
+        self.layers = nn.Sequential()
+        for _ in range(2):
+            self.layers.extend([nn.Conv1d(C, C, 3, padding=1), nn.ReLU(), nn.Upsample(scale_factor=2)])
+        self.layers.append(nn.Conv1d(C, 1, 3, padding=1))
+
+    def forward(self, z):  # (B, 32) -> (B, C, 32) -> (B, 128)
+        return self.layers(self.expand(z).unflatten(1, (32, C)).transpose(1, 2))[:, 0]
+
 
 # %% [markdown]
 # ## Masking
 #
-# In training, each curve loses random patches and gains noise, $\hat S = M \odot S + \mathcal N(0, \sigma^2)$ (Eq. 13),
-# while the target stays clean. Copying the input is then no longer good enough.
+# In training, each curve loses random patches and gains noise (Eq. 13), while the target stays as it was:
+#
+# $$\hat S = M \odot S + \mathcal N(0, \sigma^2).$$
+#
+# The **mask** $M$ is 0 on the hidden patches and 1 elsewhere. Copying the input is then no longer good enough, and
+# the network has to learn what cooling curves look like. We cut each curve into 16 patches of eight samples.
+
 
 # %%
-pixels = [np.flatnonzero(labels == 6)[0], np.flatnonzero(metrics.sound_region(labels))[-1]]
-clean = torch.tensor(model.pca.scaler.apply(cooling.curves[pixels])).float().to(device())
-network = model.network.requires_grad_(False)
-with seeded(1):
-    damaged = corrupt(clean, model.mask_ratio, model.patch, model.noise)
-rebuilt = network.decode(network.encode(damaged))
+def corrupt(S, sigma=0.18):
+    order = torch.rand(len(S), 16).argsort(dim=1)  # a random order of each curve's patches
+    M = (order >= round(16 * mask_ratio)).repeat_interleave(8, dim=1)  # (B, 128)
+    return M * S + sigma * torch.randn_like(S)
 
-figure, (left, middle, right) = plt.subplots(1, 3)
-left.semilogy(model.losses, color=COLOURS[model.name], lw=0.7)
-left.set(xlabel="step", ylabel="loss", title="training")
-for k, (axes, title) in enumerate([(middle, "a pixel above a defect"), (right, "a sound pixel")]):
-    axes.plot(damaged[k].cpu(), ".", color="0.6", ms=3, label="masked input")
-    axes.plot(clean[k].cpu(), "k", lw=0.8, label="target")
-    axes.plot(rebuilt[k].cpu(), color=COLOURS[model.name], label="rebuilt")
-    axes.set(xlabel="sample", ylabel="scaled curve", title=title)
-middle.legend()
-run.figure(figure, "a_masking")
 
 # %% [markdown]
-# These do not look like cooling curves, because the mean curve is gone and every frame has unit variance: they show
-# how a pixel differs from the rest. The decoder bridges the gaps, which sit at zero, and leaves out the noise.
+# ## The two losses
 #
-# ## Block by block
+# The first asks for a faithful curve (Eq. 11). The second is the *knowledge distillation* (Eq. 12). It asks $\mathbf
+# z$ to point the same way as the pixel's PCA scores, so that PCA acts as the network's teacher. Eq. 10 adds them with
+# a weight $\alpha$:
 #
-# **The CNN head** (Eq. 4) slides small filters along the curve:
-# $F^{(l)} = \mathrm{ReLU}(W^{(l)} * F^{(l-1)} + b^{(l)})$.
+# $$\mathcal L_\text{rec} = \frac{1}{N N_t}\sum_{i=1}^N \lVert\tilde S_i - S_i\rVert^2, \qquad
+#   \mathcal L_\text{KD} = 1 - \frac{\langle\mathbf z, \mathbf z'\rangle}
+#   {\lVert\mathbf z\rVert\,\lVert\mathbf z'\rVert},
+#   \qquad \mathcal L = \mathcal L_\text{rec} + \alpha\,\mathcal L_\text{KD}.$$
 #
-# **Feature attention** (Eqs. 5–6) gates each level and adds them:
-# $F_\text{att} = \sum_m \sigma(W_m * F^{(m)} + b_m) \odot F^{(m)}$.
-#
-# **Self-attention** (Eqs. 7–9) lets each stretch of the curve consult every other, with weights
-# $\mathrm{softmax}(QK^\top/\sqrt{d_k})$. Its cost grows with the square of the length, so we first pool time into 16
-# tokens.
+# The paper prints Eq. 11 without the division by the $N_t$ samples of a curve. Its authors' earlier code divides, and
+# so do we. That only rescales $\alpha$: the printed form with $\alpha = 1$ is ours with $\alpha = 1/128$.
+
 
 # %%
-features = network.local_features(clean[:1])
-gates = [torch.sigmoid(gate(level)) for gate, level in zip(network.gates, features, strict=True)]
-tokens = network.fuse(features)
-placed = tokens + network.position
-_, attention = network.attention(placed, placed, tokens)
-z = network.mlp(network.attend(tokens).flatten(1))
-assert torch.allclose(z, network.encode(clean[:1]), atol=1e-4)  # these steps are the whole encoder
+def reconstruction_loss(S_rebuilt, S):
+    return ((S_rebuilt - S) ** 2).mean()
 
+
+def distillation_loss(z, z_pca):
+    return 1 - functional.cosine_similarity(z, z_pca, dim=1).mean()
+
+
+# %% [markdown]
+# ## Training
+#
+# This is the paper's Algorithm 1. As there, it uses only 1,000 of the pixels, in batches of 128, with the Adam
+# optimiser. Our learning rate rises to 0.003 and falls again, so that a few hundred steps are enough.
+
+# %%
+torch.manual_seed(0)
+f, g = Encoder(), Decoder()
+chosen = torch.randperm(len(S))[:1000]
+steps, alpha = run.profile.methods["Masked-CAAE"].steps, 0.04
+optimiser = torch.optim.Adam([*f.parameters(), *g.parameters()])
+schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, max_lr=3e-3, total_steps=steps)
+
+# %%
+history = []
+for _ in range(steps):
+    batch = chosen[torch.randint(len(chosen), (128,))]
+    z = f(corrupt(S[batch]))
+    L_rec, L_KD = reconstruction_loss(g(z), S[batch]), distillation_loss(z, z_pca[batch])
+    optimiser.zero_grad()
+    (L_rec + alpha * L_KD).backward()
+    optimiser.step()
+    schedule.step()
+    history.append((L_rec.item(), L_KD.item()))
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+f.requires_grad_(False), g.requires_grad_(False)
+pair = S[[np.flatnonzero(labels == 6)[0], np.flatnonzero(metrics.sound_region(labels))[-1]]]
+damaged = corrupt(pair)
+figure, (left, *others) = plt.subplots(1, 3)
+left.semilogy(history, lw=0.7, label=["reconstruction", "distillation"])
+left.set(xlabel="step", ylabel="loss", title="training")
+for k, (axes, title) in enumerate(zip(others, ["a pixel above a defect", "a sound pixel"], strict=True)):
+    axes.plot(damaged[k], ".", color="0.6", ms=3, label="masked input")
+    axes.plot(pair[k], "k", lw=0.8, label="target")
+    axes.plot(g(f(damaged))[k], color=COLOURS["Masked-CAAE"], label="rebuilt")
+    axes.set(xlabel="sample", ylabel="scaled curve (standard deviations)", title=title)
+left.legend(), others[0].legend()
+run.figure(figure, "a_masking", "The two losses during training, and two masked curves as the network rebuilds them.")
+
+# %% [markdown]
+# These do not look like cooling curves, because the mean curve is gone: they show how a pixel differs from the rest.
+# The hidden patches sit near zero. The decoder bridges them, and leaves out the added noise.
+#
+# ## What it has learned
+#
+# After training, every pixel's curve goes through the encoder, with no mask and no noise. Each latent number then
+# makes an image.
+
+# %%
+latent = cooling.as_images(f(S).numpy())  # (32, y, x)
+order = np.argsort(-metrics.score(latent, labels).snr_db.mean(axis=1))
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+shown = {f"latent {k + 1}": metrics.upright(latent[k], labels) for k in [*order[:4], *order[-4:]]}
+figure = plotting.gallery(shown, unit="latent value", pixel_mm=SIDE_MM / len(labels), rows=["best", "worst"])
+run.figure(figure, "a_latents", "The four latent images with the highest SNR, and the four with the lowest.")
+
+# %% [markdown]
+# Some latents hold the defects and others the lamp or the noise, and nothing in the training says which. Keep that in
+# mind when a table scores "the best image". We can also follow the defect pixel through the blocks.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+F = f.head(pair[:1])
+f(pair[:1])
 views = [
-    (features[-1][0, :, 0], "last features $F^{(L)}$", "sample", "channel"),
-    (gates[-1][0, :, 0], r"their gate $\alpha_L$", "sample", "channel"),
-    (attention[0], "self-attention weights", "token consulted", "token"),
+    (F[-1][0], "last features $F^{(3)}$", "sample", "channel"),
+    (torch.sigmoid(f.fuse.gates[-1](F[-1]))[0], r"their gate $\alpha_3$", "sample", "channel"),
+    (f.attend.weights[0].mean(dim=0), "self-attention weights", "token consulted", "token"),
 ]
 figure, row = plt.subplots(1, 3, figsize=(plotting.WIDTH, 2.8))
 for axes, (values, title, x, y) in zip(row, views, strict=True):
-    figure.colorbar(axes.imshow(values.cpu(), "viridis", aspect="auto"))
+    figure.colorbar(axes.imshow(values, "viridis", aspect="auto"))
     axes.set(title=title, xlabel=x, ylabel=y)
     axes.locator_params(integer=True)
-run.figure(figure, "a_blocks")
+run.figure(figure, "a_blocks", "One curve inside the encoder. The attention weights are the mean of the four heads.")
 
 # %% [markdown]
-# That is one defect pixel on its way through. A small MLP then turns the tokens into $\mathbf z$. Here are the four
-# best of the 32 latent images, and the four worst.
+# The features tell the curve's early part from its late part, and the gates turn some channels up. The attention
+# weights stay near 1/16, which is a plain average. Notebook 06 tests whether the attention blocks matter at all.
+#
+# ## The library's network is the same
+#
+# The library's version has settings for all the sizes, and is arranged for speed. We copy our weights into it.
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def copy_weights(f, g, network):
+    attend = f.attend
+    three = attend.W_Q, attend.W_K, attend.W_V
+    joined = torch.cat([W.weight for W in three]), torch.cat([W.bias for W in three])
+    ours = [attend.position, *f.head.parameters(), *f.fuse.parameters(), *joined, *attend.W_O.parameters()]
+    ours += [*f.mlp.parameters(), *g.parameters()]
+    for source, target in zip(ours, network.parameters(), strict=True):
+        target.data = source.view_as(target).clone()
+
 
 # %%
-order = np.argsort(-metrics.score(latent, labels).snr_db.mean(axis=1))
-shown = {f"latent {k + 1}": upright(latent[k], labels) for k in [*order[:4], *order[-4:]]}
-run.figure(plotting.gallery(shown, pixel_mm=SIDE_MM / len(labels), rows=["best", "worst"]), "a_latents")
+library = MaskedCAAE(layers=3, kernel=3, heads=4, mlp_layers=2).build(frames=128)
+copy_weights(f, g, library)
+assert torch.allclose(library.encode(S[:500]), f(S[:500]), atol=1e-3)
+assert torch.allclose(library.decode(f(S[:500])), g(f(S[:500])), atol=1e-3)
 
 # %% [markdown]
-# Some latents hold the defects and others the lamp or noise, and nothing in the training says which. Keep that in mind
-# when a table scores "the best image".
+# So all of the above is `MaskedCAAE().fit_transform(cooling)`, which the later notebooks use.
 #
 # ## The older autoencoders
+#
+# The paper compares it with three others. They train on all pixels, with noise but with no mask and no teacher.
 #
 # | Method | Network | Its images |
 # |---|---|---|
@@ -164,171 +365,225 @@ run.figure(plotting.gallery(shown, pixel_mm=SIDE_MM / len(labels), rows=["best",
 # | 1D-DCAE-AIRT | 21 convolutions, with time pooled by eight | the code's mean over channels: 16 images |
 # | C-AET | two dense layers with tied, nearly orthogonal weights and uncorrelated codes | the 32 latents |
 #
-# They train on all pixels, with noise but no masking. All share one interface, `fit` and `transform`.
+# Each gets about the same training time, which is under ten seconds on one core. The *literal* Masked-CAAE is the
+# paper taken at its word: its stated architecture, no tokens added back, and only Eq. 1 for centring.
 
-# %%
-learned = {name: method for name, method in methods.items() if isinstance(method, Autoencoder)}
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+starts = run.profile.methods
+learned = {name: method for name, method in starts.items() if isinstance(method, Autoencoder)}
 sizes = {
-    name: {
-        "weights": f"{count_weights(method.build(len(cooling.times))):,}",
-        "steps": method.steps,
-        "batch": method.batch,
-    }
+    name: {"weights": f"{count_weights(method.build(128)):,}", "steps": f"{method.steps:,}", "batch": method.batch}
     for name, method in learned.items()
 }
 plotting.show_table(pd.DataFrame(sizes))
 
 # %% [markdown]
-# ## The Bayesian search
+# ## Searching for settings
 #
-# §3.2 tunes depth, kernel, heads, MLP, latent size and training length. It leaves out the mask ratio, patch length,
-# noise, widths, $\alpha$ and the scaling, so we search those too, and the learning rate. Every method gets the same
-# number of trials (or all of its settings, if it has fewer). The objective is the mean SNR on one CFRP, one PLA and
-# one PVC panel that are never scored again.
-
+# The paper tunes its architecture by Bayesian optimisation, which proposes each new trial from the results so far. It
+# does not give the mask ratio, the patch length, the noise or $\alpha$. A verdict must not rest on our guesses for
+# those, so we search them, and give every rival the same search. A pair below is a range, and a list holds choices.
 
 # %%
-class LogRange(NamedTuple):
-    low: float
-    high: float
-
-
-class Space(NamedTuple):
-    """`first` is tried first: the published settings where there are any, with a faster learning rate."""
-
-    method: type
-    options: dict  # for each setting, a LogRange or a list of choices
-    first: dict
-
-
-SCALINGS = ["pixel", "curve", "frame"]
-SHARED = {"scaling": SCALINGS, "learning_rate": LogRange(2e-5, 1e-2), "noise": LogRange(0.003, 0.5)}
-START = {"scaling": "pixel", "learning_rate": 3e-3, "noise": 0.03}
-# The ranges of steps and widths hold each fit to about ten seconds on two cores.
-SPACES = {
-    space.method.name: space
-    for space in [
-        Space(TSR, {"degree": list(range(3, 11))}, {"degree": 5}),
-        Space(PCA, {"scaling": SCALINGS}, {"scaling": "pixel"}),
-        Space(PPT, {"window": LogRange(0.05, 1.0)}, {"window": 1.0}),
-        Space(DAT, SHARED | {"steps": [500, 1000, 2000], "width": [32, 64, 128]}, START | {"steps": 1000, "width": 64}),
-        Space(DCAE, SHARED | {"steps": [150, 300, 450], "width": [8, 16]}, START | {"steps": 300, "width": 16}),
-        Space(
-            CAET,
-            SHARED | {"steps": [500, 1000, 2000], "width": [32, 64, 128], "constraint": LogRange(1e-4, 1.0)},
-            START | {"steps": 1000, "width": 64, "constraint": 0.01},
-        ),
-        Space(
-            MaskedCAAE,
-            SHARED
-            | {"layers": [2, 3, 4], "kernel": [3, 5], "heads": [2, 4], "mlp_layers": [1, 2, 3]}
-            | {"latent": [16, 32], "steps": [200, 400, 600], "width": [8, 16], "residual": [False, True]}
-            | {"mask_ratio": LogRange(0.05, 0.6), "patch": [2, 4, 8, 16], "distillation": LogRange(0.01, 10)},
-            START
-            | {"layers": 3, "kernel": 3, "heads": 4, "mlp_layers": 2, "latent": 32, "steps": 600, "width": 16}
-            | {"residual": False, "mask_ratio": 0.2, "patch": 8, "distillation": 1.0},
-        ),
-    ]
+SHARED = {"scaling": ["pixel", "curve", "frame"], "learning_rate": (1e-4, 1e-2), "noise": (0.001, 0.5)}
+UNSTATED = {"mask_ratio": (0.02, 0.6), "patch": [2, 4, 8, 16], "distillation": (0.003, 10), "mlp_layers": [1, 2, 3]}
+STATED = {"layers": [2, 3, 4], "kernel": [3, 5], "heads": [2, 4], "residual": [False, True]}
+OPTIONS = {
+    "TSR": {"degree": list(range(3, 11))},
+    "PCA": {"scaling": SHARED["scaling"]},
+    "PPT": {"window": (0.05, 1)},
+    "DAT": SHARED,
+    "1D-DCAE-AIRT": SHARED,
+    "C-AET": SHARED | {"constraint": (1e-4, 1)},
+    "Masked-CAAE": SHARED | UNSTATED | STATED,
+    "Masked-CAAE (literal)": {name: SHARED[name] for name in ("learning_rate", "noise")} | UNSTATED,
 }
 
+# %% [markdown]
+# `scaling` is how the curves are centred: by Eq. 1 alone (`pixel`), less the mean curve too (`curve`), or as we did
+# above (`frame`). `distillation` is $\alpha$.
+#
+# A trial's merit is the signal-to-noise ratio (SNR) of its best image, as notebook 01 defines it. For notebook 05 we
+# run a second search, whose goal is a rebuilt record close to the noise-free one.
+
 
 # %%
-def propose(options, history):
-    """The next settings, from Optuna's tree-structured Parzen estimator, to two digits."""
+def merit(method, panel, goal):
+    cooling, labels, _ = prepared(panel)
+    if goal == "denoising":
+        return -true_error_mk(method.fit(cooling).denoise(cooling), panel)["error_mk"]
+    return float(metrics.score(method.fit_transform(cooling), labels).snr_db.mean(axis=1).max())
+
+
+def propose(trial, name, choices):
+    if isinstance(choices, list):
+        return trial.suggest_categorical(name, choices)
+    return float(f"{trial.suggest_float(name, *choices, log=True):.2g}")
+
+
+# %% [markdown]
+# The trials train for a quarter of the steps, on one small panel. The best three then train in full on a second
+# panel, and the best of those wins. Neither panel is ever scored again.
+
+
+# %%
+def search(start, options, panels, trials, goal="snr"):
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    distributions = {
-        name: optuna.distributions.FloatDistribution(*choices, log=True)
-        if isinstance(choices, LogRange)
-        else optuna.distributions.CategoricalDistribution(choices)
-        for name, choices in options.items()
-    }
-    sampler = optuna.samplers.TPESampler(n_startup_trials=5, seed=len(history))
-    study = optuna.create_study(direction="maximize", sampler=sampler)
-    for past in history:
-        study.add_trial(
-            optuna.trial.create_trial(params=past["params"], distributions=distributions, value=past["snr_db"])
-        )
-    params = study.ask(distributions).params
-    return {name: float(f"{v:.2g}") if isinstance(v, float) else v for name, v in params.items()}
+    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(n_startup_trials=8, seed=0))
+    study.enqueue_trial({name: getattr(start, name) for name in options})
+    short = replace(start, steps=max(2, start.steps // 4)) if isinstance(start, Autoencoder) else start
+    tried = []
+    for _ in range(trials):
+        trial = study.ask()
+        settings = {name: propose(trial, name, choices) for name, choices in options.items()}
+        tried.append({"settings": settings, "merit": merit(replace(short, **settings), panels[0], goal)})
+        study.tell(trial, tried[-1]["merit"])
+    ranked = {str(each["settings"]): each["settings"] for each in sorted(tried, key=lambda each: -each["merit"])}
+    finalists = list(ranked.values())[:3]
+    finals = [merit(replace(start, **settings), panels[1], goal) for settings in finalists]
+    return {"trials": [each["merit"] for each in tried], "best": finalists[np.argmax(finals)], "merit": max(finals)}
 
 
-def trial(name, options, first, history, panels, effort):
-    """Mean SNR of the mask-picked image over `panels`, with `effort` times the proposed steps."""
-    params = propose(options, history) if history else first
-    if len(options) == 1 and isinstance(choices := next(iter(options.values())), list):
-        params = {next(iter(options)): choices[len(history)]}  # few enough to try them all
-    steps = {"steps": max(2, round(effort * params["steps"]))} if "steps" in params else {}
-    method = SPACES[name].method(**params | steps)
-    snr_db = np.mean([np.mean(assess(method, panel)["defects"]["snr_db"]) for panel in panels])
-    return {"params": params, "snr_db": round(float(snr_db), 3)}
+# %% [markdown]
+# We search each material twice: under our uneven lamp, and on the *matched* panels, whose raw frames are as clear as
+# the paper's (notebook 03). That takes about an hour, so each search goes to the store as a `Job`. The store loads
+# the result if the function and its settings are unchanged, and computes it otherwise.
 
+# %%
+jobs, trials = {}, run.profile.trials
+for material in DESIGNS:
+    for condition in (f"matched {material}", material):
+        panels = run.profile.search_panels(material, matched=condition != material)
+        for name, options in OPTIONS.items():
+            jobs[condition, name] = Job(search, start=starts[name], options=options, panels=panels, trials=trials)
 
-def run_search(store, panels, trials, effort=1.0):
-    """A row per method and trial: `method`, `trial`, `params` and `snr_db`."""
-    histories = {name: [] for name in SPACES}
-    for name, (_, options, first) in SPACES.items():
-        choices = next(iter(options.values()))
-        for _ in range(min(trials, len(choices)) if len(options) == 1 and isinstance(choices, list) else trials):
-            settings = {"name": name, "options": options, "first": first, "panels": list(panels)}
-            histories[name].append(Job(trial, history=list(histories[name]), effort=effort, **settings))
-    index = [(name, number) for name, jobs in histories.items() for number in range(len(jobs))]
-    results = store.map(histories[name][number] for name, number in index)
-    return pd.DataFrame(
-        {"method": name, "trial": number + 1, "params": result["params"], "snr_db": result["snr_db"]}
-        for (name, number), result in zip(index, results, strict=True)
+# %%
+panels = run.profile.search_panels("PVC", matched=True)
+for name in ("DAT", "1D-DCAE-AIRT", "C-AET", "Masked-CAAE"):
+    options = OPTIONS[name] | ({"pixels": [1000, None]} if name == "Masked-CAAE" else {})
+    jobs["denoising", name] = Job(
+        search, start=starts[name], options=options, panels=panels, trials=trials, goal="denoising"
     )
+searches = dict(zip(jobs, run.store.map(jobs.values()), strict=True))
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def winners(cases, searches):
+    found = {}
+    for (condition, name), result in zip(cases, searches, strict=True):
+        found.setdefault(condition, {})[name] = result["best"]
+    return found
+
+
+# The other notebooks get these settings through `tuned`.
+found = run.train({"tuned_settings": Job(winners, cases=list(jobs), searches=list(jobs.values()))})["tuned_settings"]
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+figure, grid = plt.subplots(2, 3, sharex=True, figsize=(plotting.WIDTH, 5))
+for axes, condition in zip(grid.T.flat, dict.fromkeys(condition for condition, _ in jobs), strict=False):
+    for name in OPTIONS:
+        best = np.maximum.accumulate(searches[condition, name]["trials"])
+        axes.step(range(1, len(best) + 1), best, where="post", color=COLOURS[name], label=name)
+    axes.set(title=condition if "matched" in condition else f"{condition}, uneven lamp")
+figure.supxlabel("trial"), figure.supylabel("best SNR so far (dB)")
+plotting.legend_beside(grid[0, -1])
+run.figure(figure, "a_search", "The progress of each search, on its validation panel.")
+
+# %% [markdown]
+# Most searches have levelled off by the twentieth trial. The literal model gains most. Under the uneven lamp its
+# first trial shows almost nothing, and its best is 15 to 25 dB higher, so what the paper leaves unstated matters a
+# great deal.
+#
+# Here are the winning settings of the Masked-CAAE. The file `figures/a_settings.csv` has those of every method.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+settings = pd.DataFrame({case: pd.Series(result["best"], dtype=object) for case, result in searches.items()}).T
+settings.rename_axis(["condition", "method"]).to_csv(run.out / "figures/a_settings.csv", lineterminator="\n")
+plotting.show_table(settings.xs("Masked-CAAE", level=1)[list(OPTIONS["Masked-CAAE"])].T)
+
+# %% [markdown]
+# ## Has each model converged?
+#
+# A short training could be unfair to any of them. So we follow each one's SNR, and its error in rebuilding the
+# record, through a training four times as long as the one that the tables use.
 
 
 # %%
-trials = run_search(run.store, run.profile.search_panels, run.profile.trials, run.profile.effort)
-trials["best so far"] = trials.groupby("method").snr_db.cummax()
-figure, axes = plt.subplots()
-sns.lineplot(trials, x="trial", y="best so far", hue="method", palette=COLOURS, drawstyle="steps-post", ax=axes)
-sns.scatterplot(trials, x="trial", y="snr_db", hue="method", palette=COLOURS, s=14, legend=False, ax=axes)
-axes.set(ylabel="validation SNR (dB)", title="dots are trials; lines are the best so far")
-sns.move_legend(axes, "center left", bbox_to_anchor=(1, 0.5), title=None)
-run.figure(figure, "a_search")
+def follow_training(method, panel):
+    cooling, labels, _ = prepared(panel)
+    method, curve = replace(method), []
+    looks = np.geomspace(min(10, method.steps - 1), method.steps - 1, 16).round()
+
+    def watch(step):
+        if step in looks:
+            snr_db = metrics.score(method.transform(cooling), labels).snr_db.mean(axis=1).max()
+            curve.append({"step": step, "snr_db": float(snr_db), **true_error_mk(method.denoise(cooling), panel)})
+
+    method.fit(cooling, watch)
+    return {"curve": curve}
+
+
+# %% [markdown]
+# The literal model gets a second, much longer run with the paper's own constant learning rate of $2 \cdot 10^{-5}$.
 
 # %%
-winners = trials.loc[trials.groupby("method", sort=False).snr_db.idxmax()].set_index("method")
-literal = run.profile.literal
-settings = {name: winners.params[name] for name in SPACES}
-settings["Masked-CAAE (literal)"] = {key: getattr(literal, key) for key in settings["Masked-CAAE"]}
-table = pd.DataFrame({name: pd.Series(values, dtype=object) for name, values in settings.items()})
-table.loc["validation SNR (dB)"] = winners.snr_db.map("{:.1f}".format)
-scores, _ = compare(run.store, {"literal": literal}, {panel.material: [panel] for panel in run.profile.search_panels})
-literal_db = scores.groupby("group").snr_db.mean().mean()
-table.loc["validation SNR (dB)", "Masked-CAAE (literal)"] = f"{literal_db:.1f}"
-run.table(table.loc[[*settings["Masked-CAAE"], "constraint", "degree", "window", "validation SNR (dB)"]], "a_settings")
+SLOW = "literal, at the paper's rate"
+jobs = {}
+for material in DESIGNS:
+    methods, panel = tuned(run, f"matched {material}"), run.profile.search_panels(material, matched=True)[1]
+    longer = {name: replace(methods[name], steps=4 * methods[name].steps) for name in learned}
+    literal = methods["Masked-CAAE (literal)"]
+    longer[SLOW] = replace(literal, steps=40 * literal.steps, learning_rate=2e-5, schedule=False)
+    jobs |= {(material, name): Job(follow_training, method=longer[name], panel=panel) for name in longer}
+curves = {case: pd.DataFrame(result["curve"]) for case, result in zip(jobs, run.store.map(jobs.values()), strict=True)}
 
-searched_db = winners.snr_db["Masked-CAAE"]
-say(f"""The winners are thermolib's defaults, except that the latent size stays at the paper's 32. The last column
-    takes the paper at its word, with a constant learning rate of 2·10⁻⁵ and only Eq. 1 for centring. In the same
-    {literal.steps} steps it reaches {literal_db:.1f} dB, against {searched_db:.1f} dB for the searched settings and
-    {winners.snr_db["TSR"]:.1f} dB for TSR.""")
-ours = f"{literal_db:.1f} dB with them, {searched_db:.1f} dB with searched ones, at equal steps"
-outcome = "agrees" if literal_db > searched_db - 1 else "inconclusive"
-run.claim(
-    "A §3.2",
-    "The stated settings are the best that a Bayesian search finds",
-    "3×3 kernels, 4 heads, rate 2e-5",
-    ours,
-    outcome,
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+figure, grid = plt.subplots(2, 3, sharex=True, figsize=(plotting.WIDTH, 5.2))
+for (material, name), curve in curves.items():
+    top, bottom = grid[:, list(DESIGNS).index(material)]
+    style = {"color": COLOURS.get(name, COLOURS["Masked-CAAE (literal)"]), "ls": "--" if name == SLOW else "-"}
+    top.semilogx(curve.step, curve.snr_db, label=name, **style)
+    bottom.loglog(curve.step, curve.error_mk, **style)
+    top.set_title(f"matched {material}"), bottom.set_xlabel("step")
+grid[0, 0].set_ylabel("SNR of the best image (dB)"), grid[1, 0].set_ylabel("error of the rebuilt record (mK)")
+plotting.legend_beside(grid[0, -1])
+run.figure(figure, "a_convergence", "Long trainings on a validation panel of each material, with the winning settings.")
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+tabled = {(material, name): searches[f"matched {material}", name]["merit"] for material in DESIGNS for name in learned}
+lengths = pd.DataFrame(
+    {"as in the tables": tabled, "long": {case: curve.snr_db.iloc[-1] for case, curve in curves.items()}}
 )
+table = lengths.unstack(0).swaplevel(axis=1).sort_index(axis=1).loc[[*learned, SLOW]].round(1)
+run.table(table.rename_axis("SNR (dB) after training"), "a_convergence")
 run.finish()
 
 # %% [markdown]
-# The comparison is inconclusive because the paper does not say how long it trains: a small learning rate needs more
-# steps than we give it. Notebook 06 tries five times as many. Notice also that DAT and 1D-DCAE-AIRT do best when they
-# are barely trained. Rebuilding a curve well and showing a defect well are different aims.
+# **The error converges, and the SNR does not follow it.** Every model learns to rebuild the record, and most have
+# levelled off by the end. At the paper's rate the literal model needs ten times the steps to reach the same error,
+# and on PVC it is still improving.
+#
+# The SNR wanders by several decibels all the way. Nothing in the loss asks for a flat background, so whether one of
+# the 32 latents has one is partly luck. Even a network that has hardly trained scores well on these panels. Longer
+# training does not help, and mostly costs a few decibels. Part of that is because the first column of each pair is
+# the score that won the search, which flatters it.
+#
+# So the short trainings of the next notebooks are fair to every model. But one fit says little, and each comparison
+# needs its spread over seeds.
 #
 # ## Departures
 #
 # - The paper's "3×3" kernels act on a 1-D signal, so ours are 1-D. All levels have one width, as Eq. 6 requires.
 # - Time is pooled before self-attention, and the tokens get a learned position code.
-# - The search may add the tokens back after self-attention (`residual`), and may standardise each frame (`scaling`).
-# - The learning rate rises and falls once, and gradients are clipped, except in the literal version.
-# - DAT's code has 32 numbers instead of 64, so that all methods choose among equally many images. C-AET's code is not
-#   public, and ours is an approximation.
+# - The learning rate rises and falls once, and the library clips large gradients, except in the run at the paper's
+#   rate.
+# - The first trial of each search is the library's default. For the Masked-CAAE and C-AET that was itself tuned on
+#   panels under the uneven lamp, which gives them a small head start.
+# - DAT's code has 32 numbers instead of 64, so that all methods choose among equally many images. 1D-DCAE-AIRT has
+#   half of its published width, so that it trains as fast as the others. C-AET's code is not public, and ours is an
+#   approximation.
 #
-# **Try this.** Set `mask_ratio = 0.75`. How much of the curve can the network lose before the latent images suffer?
+# **Try this.** Set `mask_ratio = 0.75` and run the live training again. Look at the two rebuilt curves, and then at
+# the best latent images: how much of the curve can the network lose?
+#
+# **Next,** [notebook 03](03_signal_enhancement.ipynb) scores these methods as the paper does.

@@ -14,9 +14,15 @@
 #
 # *Paper A, §4.2, Tables 1–4.*
 #
-# The paper's headline is a lead of 14 to 24 dB over PCA and of 11 to 14 dB over the best older autoencoder. We give
-# every method the same curves, its own searched settings (notebook 02), and the same choice among its images
-# (notebook 01).
+# The paper's headline is that its masked autoencoder, the Masked-CAAE, has a signal-to-noise ratio (SNR) 14 to 24 dB
+# above that of principal component analysis (PCA), and over 10 dB above that of every other method.
+#
+# **The short answer is that it depends on the lamp.** On carbon fibre (CFRP) under a nearly even lamp, we get the
+# paper's lead over PCA. Half of it goes as the lamp grows uneven, and on the two plastics it is small. We never see
+# it 10 dB ahead of the best other method. And by a score that cannot be gamed, a polynomial fit does as well.
+#
+# Every method gets the same curves, its own searched settings (notebook 02), and the same choice among its images
+# (notebook 01). All specimens are simulated, except for the plate in the last section.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -25,187 +31,357 @@ out = "output"
 data_dir: str | None = None  # the IRT-PVC download, to use in place of the simulated PVC plates
 
 # %%
+import os
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import seaborn as sns
 
 import thermolib
 from thermolib import plotting
-from thermolib.benchmark.paper_a import compare
+from thermolib.benchmark.paper_a import compare, images_of, prepared, score_images, tuned, with_seed
+from thermolib.benchmark.profiles import MATCHED, SEARCH_SEED
 from thermolib.benchmark.tables import by_depth, per_seed, reported
 from thermolib.companion.claims import verdict
-from thermolib.plotting import COLOURS, mean_and_spread, say
-from thermolib.simulation.panels import DESIGNS
+from thermolib.enhance.classical import Raw
+from thermolib.enhance.pca import PCA
+from thermolib.plotting import mean_and_spread, say
+from thermolib.recording.masks import load_mask
+from thermolib.simulation.panels import DESIGNS, Panel
+from thermolib.store import Job
 
 run = thermolib.start("03_signal_enhancement", profile, recompute, out)
-OURS = "Masked-CAAE"
-methods = run.profile.methods | {"Masked-CAAE (literal)": run.profile.literal}
-specimens = {f"CFRP {pulse} s": run.profile.panels("CFRP", pulse_s=pulse) for pulse in DESIGNS["CFRP"].pulses_s}
-specimens |= {"PLA": run.profile.panels("PLA"), "PVC": run.profile.pvc_panels(data_dir)}
-
-scores, pictures = compare(run.store, methods, specimens)
-scores["material"] = scores.group.str.split().str[0]
+MASKED = "Masked-CAAE"
 paper = reported("a_enhancement")
-say(f"""Each method was fitted to {run.profile.seeds} panels of each kind, which differ in layout, lamp, noise and
-    training seed. CFRP and PLA are simulated, and PVC is {"measured (IRT-PVC)" if data_dir else "simulated too"}.""")
 
 # %% [markdown]
-# ## Table 1: the pictures
+# ## Specimens like the paper's
+#
+# The paper's recordings are not public, so a fair trial needs simulated panels that are as easy or as hard as they
+# were. Its tables give one clue that involves no method: the SNR of the raw frames, which is 23 to 27 dB. Our panels
+# of notebook 01 have about 0 dB, because the lamp's spot dominates them.
+#
+# So we vary what the paper does not state. That is how far the lamp falls off over 70 mm and, for the inserts in CFRP
+# and PLA, their width and their thickness. PVC's holes are known, and stay as they are.
+
 
 # %%
-groups = ["CFRP 4 s", "PLA", "PVC"]
-shown = {
-    f"{name}|{group}": pictures[name, group, 0]
-    for names in (list(methods)[:4], list(methods)[4:8])
-    for group in groups
-    for name in names
+def candidates(material):
+    widths, thicknesses = ((None, 10, 15), (1, 3)) if DESIGNS[material].insert_mm else ([None], [1])
+    return [
+        Panel(material, SEARCH_SEED, run.profile.pixels, unevenness=lamp, width_mm=width, insert=thickness)
+        for lamp, width, thickness in product((0.4, 0.2, 0.1, 0.05, 0.02), widths, thicknesses)
+    ]
+
+
+# %% [markdown]
+# For each material we keep the panel whose raw SNR, depth by depth, is nearest to the paper's. No other method has a
+# say in that choice.
+
+
+# %%
+def nearest(material):
+    panels = candidates(material)
+    scores, _ = compare(run.store, {"Raw": Raw()}, {number: [panel] for number, panel in enumerate(panels)})
+    theirs = paper.query("material == @material and method == 'Raw' and depth_mm != 'All'").astype({"depth_mm": float})
+    gaps = scores.pivot_table("snr_db", "group", "depth_mm") - theirs.set_index("depth_mm").snr_db
+    return panels[(gaps**2).mean(axis=1).idxmin()]
+
+
+best = {material: nearest(material) for material in DESIGNS}
+assert profile != "laptop" or all(Panel(name, SEARCH_SEED, **MATCHED[name]) == best[name] for name in best)
+
+# %% [markdown]
+# These *matched* panels are what the profile holds, as the assertion checks. We now run every method on several of
+# each material, which differ in layout, lamp, pulse length, noise and training seed.
+
+# %%
+panels = {
+    "CFRP": run.profile.matched("CFRP"),
+    "PLA": run.profile.matched("PLA"),
+    "PVC": run.profile.pvc_panels(data_dir),
 }
-run.figure(plotting.thumbnails(shown, 4, rows=groups * 2), "a_table1_gallery")
+compared = [compare(run.store, tuned(run, f"matched {name}"), {name: panels[name]}) for name in panels]
+scores = pd.concat(table for table, _ in compared).rename(columns={"group": "material"})
+pictures = {case: picture for _, some in compared for case, picture in some.items()}
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+overall = paper[paper.depth_mm == "All"].set_index(["material", "method"])
+raw = per_seed(scores[scores.method == "Raw"], by="material")
+unmatched = (raw.mean() - overall.snr_db.xs("Raw", level="method")).abs() > 3
+table = {
+    name: {
+        "lamp's fall-off": f"{MATCHED[name]['unevenness']:.0%}",
+        "defect width (mm)": MATCHED[name].get("width_mm", "2 to 10"),
+        "insert thickness (mm)": f"{sum(film):g}" if (film := run.profile.matched(name)[0].design.insert_mm) else "",
+        "raw SNR (dB), ours": mean_and_spread(raw[name]),
+        "raw SNR (dB), paper": f"{overall.snr_db[name, 'Raw']:.1f}",
+    }
+    for name in DESIGNS
+}
+run.table(pd.DataFrame(table), "a_matched_specimens")
+say(f"""There are {len(raw)} panels of each material{", and PVC's are measured (IRT-PVC)" if data_dir else ""}. The raw
+    SNR is within 3 dB of the paper's for {(~unmatched).sum()} of the {len(unmatched)} materials.""")
+
+# %% [markdown]
+# **The match is in the overall level only.** It takes a lamp that is almost perfectly even, whereas the paper says
+# that its heating was uneven on purpose. And the paper's raw SNR hardly falls with depth, which none of our panels
+# reproduces. Perhaps it compares each defect with a small sound area nearby, in a frame of its own. We try those
+# readings further down.
+#
+# ## The lamp decides
+#
+# Before the tables, we change nothing on the matched panels but the lamp. Below 20% of fall-off the methods use the
+# settings that were searched on these panels, and from there on those that were searched under our uneven lamp. The
+# classical rivals are PCA and thermographic signal reconstruction (TSR).
+#
+# Beside the SNR we give the **AUC**, the area under the ROC curve. It is the chance that a defect pixel can be told
+# from a sound one by its value alone: 0.5 is blind, and 1 is perfect.
+
+# %%
+swept = []
+for material, lamp in product(DESIGNS, (0, 0.05, 0.1, 0.2, 0.4)):
+    methods = tuned(run, f"matched {material}" if lamp < 0.2 else material)
+    lit = [replace(panel, unevenness=lamp) for panel in run.profile.matched(material)[: run.profile.seeds]]
+    table, _ = compare(run.store, {name: methods[name] for name in ("Raw", "TSR", "PCA", MASKED)}, {material: lit})
+    swept.append(table.assign(lamp=100 * lamp))
+swept = (
+    pd.concat(swept).groupby(["group", "lamp", "method", "seed"], sort=False)[["snr_db", "auc"]].mean().reset_index()
+)
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+figure, grid = plt.subplots(2, 3, sharex=True, sharey="row", figsize=(plotting.WIDTH, 5.4))
+style = {"hue": "method", "palette": plotting.palette(swept.method), "errorbar": "sd", "marker": "o"}
+for (top, bottom), (material, rows) in zip(grid.T, swept.groupby("group"), strict=True):
+    sns.lineplot(rows, x="lamp", y="snr_db", ax=top, legend=material == "PVC", **style)
+    sns.lineplot(rows, x="lamp", y="auc", ax=bottom, legend=False, **style)
+    top.set(title=material, ylabel="SNR (dB)"), bottom.set(xlabel="lamp's fall-off over 70 mm (%)", ylabel="AUC")
+plotting.legend_beside(grid[0, -1])
+run.figure(figure, "a_lamp", "SNR and AUC as the lamp grows more uneven. The bands are one standard deviation.")
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+snr = swept.pivot_table("snr_db", ["group", "lamp", "seed"], "method")
+leads = pd.concat({f"over {rival}": snr[MASKED] - snr[rival] for rival in ("PCA", "TSR")})
+table = leads.groupby(level=[0, 1, 2]).agg(mean_and_spread).unstack().rename(columns="{:g}%".format)
+run.table(table.rename_axis(["Masked-CAAE's lead (dB)", "material"]).rename_axis(columns="fall-off"), "a_lamp")
+
+# %% [markdown]
+# **On CFRP the autoencoder needs an even lamp to pull ahead.** When all sound pixels have nearly the same curve, a
+# non-linear encoder can send them to nearly the same value, and SNR rewards a flat background without limit. An
+# uneven lamp spreads the sound pixels out and takes that away. On PLA and PVC it stays within a few decibels of TSR
+# under every lamp.
+#
+# TSR hardly notices the lamp, because its logarithm turns the lamp into an offset, and its AUC stays at 1. The
+# authors' earlier code fits TSR without the logarithm. PCA's dip on PLA is where its settings change, and shows how
+# much a choice made on one validation panel can cost.
+#
+# ## Table 1: the pictures
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+names = list(run.profile.methods)[:8]
+shown = {
+    f"{name}|{group}": pictures[name, group, 0] for half in (names[:4], names[4:]) for group in panels for name in half
+}
+figure = plotting.thumbnails(shown, 4, rows=[*panels] * 2)
+run.figure(figure, "a_table1_gallery", "Each method's best image of the first matched panel of each material.")
 run.illustration("A Table 1", "Each method's best image on the three materials")
 
 # %% [markdown]
-# Raw frames are ruled by the lamp. TSR, PCA, PPT and the masked autoencoder all remove it. The network's background
-# is the flattest, but it favours the shallow defects. The older autoencoders keep part of the lamp.
+# Under so even a lamp, even the raw frames show most defects. The autoencoders give flatter backgrounds and sharper
+# edges, as the paper says. But they all do, and not only the masked one. They also favour the shallow defects, and
+# the deepest all but vanish.
 #
-# ## Tables 2–4: by depth
+# ## Tables 2–4: the scores
 #
-# Each cell has our mean and standard deviation over the seeds, and **the paper's measured value in brackets**. The
-# levels are not comparable, because the specimens and the conventions differ; the gaps between methods are.
+# Each cell has our mean and standard deviation over the panels, with **the paper's measured value in brackets**.
 
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+digits = {"snr_db": 1, "contrast": 2, "auc": 3}
+tables = {name: by_depth(scores[scores.material == name], paper[paper.material == name], digits) for name in panels}
+for number, (material, table) in enumerate(tables.items(), 2):
+    table.to_csv(run.out / f"figures/a_table{number}_{material.lower()}.csv", lineterminator="\n")
+titles = {"snr_db": "SNR (dB)", "auc": "AUC", "contrast": "contrast"}
+summary = pd.DataFrame({material: table["All"] for material, table in tables.items()})
+plotting.show_table(summary.loc[list(titles)].rename(index=titles))
 
-# %%
-def table_for(material, number):
-    ours, theirs = scores[scores.material == material], paper[paper.material == material]
-    run.table(by_depth(ours, theirs, {"snr_db": 1, "contrast": 2}), f"a_table{number}_{material.lower()}")
-    snr, overall = per_seed(ours), theirs[theirs.depth_mm == "All"].set_index("method").snr_db
-    measured = material == "PVC" and bool(data_dir)
-    for rivals, label in ((["PCA"], "PCA"), (["DAT", "1D-DCAE-AIRT", "C-AET"], "the best older autoencoder")):
-        lead, promised = snr[OURS] - snr[snr[rivals].mean().idxmax()], overall[OURS] - overall[rivals].max()
-        claim = f"On {material} its SNR is over 10 dB above that of {label}"
-        run.claim(
-            f"A Table {number}", claim, f"{promised:.1f} dB", f"{mean_and_spread(lead)} dB", verdict(lead, 10), measured
-        )
-    contrast = per_seed(ours, "contrast")
-    rival = contrast.drop(columns=OURS).mean().idxmax()
-    found = f"{contrast[OURS].mean():.2f}, against {contrast[rival].mean():.2f} for {rival}"
-    stated = theirs.query("method == @OURS and depth_mm == 'All'").contrast.item()
-    outcome = verdict(contrast[OURS] - contrast[rival])
-    run.claim(
-        f"A Table {number}", f"On {material} it has the highest contrast", f"{stated:.2f}", found, outcome, measured
-    )
-
-
-# %% [markdown]
-# **Table 2, CFRP**, over pulses of 2, 4 and 8 s.
-
-# %%
-table_for("CFRP", 2)
-by_pulse = scores[scores.material == "CFRP"].groupby(["group", "method", "seed"], sort=False).snr_db.mean()
-by_pulse = by_pulse.groupby(["group", "method"], sort=False).agg(mean_and_spread).unstack("group", sort=False)
-run.table(by_pulse.rename_axis(columns="SNR (dB) by pulse"), "a_table2_by_pulse")
-
-# %% [markdown]
-# **Table 3, PLA.** The paper's caption says CFRP, and for five methods its overall SNR repeats Table 2's.
-
-# %%
-table_for("PLA", 3)
-
-# %% [markdown]
-# **Table 4, PVC.** The columns are the cover left above the hole. The paper's "depths" of 4.5 to 2.5 mm are, we
-# infer, drilled depths in a 5 mm plate, so they match our 0.5 to 2.5 mm in that order.
-
-# %%
-table_for("PVC", 4)
-
-# %%
-figure, row = plt.subplots(1, 3, sharey=True, figsize=(plotting.WIDTH, 3.8))
-means = scores.groupby(["material", "method", "depth_mm", "seed"], sort=False).snr_db.mean().reset_index()
-for axes, (material, rows) in zip(row, means.groupby("material"), strict=True):
-    style = {"palette": COLOURS, "errorbar": "sd", "err_style": "bars", "marker": "o", "legend": material == "PVC"}
-    sns.lineplot(rows, x="depth_mm", y="snr_db", hue="method", ax=axes, **style)
-    axes.set(title=material, xlabel="depth below the surface (mm)", ylabel="SNR (dB)")
-sns.move_legend(row[-1], "center left", bbox_to_anchor=(1, 0.5), title=None)
-run.figure(figure, "a_snr_by_depth")
-
-overall = scores.pivot_table("snr_db", "material", "method")
-over_pca, over_tsr = (overall[OURS] - overall[rival] for rival in ("PCA", "TSR"))
-say(f"""Over the three materials the masked autoencoder stands between {over_pca.min():+.1f} and {over_pca.max():+.1f}
-    dB from PCA, and between {over_tsr.min():+.1f} and {over_tsr.max():+.1f} dB from TSR, a polynomial fit that takes
-    milliseconds.""")
-
-# %% [markdown]
-# ## Without the mask, and under other conventions
-#
-# An inspector has no mask to pick the best of 32 images with. The second column picks the most spotted one instead.
-# The last two try other readings of the paper: a sound region that is a ring round each defect, and a separate best
-# image for each defect.
-
-# %%
-rules = {
-    "snr_db": "picked with the mask",
-    "blind_snr_db": "picked without it",
-    "local_snr_db": "ring as sound region",
-    "own_image_snr_db": "an image per defect",
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+lead = {
+    name: per_seed(rows).pipe(lambda snr: snr.rsub(snr[MASKED], axis=0)) for name, rows in scores.groupby("material")
 }
-by_rule = scores.groupby(["material", "method", "seed"], sort=False)[[*rules, "blind_contrast"]].mean()
-seeds = by_rule.groupby(["material", "method"], sort=False)
-table = seeds[list(rules)].agg(mean_and_spread).rename(columns=lambda rule: f"SNR (dB), {rules[rule]}")
-table["contrast, picked without it"] = seeds.blind_contrast.agg(mean_and_spread, digits=2)
+over_pca = ", ".join(f"{mean_and_spread(lead[name].PCA)} dB on {name}" for name in panels)
+say(f"The Masked-CAAE's lead over PCA is {over_pca}.")
+
+# %% [markdown]
+# On CFRP that is the paper's lead. But the dense autoencoder DAT, given the same search, does as well there. On the
+# plastics the Masked-CAAE is level with the best classical method. The autoencoders' scores vary by several decibels
+# from one panel and seed to the next, so a single run can rank them in almost any order.
+#
+# The AUC is near 1 for nearly everything, raw frames included. Panels with the paper's raw SNR are simply easy.
+#
+# The files `figures/a_table2_cfrp.csv` to `a_table4_pvc.csv` break these scores down by depth, as the paper does. For
+# PVC we read its "depths" of 4.5 to 2.5 mm as drilled depths in a 5 mm plate, which leave 0.5 to 2.5 mm of cover.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+figure, grid = plt.subplots(2, 3, sharex="col", sharey="row", figsize=(plotting.WIDTH, 5.4))
+means = scores.groupby(["material", "method", "depth_mm", "seed"], sort=False)[["snr_db", "auc"]].mean().reset_index()
+style = {"hue": "method", "palette": plotting.palette(means.method), "errorbar": None, "marker": "o"}
+for (top, bottom), (material, rows) in zip(grid.T, means.groupby("material"), strict=True):
+    sns.lineplot(rows, x="depth_mm", y="snr_db", ax=top, legend=material == "PVC", **style)
+    sns.lineplot(rows, x="depth_mm", y="auc", ax=bottom, legend=False, **style)
+    top.set(title=material, ylabel="SNR (dB)"), bottom.set(xlabel="depth below the surface (mm)", ylabel="AUC")
+plotting.legend_beside(grid[0, -1])
+run.figure(figure, "a_snr_by_depth", "SNR and AUC against depth, as means over the matched panels.")
+
+# %% [markdown]
+# The autoencoders earn their decibels on the shallow defects, which were already obvious. At the greatest depth,
+# where help is needed, their lead is a few decibels on CFRP and none on the plastics.
+#
+# ## Harder panels
+#
+# The panels of notebook 01 are harder still, with the 40% lamp and with thin, narrow inserts. Here is every method on
+# those, with the settings that were searched for them.
+
+# %%
+uneven = pd.concat(compare(run.store, tuned(run, name), {name: run.profile.panels(name)})[0] for name in DESIGNS)
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+seeds = (
+    uneven.groupby(["group", "method", "seed"], sort=False)[["snr_db", "auc"]].mean().groupby(level=[0, 1], sort=False)
+)
+table = {
+    titles[key]: seeds[key].agg(mean_and_spread, digits=digits[key]).unstack(0, sort=False) for key in ("snr_db", "auc")
+}
+run.table(pd.concat(table, axis=1).rename_axis(columns=[None, None]), "a_uneven_panels")
+
+# %% [markdown]
+# Here the Masked-CAAE has clearly the best SNR of the autoencoders, and on CFRP it is well ahead of PCA. It is at
+# best level with TSR.
+#
+# ## SNR can be gamed
+#
+# SNR divides a defect's height by the scatter of the sound area. Anything that squeezes the sound pixels together
+# raises it, whether or not it shows anything new. Here we cube PCA's images, about their medians.
+
+# %%
+cooling, labels, _ = prepared(run.profile.matched("PVC")[0])
+images = PCA().fit_transform(cooling).astype(float)
+cubed = (images - np.median(images, axis=(1, 2), keepdims=True)) ** 3
+plain, gamed = (pd.DataFrame(score_images(each, labels)["defects"]).mean() for each in (images, cubed))
+assert plain.auc == gamed.auc
+
+# %%
+say(f"""Cubing lifts the SNR from {plain.snr_db:.0f} dB to {gamed.snr_db:.0f} dB. It keeps the order of the pixels, so
+    any threshold finds the same defects as before, and the AUC stays at {plain.auc:.2f}.""")
+
+# %% [markdown]
+# An encoder is free to learn just such a map, and PCA, being linear, is not. So a lead in SNR does not by itself mean
+# that more can be seen. That is why the AUC stands beside every SNR here.
+#
+# ## Other readings of the paper
+#
+# An inspector has no ground truth to pick the best of 32 images with. The first two columns pick without it: they
+# take the image whose histogram has the heaviest tails. The last two keep the ground truth, and compare each defect
+# with a ring around it, or give each defect an image of its own.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+rules = {
+    "blind_snr_db": "SNR (dB), picked blind",
+    "blind_auc": "AUC, picked blind",
+    "local_snr_db": "SNR (dB), against a ring",
+    "own_image_snr_db": "SNR (dB), an image per defect",
+}
+seeds = scores.groupby(["material", "method", "seed"], sort=False)[list(rules)].mean().groupby(level=[0, 1], sort=False)
+table = pd.DataFrame(
+    {title: seeds[rule].agg(mean_and_spread, digits=2 if "auc" in rule else 1) for rule, title in rules.items()}
+)
 run.table(table, "a_conventions")
 
-leads = seeds.mean().xs(OURS, level="method") - seeds.mean().xs("PCA", level="method")
-say(
-    "Under none of the four rules does the lead over PCA exceed "
-    f"{leads[list(rules)].max(axis=None):.1f} dB on any material."
-)
-
 # %% [markdown]
-# ## When does it win?
+# Picking blind costs most methods a few decibels. Under none of these readings is the Masked-CAAE more than 2 dB
+# ahead of the best other method.
 #
-# Perhaps the paper's recordings are harder, or easier, than ours. We change one thing at a time on the CFRP panels.
+# ## A measured plate
+#
+# One measured recording is at hand: a CFRP plate with three inserts, by Tung-Yu Hsiao
+# ([PINN-and-thermography-processing](https://github.com/dalenhsiao/PINN-and-thermography-processing), MIT licence).
+# It was recovered from a video in which each frame was scaled to its own range, so it has no cooling curve, and TSR
+# and PPT cannot be applied. The outlines of the inserts are model-labelled, and good to about three pixels.
+
 
 # %%
-changes = {
-    "as above": {},
-    "noise 5 mK": {"noise_k": 0.005},
-    "noise 200 mK": {"noise_k": 0.2},
-    "even lamp": {"unevenness": 0.0},
-    "very uneven lamp": {"unevenness": 0.8},
-    "record 9 s": {"duration": 0.3},
-    "record 90 s": {"duration": 3},
-}
-variants = {name: run.profile.panels("CFRP", **change) for name, change in changes.items()}
-varied, _ = compare(run.store, {name: methods[name] for name in ("TSR", "PCA", OURS)}, variants)
-varied = varied.groupby(["group", "method", "seed"], sort=False).snr_db.mean().reset_index()
+def on_measured_plate(method, stand_in):
+    if stand_in:  # the smoke profile must run without the recording
+        cooling, labels, _ = prepared(Panel(pixels=32))
+    else:
+        folder = Path(os.environ["THERMOLIB_SAMPLES"]) / "cfrp"
+        recording = thermolib.load(folder / "recording.npy", fps=1, time_axis="first")
+        cooling, labels = thermolib.prepare(recording), load_mask(folder / "mask.png", recording)
+    return score_images(images_of(method, cooling), labels) | {"truth": labels > 0}
 
-figure, axes = plt.subplots()
-sns.pointplot(varied, x="group", y="snr_db", hue="method", palette=COLOURS, errorbar="sd", dodge=0.35, ls="", ax=axes)
-axes.set(xlabel="", ylabel="SNR (dB)")
-sns.move_legend(axes, "center left", bbox_to_anchor=(1, 0.5), title=None)
-run.figure(figure, "a_conditions")
-
-snr = varied.pivot_table("snr_db", ["group", "seed"], "method", sort=False)
-leads = pd.DataFrame({f"lead over {rival} (dB)": snr[OURS] - snr[rival] for rival in ("PCA", "TSR")})
-run.table(leads.groupby("group", sort=False).agg(mean_and_spread).rename_axis("condition"), "a_conditions")
-best, even = leads.groupby("group").mean(), leads.loc["even lamp"].iloc[:, 0]
-ours = f"{mean_and_spread(even)} dB"
-run.claim("A Table 2", "The same lead over PCA on CFRP, given an even lamp", "14.9 dB", ours, verdict(even, 10))
-say(f"""Its largest lead over PCA is {best.iloc[:, 0].max():.1f} dB ({best.iloc[:, 0].idxmax()}), and over TSR
-    {best.iloc[:, 1].max():.1f} dB ({best.iloc[:, 1].idxmax()}).""")
 
 # %% [markdown]
-# **Under an even lamp the network wins by about the paper's margin.** The likely reason is in Eq. 15. When all sound
-# pixels have nearly the same curve, a non-linear encoder can send them to nearly the same value, and SNR rewards a
-# flat background without limit. An uneven lamp spreads the sound pixels out and takes that away. The paper says that
-# its heating was uneven on purpose, but not how uneven. Our default lamp falls off by 40% over 70 mm, and we fixed
-# that before comparing any methods.
-#
-# In every other condition the network does not beat TSR. The paper's TSR looks weak beside ours, and its authors'
-# earlier code fits it in linear time, without the logarithm that turns the lamp into a mere offset.
+# The recording is not part of thermolib. These results are recomputed only if `THERMOLIB_SAMPLES` names its folder,
+# and are loaded otherwise. The methods use the settings that were searched for CFRP under our uneven lamp.
+
+# %%
+methods = {name: method for name, method in tuned(run, "CFRP").items() if name not in ("TSR", "PPT")}
+cases, stand_in = list(product(methods, range(run.profile.seeds))), profile == "smoke"
+jobs = [Job(on_measured_plate, method=with_seed(methods[name], seed), stand_in=stand_in) for name, seed in cases]
+results = run.store.map(jobs) if stand_in or "THERMOLIB_SAMPLES" in os.environ else run.store.load(jobs)
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+if results is None:
+    say("No stored result fits these settings, and `THERMOLIB_SAMPLES` is not set, so the measured plate is left out.")
+else:
+    shown = {name: result["image"] for (name, seed), result in zip(cases, results, strict=True) if not seed}
+    figure = plotting.thumbnails(shown, 4, truth=results[0]["truth"])
+    run.figure(
+        figure, "a_measured_plate", "Each method's best image of Tung-Yu Hsiao's plate, with the inserts outlined."
+    )
+    means = pd.DataFrame([pd.DataFrame(result["defects"]).mean() for result in results], [name for name, _ in cases])
+    columns = {
+        titles[key]: means.groupby(level=0, sort=False)[key].agg(mean_and_spread, digits=digits[key]) for key in titles
+    }
+    run.table(pd.DataFrame(columns).rename_axis("measured; ± over training seeds"), "a_measured_plate")
+
+# %% [markdown]
+# This plate is far harder than any of ours, and no method shows it cleanly. The two masked autoencoders and C-AET do
+# bring out the inserts better than PCA, and the literal model is the best here. That is one plate, so it is a hint in
+# the paper's favour and no verdict. The raw frame owes its AUC to the lamp, which happens to be brighter or darker
+# than average at the inserts.
 #
 # ## Verdict
+#
+# The verdicts are taken on the matched panels. A claim *agrees* or *differs* if the 90% confidence interval over the
+# panels is clear of it. If our raw frames score more than 3 dB from the paper's, our specimens or our convention
+# could be the cause, and a claim that differs counts as *inconclusive*. That applies to the contrast, which is two to
+# three times the paper's for our raw frames.
 
-# %%
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+BASELINES = ["Raw", "TSR", "PCA", "DAT", "1D-DCAE-AIRT", "C-AET"]  # the paper's own
+for number, material in enumerate(panels, 2):
+    item, theirs, measured = f"A Table {number}", overall.loc[material], material == "PVC" and bool(data_dir)
+    confounded = unmatched[material] and not measured
+    strongest = lead[material][BASELINES].mean().idxmin()
+    for claim, rival, their_rivals, margin in (
+        ("its SNR is above PCA's", "PCA", ["PCA"], 0),
+        ("its SNR is over 10 dB above the strongest baseline's", strongest, BASELINES, 10),
+    ):
+        promised = f"{theirs.snr_db[MASKED] - theirs.snr_db[their_rivals].max():+.1f} dB"
+        ours = f"{mean_and_spread(lead[material][rival])} dB over {rival}"
+        outcome = verdict(lead[material][rival], margin, confounded=confounded)
+        run.claim(item, f"On {material} {claim}", promised, ours, outcome, measured)
+    contrast = per_seed(scores[scores.material == material], "contrast")
+    rival = contrast[BASELINES].mean().idxmax()
+    promised = f"{theirs.contrast[MASKED]:.2f}, against {theirs.contrast[BASELINES].max():.2f}"
+    ours = f"{contrast[MASKED].mean():.2f}, against {contrast[rival].mean():.2f} for {rival}"
+    confounded = abs(20 * np.log10(contrast.Raw.mean() / theirs.contrast["Raw"])) > 3
+    outcome = verdict(contrast[MASKED] - contrast[rival], confounded=confounded)
+    run.claim(item, f"On {material} it has the highest contrast", promised, ours, outcome, measured)
 run.finish()
 
 # %% [markdown]
@@ -213,8 +389,13 @@ run.finish()
 #
 # - The specimens are simulated, so a lead that needs some feature of real recordings would be missed. `data_dir`
 #   reruns PVC on the real ones.
-# - Each fit takes seconds. The paper trains for 37 s on a GPU, and its baselines for longer.
-# - PPT, which the paper promises and does not report, is included.
+# - The paper has two panels with 16 inserts and one with 6. Ours have 16 in CFRP, 9 in PLA and 15 holes in PVC.
+# - With such wide inserts, much of the matched CFRP panel's sound area lies along its border.
+# - Each fit takes seconds on one core. The paper trains for 37 s on a GPU. Notebook 02 shows what longer training
+#   changes.
+# - PPT, which the paper promises and does not report, is included. It does not count as one of the paper's baselines.
 #
-# **Try this.** Add `"nearly even lamp": {"unevenness": 0.1}` to `changes`, to see how soon the lead goes. Only the
-# new fits are computed.
+# **Try this.** In the lamp sweep, add `noise_k=0.2` to the `replace`, for a camera eight times noisier. It takes
+# about five minutes. Look at the CFRP panel of the figure: does the autoencoder's lead under an even lamp survive?
+#
+# **Next,** [notebook 04](04_segmentation.ipynb) asks whether its images help a network to outline the defects.

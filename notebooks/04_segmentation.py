@@ -14,17 +14,12 @@
 #
 # *Paper A, §4.3, Tables 5–6.*
 #
-# A U-Net is given a plate's images and must say, for each pixel, whether there is a hole and at which of five depths.
-# It trains on 26 plates and is scored on 6 for validation and 6 for testing, by
+# A picture that pleases the eye need not help a machine. So the paper hands each method's images to a second network,
+# a **U-Net**, which must say for each pixel whether there is a hole, and at which of five depths. It finds that the
+# U-Net does best on the images of its masked autoencoder, the Masked-CAAE.
 #
-# $$\text{IoU} = \frac{|P \cap G|}{|P \cup G|}$$
-#
-# between the predicted and the true pixels of each depth. The background is left out of the mean, so "no holes
-# anywhere" scores 0.
-#
-# The search in notebook 02 aimed at SNR and chose a weak distillation loss. Segmentation needs a strong one, as we
-# shall see, so the masked autoencoder enters twice: with the searched weight, and with the $\alpha = 10$ of its
-# authors' earlier code. The verdicts take whichever does better on the validation plates.
+# **We get nearly the paper's score for it, and the paper's order of the four autoencoders.** But on our plates the
+# raw frames and the classical methods do just as well, or a little better.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -39,83 +34,137 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
+import torch
 
 import thermolib
-from thermolib import plotting
-from thermolib.benchmark.paper_a import prepared, with_seed
-from thermolib.benchmark.segmentation import COVERS_MM, compare_segmentation, split
+from thermolib import metrics, plotting
+from thermolib.benchmark.paper_a import prepared, tuned, with_seed
+from thermolib.benchmark.segmentation import COVERS_MM, compare_segmentation, encode_plate, split
 from thermolib.benchmark.tables import by_depth, per_seed, reported
 from thermolib.companion.claims import verdict
-from thermolib.plotting import COLOURS, mean_and_spread, say
+from thermolib.nn.unet import UNet
+from thermolib.plotting import mean_and_spread, say
 from thermolib.store import Job
 
 run = thermolib.start("04_segmentation", profile, recompute, out)
-OURS, STRONG = "Masked-CAAE", "Masked-CAAE (α = 10)"
-methods, plates = run.profile.methods, run.profile.pvc_plates(data_dir)
-methods[STRONG] = replace(methods[OURS], distillation=10)
-scores, examples = compare_segmentation(run.store, methods, plates, run.profile.unet_steps, run.profile.seeds)
-sizes = "/".join(str(len(part)) for part in split(len(plates)).values())
-say(f"""We use {len(plates)} {"measured" if data_dir else "simulated"} PVC plates, split {sizes}. Every method is
-    fitted to each plate once, from its own random start. The spread is over {run.profile.seeds} seeds of the
-    U-Net.""")
+MASKED = "Masked-CAAE"
+plates, measured = run.profile.pvc_plates(data_dir), bool(data_dir)
+methods = tuned(run, "matched PVC")
+
+# %% [markdown]
+# ## What the U-Net sees
+#
+# The input is a method's images of one PVC plate, as the channels of one picture. Each is scaled to a mean of zero
+# and a standard deviation of one. We start with thermographic signal reconstruction (TSR, notebook 01), which needs
+# no training.
 
 # %%
+cooling, labels, depths = prepared(plates[0])
+X = methods["TSR"].fit_transform(cooling)  # (channels, y, x)
+X = (X - X.mean(axis=(1, 2), keepdims=True)) / X.std(axis=(1, 2), keepdims=True)
+
+# %% [markdown]
+# The target is a class for each pixel. Class 0 is sound, and classes 1 to 5 are holes under 0.5 to 2.5 mm of cover.
+
+# %%
+G = np.zeros_like(labels)
+for number, depth in enumerate(depths, 1):
+    G[labels == number] = 1 + COVERS_MM.index(depth)
+
+library = encode_plate(methods["TSR"], plates[0])
+assert np.allclose(library["images"], X, atol=0.02) and (library["classes"] == G).all()
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+shown = {f"channel {k + 1}": X[k] for k in (7, 10, 12)} | {"target class": G}
+figure = plotting.gallery(shown, unit="class", cmap="viridis")
+run.figure(figure, "a_segmentation_input", "Three of TSR's channels, in standard deviations, and the target.")
+
+# %% [markdown]
+# These channels are the slope of the cooling curve at three times. Deeper holes show in the later ones, and that is
+# what the U-Net has to learn.
+#
+# ## Its loss and its score
+#
+# A U-Net is a stack of convolutions that shrinks the picture and enlarges it again, so that each output pixel sees
+# both its own detail and its surroundings. It gives six numbers per pixel, which a softmax turns into probabilities
+# $p_c$. The loss is the cross-entropy, or how unlikely it finds the true class $G$:
+#
+# $$\mathcal L = -\frac{1}{N}\sum_\text{pixels} \ln p_{G}.$$
+
+# %%
+inputs, target = torch.tensor(X)[None], torch.tensor(G)[None].long()
+logits = UNet(inputs=len(X), outputs=6)(inputs)  # (1, 6, y, x)
+loss = -logits.softmax(dim=1).gather(1, target[:, None]).log().mean()
+assert torch.isclose(loss, torch.nn.functional.cross_entropy(logits, target))
+
+# %% [markdown]
+# The score is the intersection over union (IoU) between the predicted pixels $P$ and the true ones $G$ of each depth
+# (Eq. 16):
+#
+# $$\text{IoU} = \frac{|P \cap G|}{|P \cup G|}.$$
+#
+# We average it over the five depths and leave the sound class out, so answering "no holes anywhere" scores 0. It is a
+# harsh score for small holes. Here is what a perfect outline gets if it is off by one pixel.
+
+# %%
+P = np.roll(G, 1, axis=1)
+iou = [((c == P) & (c == G)).sum() / ((c == P) | (c == G)).sum() for c in np.unique(G)[1:]]
+assert np.allclose(iou, [metrics.iou(c == P, c == G) for c in np.unique(G)[1:]])
+say(f"Shifted by one pixel, the ground truth scores {np.mean(iou):.2f} against itself.")
+
+# %% [markdown]
+# ## The comparison
+#
+# The methods have the settings that were searched for SNR (notebook 02), with one exception. The Masked-CAAE takes
+# the distillation weight $\alpha = 10$ from its authors' earlier code, here and in notebook 06. A strong pull towards
+# PCA is what makes its images usable by a second network, as we shall see below.
+
+# %%
+searched = methods.pop(MASKED)
+del methods["Masked-CAAE (literal)"]
+methods[MASKED] = replace(searched, distillation=10)
+scores, examples = compare_segmentation(run.store, methods, plates, run.profile.unet_steps, run.profile.seeds)
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+training, validation, test = (len(part) for part in split(len(plates)).values())
+say(f"""As in the paper, the U-Net trains on {training} plates and is scored on {validation} for validation and {test}
+    for testing. Ours are {"measured" if measured else "simulated, and matched to the paper's (notebook 03)"}. Every
+    method is fitted to each plate once, from its own random start. The spread is over {run.profile.seeds} seeds of
+    the U-Net.""")
 cover = np.array([np.nan, *COVERS_MM])
 shown = {name: cover[classes] for name, classes in examples.items()}
 figure = plotting.gallery(shown, 5, "cover above the hole (mm)", (0.25, 2.75), cmap="viridis")
-run.figure(figure, "a_segmentation_example")
+run.figure(figure, "a_segmentation_example", "The first test plate, and the U-Net's answer from each method's images.")
 
 # %% [markdown]
-# That is the first test plate. The classical images give nearly the truth. The autoencoders' images show most holes,
-# but often with the wrong depth.
+# The classical images and the Masked-CAAE's give nearly the truth. From DAT and C-AET the U-Net finds most holes, but
+# often at the wrong depth.
 #
-# ## Table 5: by depth
+# ## Tables 5 and 6
 #
 # The paper's measured values are in brackets. Its drilled depths of 4.5 to 2.5 mm are our covers of 0.5 to 2.5 mm.
 
-# %%
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 paper = reported("a_segmentation")
-paper = pd.concat([paper, paper[paper.method == OURS].assign(method=STRONG)])
 wide = scores.pivot_table("iou", ["method", "seed", "depth_mm"], "split", sort=False).reset_index()
-table = by_depth(wide, paper, {"validation": 2, "test": 2})
-run.table(table.query("method in [@OURS, @STRONG]").sort_index(level=0, ascending=False), "a_table5_iou_by_depth")
-chosen = per_seed(wide, "validation")[[OURS, STRONG]].mean().idxmax()
+table = by_depth(wide, paper, {"validation": 2, "test": 2}).loc[["validation", "test"]]
+run.table(table, "a_table5_6_iou")
 
-own = wide[wide.method == chosen].pivot_table("test", "seed", "depth_mm")
-ours = f"test IoU from {own.mean().min():.2f} to {own.mean().max():.2f}"
-outcome = verdict(0.1 - (own.max(axis=1) - own.min(axis=1)))
-run.claim(
-    "A Table 5", "IoU is about the same at all depths (within 0.1)", "0.82 to 0.85", ours, outcome, bool(data_dir)
-)
-
-# %% [markdown]
-# ## Table 6: all methods
-
-# %%
-run.table(table.loc[["validation", "test"]], "a_table6_iou")
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 test = per_seed(wide, "test")
 figure, axes = plt.subplots()
-sns.barplot(test, palette=COLOURS, errorbar="sd", ax=axes)
+sns.barplot(test, palette=plotting.palette(test), errorbar="sd", ax=axes)
 published = paper[paper.depth_mm == "All"]
 axes.plot(published.method, published.test, "kD", mfc="white", label="paper (measured plates)")
 axes.set(xlabel="", ylabel="test IoU", ylim=(0, 1))
-axes.set_xticks(range(len(methods)), [name.replace(" (", "\n(").replace("-CAAE", "-\nCAAE") for name in test])
-axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-run.figure(figure, "a_table6_iou")
-
-rival = test.drop(columns=[OURS, STRONG]).mean().idxmax()
-ours = f"{mean_and_spread(test[chosen], 2)}, against {mean_and_spread(test[rival], 2)} for {rival}"
-say(f"{chosen} has a test IoU of {ours}, the best of the others.")
-run.claim(
-    "A Table 6",
-    "Its latents give the highest IoU",
-    "0.84, against 0.76",
-    ours,
-    verdict(test[chosen] - test[rival]),
-    bool(data_dir),
-)
+plotting.legend_beside(axes)
+run.figure(figure, "a_table6_iou", "The test IoU over all depths, with one standard deviation over the U-Net's seeds.")
 
 # %% [markdown]
+# The autoencoders come out much as in the paper: the Masked-CAAE first, 1D-DCAE-AIRT next, and C-AET and DAT far
+# behind. The difference is in the classical methods, which score about 0.1 higher on our plates than on the paper's.
+# They all end near the same value, which suggests a ceiling that is set by the holes' outlines.
+#
 # ## Why a fit per plate is a handicap
 #
 # Raw frames, TSR and PPT mean the same thing on every plate: channel 7 is always the same time or frequency. A
@@ -128,13 +177,8 @@ run.claim(
 
 # %%
 def consistency(method, panel, other, seed):
-    """The correlation of each image of `panel` with the same image from a second fit.
-
-    The second fit has another seed, and is made on the same plate or on `other`.
-    """
     cooling = prepared(panel)[0]
-    first = with_seed(method, seed).fit_transform(cooling)
-    result = {}
+    first, result = with_seed(method, seed).fit_transform(cooling), {}
     for name, plate in (("same plate", panel), ("another plate", other)):
         second = with_seed(method, seed + 100).fit(prepared(plate)[0]).transform(cooling)
         result[name] = [float(np.corrcoef(a.ravel(), b.ravel())[0, 1]) for a, b in zip(first, second, strict=True)]
@@ -142,51 +186,58 @@ def consistency(method, panel, other, seed):
 
 
 # %%
-weights = [0, methods[OURS].distillation, 10]
-cases = [(alpha, seed) for alpha in weights for seed in range(run.profile.seeds)]
-jobs = (
-    Job(
-        consistency,
-        method=replace(methods[OURS], distillation=alpha),
-        panel=plates[2 * seed],
-        other=plates[2 * seed + 1],
-        seed=seed,
+jobs = {
+    (alpha, n): Job(
+        consistency, method=replace(searched, distillation=alpha), panel=plates[2 * n], other=plates[2 * n + 1], seed=n
     )
-    for alpha, seed in cases
-)
+    for alpha in (searched.distillation, 10)
+    for n in range(run.profile.seeds)
+}
+results = run.store.map(jobs.values())
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 agreement = pd.DataFrame(
-    {"α": f"{alpha:g}", "second fit on": where, "latent": number, "correlation": value}
-    for (alpha, _), result in zip(cases, run.store.map(jobs), strict=True)
+    {"α": f"α = {alpha:g}", "where": where, "latent": number, "correlation": value}
+    for (alpha, _), result in zip(jobs, results, strict=True)
     for where in ("same plate", "another plate")
-    for number, value in enumerate(result[where], 1)
+    for number, value in enumerate(result[where][:10], 1)
 )
 figure, row = plt.subplots(1, 2, sharey=True)
-for axes, (where, rows) in zip(row, agreement.groupby("second fit on", sort=False), strict=True):
-    sns.lineplot(
-        rows[rows.latent <= 10],
-        x="latent",
-        y="correlation",
-        hue="α",
-        errorbar="sd",
-        palette="rocket_r",
-        ax=axes,
-        legend=axes is row[1],
-    )
+for axes, (where, rows) in zip(row, agreement.groupby("where", sort=False), strict=True):
+    sns.lineplot(rows, x="latent", y="correlation", hue="α", errorbar="sd", marker="o", ax=axes, legend=axes is row[1])
     axes.set(title=f"second fit on {where}", ylim=(-1.05, 1.05))
-sns.move_legend(row[1], "center left", bbox_to_anchor=(1, 0.5))
-run.figure(figure, "a_latent_consistency")
-
-leading = agreement[agreement.latent <= 4].pivot_table("correlation", "α", "second fit on", sort=False)
-run.table(leading.map("{:z.2f}".format).rename_axis(columns="latents 1–4, second fit on"), "a_latent_consistency")
+plotting.legend_beside(row[1])
+run.figure(figure, "a_latent_consistency", "How well two fits agree on the first ten latent images.")
 
 # %% [markdown]
-# Without distillation ($\alpha = 0$) a latent's sign and meaning are left to chance. With it the first few latents
-# line up, and a stronger pull reaches further down the list. Across plates it can do no better than PCA, whose own
-# later components differ from plate to plate.
+# With the weak pull that the search chose for SNR, only the first two latents are the same from fit to fit. With
+# $\alpha = 10$ the first five are, even across plates. Those are the channels that the U-Net can rely on, and nothing
+# gives DAT or C-AET any.
 #
 # ## Verdict
+#
+# The paper calls its IoU consistent over the depths, and its own values span 0.06. If TSR's span as much on our
+# plates, the plates could be the cause. They could also be the cause if our raw frames differ from the paper's by
+# more than the lead that it claims. A claim that differs then counts as inconclusive.
 
-# %%
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+by_cover = wide.pivot_table("test", ["method", "seed"], "depth_mm")
+span = by_cover.max(axis=1) - by_cover.min(axis=1)
+theirs = paper.query("method == @MASKED and depth_mm != 'All'")[["validation", "test"]].to_numpy()
+outcome = verdict(np.ptp(theirs) - span[MASKED], confounded=span["TSR"].mean() > np.ptp(theirs))
+ours = "{:.2f} to {:.2f}".format(*by_cover.loc[MASKED].mean().agg(["min", "max"]))
+run.claim("A Table 5", "Its IoU is consistent over the depths", "0.80 to 0.87", ours, outcome, measured)
+
+rival = test[published.method].drop(columns=MASKED).mean().idxmax()
+ours = f"{mean_and_spread(test[MASKED], 2)}, against {mean_and_spread(test[rival], 2)} for {rival}"
+theirs = published.set_index("method").test
+confounded = abs(test.Raw.mean() - theirs.Raw) > theirs[MASKED] - theirs.Raw and not measured
+outcome = verdict(test[MASKED] - test[rival], confounded=confounded)
+run.claim("A Table 6", "Its latents give the highest IoU", "0.84, against 0.76", ours, outcome, measured)
+rival = test[["DAT", "1D-DCAE-AIRT", "C-AET"]].mean().idxmax()
+ours = f"{mean_and_spread(test[MASKED], 2)}, against {mean_and_spread(test[rival], 2)} for {rival}"
+outcome = verdict(test[MASKED] - test[rival])
+run.claim("A Table 6", "Its IoU is above the older autoencoders'", "0.84, against 0.75", ours, outcome, measured)
 run.finish()
 
 # %% [markdown]
@@ -194,9 +245,11 @@ run.finish()
 #
 # - At the `laptop` size a plate is 64×64 pixels, so the smallest holes are one or two pixels. That lowers every
 #   method's IoU.
-# - The U-Net is small and trains for 300 steps with the Muon optimiser, on flips and quarter turns. Each image is
-#   standardised.
-# - The autoencoders' settings were searched for SNR, not for IoU.
+# - The U-Net is small and trains for 300 steps with the Muon optimiser, on flips and quarter turns.
+# - No method's settings were searched for IoU. The spread covers the U-Net's seeds, and not the plates or the
+#   autoencoders' seeds.
 #
-# **Try this.** Add `replace(methods[STRONG], scaling="curve")` to `methods`, so that the network is pulled towards
-# the very components that PCA shows. It takes about five minutes.
+# **Try this.** Before the comparison, add `methods["searched α"] = searched`. It takes about five minutes. How much
+# of the IoU does the Masked-CAAE owe to its teacher?
+#
+# **Next,** [notebook 05](05_denoising_pcs.ipynb) looks at the other half of the autoencoder, its rebuilt curves.

@@ -14,9 +14,13 @@
 #
 # *Paper A, §4.4, Table 7, Fig. 4.*
 #
-# The paper rebuilds the record with each autoencoder, takes principal components of the result, and reads cleaner
-# components as better denoising. We repeat that. But the simulator knows the noise-free record, so we can also
-# measure the error itself.
+# An autoencoder's decoder rebuilds each pixel's curve from 32 numbers, which leaves little room for noise. The paper
+# rebuilds the record with each autoencoder, takes principal components of the result, and reads clearer components as
+# better denoising. We repeat that. But our simulator knows the noise-free record, so we can also measure the error
+# itself.
+#
+# **It does, if it is tuned for that:** it removes about half of the noise. But the older autoencoders remove more,
+# and five principal components more still. And the paper's test cannot tell a good denoiser from a bad one.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -34,166 +38,212 @@ import seaborn as sns
 
 import thermolib
 from thermolib import metrics, plotting
-from thermolib.benchmark.paper_a import prepared, thumbnail, with_seed
+from thermolib.benchmark.paper_a import prepared, thumbnail, true_error_mk, tuned, with_seed
 from thermolib.benchmark.tables import per_seed
 from thermolib.companion.claims import verdict
 from thermolib.enhance.pca import PCA
-from thermolib.plotting import COLOURS, mean_and_spread, say
-from thermolib.recording.preprocessing import average_groups
+from thermolib.plotting import mean_and_spread
+from thermolib.simulation.panels import Panel
 from thermolib.store import Job
 
 run = thermolib.start("05_denoising_pcs", profile, recompute, out)
-OURS = "Masked-CAAE"
-methods = {"Raw": None} | {name: run.profile.methods[name] for name in ("DAT", "1D-DCAE-AIRT", "C-AET", OURS)}
+MASKED = "Masked-CAAE"
+AUTOENCODERS = ["DAT", "1D-DCAE-AIRT", "C-AET", MASKED]
+
+# %% [markdown]
+# ## The simplest denoiser
+#
+# Principal component analysis (PCA, notebook 01) is a linear autoencoder. To denoise with it, project the centred
+# curves $\hat{\mathbf S}$ on the first $r$ components $V_r$, and go back:
+#
+# $$\tilde{\mathbf S} = \hat{\mathbf S}\, V_r V_r^\top.$$
+#
+# Noise is spread over all 128 components, so keeping a few removes most of it.
 
 # %%
-COMPONENTS = 20
+panel = run.profile.search_panels("PVC", matched=True)[0]
+cooling, labels, _ = prepared(panel)
+S = cooling.curves.astype(float)
+centre = S.mean(axis=1, keepdims=True) + S.mean(axis=0) - S.mean()
+V = np.linalg.svd(S - centre, full_matrices=False).Vh.T
+
+
+def truncated(r):
+    return cooling.as_images(centre + (S - centre) @ V[:, :r] @ V[:, :r].T)
+
+
+assert np.allclose(truncated(6), PCA(6).fit(cooling).denoise(cooling), atol=2e-3)
+
+# %% [markdown]
+# Its error is the root-mean-square (RMS) distance from the noise-free record. We choose $r$ by that error, on this
+# validation panel.
+
+# %%
+by_rank = pd.Series({r: true_error_mk(truncated(r), panel)["error_mk"] for r in range(1, 33)})
+rank = int(by_rank.idxmin())
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+figure, axes = plt.subplots(figsize=(plotting.WIDTH, 2.6))
+axes.plot(by_rank, "o-", color=plotting.COLOURS["PCA"], ms=4, label="truncated PCA")
+axes.axhline(noise := true_error_mk(cooling.rise, panel)["error_mk"], color="0.6", ls=":", label="the noise itself")
+axes.set(xlabel="components kept, r", ylabel="RMS error (mK)", ylim=(0, 2 * noise))
+plotting.legend_beside(axes)
+run.figure(figure, "a_truncated_pca", "Too few components lose the signal, and too many let the noise back in.")
+
+# %% [markdown]
+# That is the baseline to beat.
+#
+# ## The experiment
+#
+# Each method rebuilds the record. We then score the first 20 principal components of the result, as the paper does,
+# and measure the true error where the truth is known.
+
+# %%
 SHOWN = (2, 10, 20)
 
 
-def true_error_mk(rebuilt, clean, cooling, labels):
-    """RMS distance from the noise-free record in mK, over all pixels and over the defects.
-
-    Each pixel's mean over time is left out, since Eq. 1 keeps it from every method.
-    """
-    error = 1000 * (rebuilt - average_groups(clean, cooling.groups, clean[0]))
-    error -= error.mean(axis=0)
-    return {"error_mk": float(error.std()), "defect_error_mk": float(error[:, labels > 0].std())}
-
-
 def denoise(method, panel):
-    """Scores of the first 20 components, pictures of three, and the true error. None leaves the record as it is."""
     cooling, labels, _ = prepared(panel)
     rebuilt = cooling.rise if method is None else replace(method).fit(cooling).denoise(cooling)
-    components = PCA(COMPONENTS, "curve").fit_transform(replace(cooling, rise=rebuilt))
-    contrast, snr_db = (scores.mean(axis=1).tolist() for scores in metrics.score(components, labels))
-    clean = panel.specimen().clean
-    errors = {} if clean is None else true_error_mk(rebuilt, clean, cooling, labels)
-    shown = np.stack([thumbnail(components[number - 1]) for number in SHOWN])
-    return {"contrast": contrast, "snr_db": snr_db, "shown": shown, **errors}
+    components = PCA(20).fit_transform(replace(cooling, rise=rebuilt))
+    scores = metrics.score(components, labels)._asdict() | {"auc": metrics.defect_auc(components, labels)}
+    result = {name: values.mean(axis=1).tolist() for name, values in scores.items()}
+    result["shown"] = np.stack([thumbnail(components[number - 1]) for number in SHOWN])
+    return result | (true_error_mk(rebuilt, panel) if isinstance(panel, Panel) else {})
 
-
-def best_rank(panel):
-    """The number of components at which truncated PCA comes closest to a simulated panel's clean record."""
-    cooling, labels, _ = prepared(panel)
-    clean = panel.specimen().clean
-    assert clean is not None
-    rebuilt = (PCA(rank, "curve").fit(cooling).denoise(cooling) for rank in range(1, 33))
-    return {"rank": 1 + int(np.argmin([true_error_mk(r, clean, cooling, labels)["error_mk"] for r in rebuilt]))}
-
-
-# %%
-def rebuild(methods, plates):
-    cases = [(name, seed) for name in methods for seed in range(len(plates))]
-    jobs = (
-        Job(denoise, method=methods[name] and with_seed(methods[name], seed), panel=plates[seed])
-        for name, seed in cases
-    )
-    return dict(zip(cases, run.store.map(jobs), strict=True))
-
-
-results = rebuild(methods, run.profile.pvc_panels(data_dir))
 
 # %% [markdown]
-# ## Table 7: components 2, 10 and 20
+# Settings that make a clear latent image need not make a faithful curve. So each autoencoder enters twice: tuned for
+# the SNR of its images, and tuned for rebuilding (both in notebook 02). "Raw" leaves the record as it is.
 
 # %%
-shown = {f"{name}|{k}": results[name, 0]["shown"][k] for k in range(len(SHOWN)) for name in methods}
-run.figure(plotting.thumbnails(shown, len(methods), rows=[f"component {n}" for n in SHOWN]), "a_table7_components")
-run.illustration("A Table 7", "Components 2, 10 and 20 of each autoencoder's reconstruction")
+methods = {("Raw", "nothing"): None, ("PCA", "rebuilding"): PCA(rank)}
+for goal, condition in (("SNR", "matched PVC"), ("rebuilding", "denoising")):
+    methods |= {(name, goal): tuned(run, condition)[name] for name in AUTOENCODERS}
 
-# %% [markdown]
-# In the raw record the late components are camera noise. After an autoencoder they show holes again, and rings that
-# follow the lamp's contours. Nothing in the plate has such rings.
-#
-# ## Fig. 4: the first twenty components
 
-# %%
-components = pd.concat(
-    pd.DataFrame({key: result[key] for key in ("contrast", "snr_db")}).assign(
-        method=name, seed=seed, component=range(1, 21)
-    )
-    for (name, seed), result in results.items()
-).reset_index()
-figure, row = plt.subplots(1, 2)
-for axes, (column, label) in zip(row, {"contrast": "contrast", "snr_db": "SNR (dB)"}.items(), strict=True):
-    sns.lineplot(
-        components,
-        x="component",
-        y=column,
-        hue="method",
-        palette=COLOURS,
-        errorbar="sd",
-        ax=axes,
-        legend=axes is row[1],
-    )
-    axes.set(ylabel=label, xticks=[1, 5, 10, 15, 20])
-sns.move_legend(row[1], "center left", bbox_to_anchor=(1, 0.5), title=None)
-run.figure(figure, "a_fig4_components")
+def rebuild(plates):
+    jobs = {
+        (*case, seed): Job(denoise, method=with_seed(method, seed), panel=plate)
+        for case, method in methods.items()
+        for seed, plate in enumerate(plates)
+    }
+    return dict(zip(jobs, run.store.map(jobs.values()), strict=True))
 
-snr, contrast = per_seed(components), per_seed(components, "contrast")
-table = pd.DataFrame(
-    {"mean SNR (dB)": snr.apply(mean_and_spread), "mean contrast": contrast.apply(mean_and_spread, digits=3)}
-)
-run.table(table, "a_fig4_components")
-rival = snr.drop(columns=OURS).mean().idxmax()
-ours = f"{mean_and_spread(snr[OURS])} dB, against {mean_and_spread(snr[rival])} dB for {rival}"
-claim = "Its reconstruction gives the clearest first 20 components"
-run.claim("A Fig. 4", claim, "the highest curve", ours, verdict(snr[OURS] - snr[rival]), bool(data_dir))
 
 # %% [markdown]
 # ## The true error
 #
-# A clear twentieth component is not proof of denoising. A decoder bends a few latent numbers into a curve, and the
-# bends alone make many components, each another function of the same few numbers. Its mistakes, which are largest at
-# the rare defect pixels, show up as "defect signal" too.
-#
-# So we compare each rebuilt record with the noise-free one. The baselines are to do nothing ("Raw"), and to keep the
-# first few principal components, with their number chosen on a validation panel. This part needs the simulator,
-# whatever `data_dir` is.
+# This part needs the simulator, so it uses the matched PVC panels of notebook 03, whatever `data_dir` is.
 
 # %%
-rank = run.store.get(Job(best_rank, panel=run.profile.search_panels[-1]))["rank"]
-rebuilt = rebuild(methods | {"PCA": PCA(rank)}, run.profile.panels("PVC"))
+simulated = rebuild(run.profile.matched("PVC"))
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 errors = pd.DataFrame(
-    {"method": name, "seed": seed, "all pixels": result["error_mk"], "defect pixels": result["defect_error_mk"]}
-    for (name, seed), result in rebuilt.items()
+    [(*case, result["error_mk"], result["defect_error_mk"]) for case, result in simulated.items()],
+    columns=["method", "tuned for", "seed", "all pixels", "defect pixels"],
 )
-figure, row = plt.subplots(1, 2, sharex=True, sharey=True, figsize=(plotting.WIDTH, 2.6))
+figure, row = plt.subplots(1, 2, sharex=True, sharey=True, figsize=(plotting.WIDTH, 3))
+style = {"hue": "tuned for", "palette": {"nothing": "0.5", "SNR": "#de8f05", "rebuilding": "#0173b2"}, "jitter": False}
 for axes, where in zip(row, ["all pixels", "defect pixels"], strict=True):
     sns.stripplot(
-        errors, y="method", x=where, hue="method", palette=COLOURS, log_scale=True, jitter=False, size=7, ax=axes
+        errors, y="method", x=where, log_scale=True, size=6, alpha=0.7, ax=axes, legend=axes is row[1], **style
     )
     axes.axvline(errors[errors.method == "Raw"][where].mean(), color="0.6", ls=":")
-    axes.set(title=where, xlabel="RMS error (mK); dotted: the noise itself", ylabel="")
-run.figure(figure, "a_true_error")
-run.table(
-    errors.drop(columns="seed").groupby("method", sort=False).agg(mean_and_spread).add_suffix(" (mK)"), "a_true_error"
-)
-
-error = per_seed(errors, "all pixels")
-ours = (
-    f"error {error[OURS].mean():.0f} mK; the noise is {error.Raw.mean():.0f} mK, and {rank} "
-    f"PCA components leave {error.PCA.mean():.0f} mK"
-)
-say(f"For the masked autoencoder: {ours}.")
-run.claim("A §4.4", "It denoises the record", "inferred from Fig. 4", ours, verdict(error.Raw - error[OURS]))
+    axes.set(title=where, xlabel="RMS error (mK)", ylabel="")
+    axes.set_xticks(ticks := [5, 10, 20, 50], ticks), axes.minorticks_off()
+sns.move_legend(row[1], "center left", bbox_to_anchor=(1, 0.5))
+run.figure(figure, "a_true_error", "A dot for each panel. Left of the dotted line, a method has removed noise.")
+table = errors.drop(columns="seed").groupby(["tuned for", "method"], sort=False).agg(mean_and_spread)
+run.table(table.add_suffix(" (mK)"), "a_true_error")
 
 # %% [markdown]
-# Every autoencoder leaves the record further from the truth than it found it, most of all over the defects. Truncated
-# PCA is the only denoiser here.
+# Tuned for rebuilding, all four autoencoders remove noise, and DAT nearly as much as truncated PCA. The Masked-CAAE
+# removes the least. Its search turned the masking off altogether, since hidden patches only make rebuilding harder.
 #
-# ## Verdict
+# The defects are the hard part, because they are rare and a network sees few of them. There the Masked-CAAE leaves
+# the record further from the truth than it found it. With the settings that give the clearest images, it does so on
+# average over all pixels too.
+#
+# ## Table 7 and Fig. 4: the paper's test
 
 # %%
+results = rebuild(run.profile.pvc_panels(data_dir))
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+cases = [("Raw", "nothing"), *((name, "rebuilding") for name in AUTOENCODERS)]
+shown = {f"{name}|{k}": results[name, goal, 0]["shown"][k] for k in range(len(SHOWN)) for name, goal in cases}
+figure = plotting.thumbnails(shown, len(cases), rows=[f"component {number}" for number in SHOWN])
+run.figure(figure, "a_table7_components", "Three principal components of each rebuilt record, tuned for rebuilding.")
+run.illustration("A Table 7", "Components 2, 10 and 20 of each autoencoder's reconstruction")
+
+# %% [markdown]
+# In the raw record the late components are camera noise. After any autoencoder they show the holes again, as in the
+# paper.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+titles = {"contrast": "contrast", "snr_db": "SNR (dB)", "auc": "AUC"}
+components = pd.concat(
+    pd.DataFrame({key: result[key] for key in titles}).assign(method=name, goal=goal, seed=seed, component=range(1, 21))
+    for (name, goal, seed), result in results.items()
+    if name != "PCA"
+).reset_index()
+figure, grid = plt.subplots(2, 3, sharex=True, sharey="col", figsize=(plotting.WIDTH, 5))
+style = {"x": "component", "hue": "method", "palette": plotting.palette(components.method), "errorbar": None}
+for row, goal in zip(grid, ("rebuilding", "SNR"), strict=True):
+    for axes, (column, label) in zip(row, titles.items(), strict=True):
+        sns.lineplot(
+            components[components.goal.isin([goal, "nothing"])], y=column, ax=axes, legend=axes is grid[0, -1], **style
+        )
+        axes.set(ylabel=label, xticks=[1, 5, 10, 15, 20], title=f"tuned for {goal}")
+plotting.legend_beside(grid[0, -1])
+run.figure(figure, "a_fig4_components", "The scores of the first 20 components, as means over the panels.")
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+means = (
+    components.groupby(["goal", "method", "seed"], sort=False)[list(titles)].mean().groupby(level=[0, 1], sort=False)
+)
+table = {
+    f"mean {label}": means[key].agg(mean_and_spread, digits=1 if key == "snr_db" else 2)
+    for key, label in titles.items()
+}
+run.table(pd.DataFrame(table).rename_axis(["tuned for", "method"]), "a_fig4_components")
+
+# %% [markdown]
+# Every autoencoder lifts the late components far above the raw record's, and there is little to choose between them.
+# But compare this table with the true errors. 1D-DCAE-AIRT, tuned for SNR, nearly triples the error and still gains
+# about 10 dB here.
+#
+# So **a clear twentieth component is no proof of denoising.** A decoder bends a few latent numbers into a curve, and
+# the bends alone make many components, each another function of the same few numbers. Its mistakes, which are largest
+# at the defects, show up as defect signal too.
+#
+# ## Verdict
+#
+# The claims are about denoising, so they are judged on the models that were tuned for rebuilding.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+snr = per_seed(components[components.goal == "rebuilding"])
+rival = snr.drop(columns=MASKED).mean().idxmax()
+ours = f"{mean_and_spread(snr[MASKED])} dB, against {mean_and_spread(snr[rival])} dB for {rival}"
+claim = "Its reconstruction gives the clearest first 20 components"
+run.claim("A Fig. 4", claim, "a plot", ours, verdict(snr[MASKED] - snr[rival]), bool(data_dir))
+
+error = per_seed(errors[errors["tuned for"] != "SNR"], "all pixels")
+ours = f"it leaves {mean_and_spread(error[MASKED])} mK of {error.Raw.mean():.1f} mK"
+ours += f"; truncated PCA leaves {error.PCA.mean():.1f} mK"
+run.claim("A §4.4", "It denoises the record", "inferred from Fig. 4", ours, verdict(error.Raw - error[MASKED]))
 run.finish()
 
 # %% [markdown]
 # ## Departures
 #
-# - The autoencoders keep the settings that were searched for SNR. DAT and 1D-DCAE-AIRT are then barely trained, and
-#   rebuild badly. Trained for rebuilding, all four would come closer to the record.
+# - The paper has no noise-free record, and so measures no error.
 # - The noise is below the camera's 25 mK because `prepare` has already averaged the late frames.
 #
-# **Try this.** Give the last comparison `run.profile.panels("PVC", noise_k=0.5)`. Does the network help once the
-# noise is larger than its own error?
+# **Try this.** Give the first `rebuild` noisier panels: `[replace(panel, noise_k=0.25) for panel in
+# run.profile.matched("PVC")]`. It takes a few minutes. Which methods now lie left of the dotted line? The start page
+# will list your verdict apart from ours.
+#
+# **Next,** [notebook 06](06_masking_ablation.ipynb) takes the Masked-CAAE apart.

@@ -14,9 +14,12 @@
 #
 # *Paper A, §4.5, Table 8, Fig. 5, and the 30× claim.*
 #
-# The paper compares "with masking" and "without", and finds the first both better and 30 times faster. But its two
-# versions differ in two ways: one is masked and trains on 1,000 pixels, and the other is unmasked and trains on all.
-# We pull the two apart.
+# The paper trains its autoencoder "with masking" and "without", and finds the first both better and 30 times faster.
+# But its two versions differ in two ways. One is masked and trains on 1,000 pixels, and the other is unmasked and
+# trains on all. An **ablation** changes one thing at a time, so we pull the two apart.
+#
+# **Masking does a little, and it makes no step cheaper.** The paper's masked version gains about 1 dB on our panels,
+# where it reports 6. What does hold is that 1,000 pixels are enough.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -29,205 +32,213 @@ import time
 from dataclasses import replace
 
 import matplotlib.pyplot as plt
+import numpy as np
 import pandas as pd
 import seaborn as sns
 
 import thermolib
 from thermolib import plotting
-from thermolib.benchmark.paper_a import compare, prepared
+from thermolib.benchmark.paper_a import compare, prepared, score_images, tuned, with_seed
 from thermolib.benchmark.segmentation import compare_segmentation
 from thermolib.benchmark.tables import per_seed, reported
 from thermolib.companion.claims import verdict
-from thermolib.plotting import COLOURS, mean_and_spread, say
-from thermolib.simulation.panels import Panel
+from thermolib.plotting import mean_and_spread, say
 from thermolib.store import Job
 
 run = thermolib.start("06_masking_ablation", profile, recompute, out)
-full, measured = run.profile.methods["Masked-CAAE"], bool(data_dir)
-plates = {"PVC": run.profile.pvc_panels(data_dir)}
-
-# %%
-MASK_RATIOS = (0.0, 0.25, 0.5, 0.75)
-
-
-def masking_by_pixels(full):
-    """The two things that the paper changes together. "Unmasked" sees clean curves: no mask and no noise."""
-    unmasked = replace(full, mask_ratio=0.0, noise=0.0)
-    return {
-        "masked, 1,000 pixels": full,
-        "masked, all pixels": replace(full, pixels=None),
-        "unmasked, 1,000 pixels": unmasked,
-        "unmasked, all pixels": replace(unmasked, pixels=None),
-    }
-
-
-def without_each_part(full):
-    return {
-        "complete": full,
-        "no feature attention": replace(full, feature_attention=False),
-        "no self-attention": replace(full, heads=0),
-        "no distillation": replace(full, distillation=0.0),
-    }
-
-
-def time_epochs(variants, panel, epochs):
-    """Seconds and steps for `epochs` passes over each variant's training pixels, one after another."""
-    cooling = prepared(panel)[0]
-    result = {"seconds": {}, "steps": {}}
-    for name, method in variants.items():
-        steps = epochs * -(-(method.pixels or len(cooling.curves)) // method.batch)
-        seconds = []
-        for count in (2, 2, steps + 2):  # the first warms up, and the second is the cost of setting up
-            started = time.perf_counter()
-            replace(method, steps=count).fit(cooling)
-            seconds.append(time.perf_counter() - started)
-        result["seconds"][name], result["steps"][name] = seconds[2] - seconds[1], steps
-    return result
-
-
-# %%
-variants = masking_by_pixels(full)
-MASKED, PLAIN, PLAIN_ALL = "masked, 1,000 pixels", "unmasked, 1,000 pixels", "unmasked, all pixels"
+plates, measured = run.profile.pvc_panels(data_dir), bool(data_dir)
 
 # %% [markdown]
-# ## Table 8: masking, crossed with the number of pixels
+# ## The variants
 #
-# All four take the same number of steps. The paper's two rows are in brackets.
+# We start from the model of notebook 04. It has the settings that were searched on PVC, and its authors' distillation
+# weight $\alpha = 10$. "Unmasked" sees clean curves, with no hidden patches and no added noise.
 
 # %%
-scores, pictures = compare(run.store, variants, plates)
-pair = {name: variants[name] for name in (MASKED, PLAIN)}
+searched = tuned(run, "matched PVC")["Masked-CAAE"]
+full = replace(searched, distillation=10)
+unmasked = replace(full, mask_ratio=0, noise=0)
+FAST, SLOW = "masked, 1,000 pixels", "unmasked, all pixels"  # the paper's two
+variants = {
+    FAST: full,
+    "masked, all pixels": replace(full, pixels=None),
+    "unmasked, 1,000 pixels": unmasked,
+    SLOW: replace(unmasked, pixels=None),
+}
+
+# %% [markdown]
+# ## Table 8
+#
+# All four take the same number of steps. Their best images are scored by contrast, signal-to-noise ratio (SNR) and
+# the area under the ROC curve (AUC), as in notebook 03. The paper's two also go to the U-Net of notebook 04, which is
+# scored by the intersection over union (IoU).
+
+# %%
+scores, pictures = compare(run.store, variants, {"PVC": plates})
+pair = {name: variants[name] for name in (FAST, SLOW)}
 iou, _ = compare_segmentation(
     run.store, pair, run.profile.pvc_plates(data_dir), run.profile.unet_steps, run.profile.seeds
 )
 
-seeds = {"contrast": per_seed(scores, "contrast"), "snr_db": per_seed(scores)}
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+seeds = {key: per_seed(scores, key) for key in ("contrast", "snr_db", "auc")}
 seeds |= {f"{part}_iou": per_seed(iou[iou.split == part], "iou") for part in ("validation", "test")}
-table = pd.DataFrame(
-    {key: values.apply(mean_and_spread, digits=1 if key == "snr_db" else 2) for key, values in seeds.items()}
-)
-paper = reported("a_masking").set_index("variant")
+digits = {"contrast": 2, "snr_db": 1, "auc": 3, "validation_iou": 2, "test_iou": 2}
+table = pd.DataFrame({key: seeds[key].apply(mean_and_spread, digits=digits[key]) for key in seeds})
 table = table.reindex(variants).fillna("")
-table.loc[paper.index] += paper[table.columns].map(" [{}]".format)
+paper = reported("a_masking").set_index("variant").drop(columns="seconds")
+table.loc[paper.index, paper.columns] += paper.map(" [{}]".format)
 run.table(table.rename_axis("ours ± sd [paper]"), "a_table8_masking")
 
-gain, own_gain = (seeds["snr_db"][MASKED] - seeds["snr_db"][other] for other in (PLAIN_ALL, PLAIN))
-iou_gain = seeds["test_iou"][MASKED] - seeds["test_iou"][PLAIN]
-say(f"""The paper's comparison gives us {mean_and_spread(gain)} dB, where it reports 5.8 dB. Masking and noise alone,
-    at equal pixels, give {mean_and_spread(own_gain)} dB and change the test IoU by
-    {mean_and_spread(iou_gain, 2)}.""")
-run.claim(
-    "A Table 8", "Masked training adds over 3 dB", "5.8 dB", f"{mean_and_spread(gain)} dB", verdict(gain, 3), measured
-)
-run.claim(
-    "A Table 8", "Masked training raises test IoU", "0.03", mean_and_spread(iou_gain, 2), verdict(iou_gain), measured
-)
-
 # %% [markdown]
+# The masked version is ahead by about 1 dB, which is split between the masking and the smaller set of pixels. Its IoU
+# on the test plates is higher by the paper's margin, but that is within the spread, and on the validation plates it
+# is not higher.
+#
+# All four SNRs are some 8 dB below that of notebook 03. That is the price of $\alpha = 10$, which holds the latents
+# close to principal components. On our panels no single setting gives both the best pictures and the best
+# segmentation.
+#
 # ## Fig. 5: the pictures
 
 # %%
-others = {material: run.profile.panels(material)[:1] for material in ("CFRP", "PLA")}
-pictures |= compare(run.store, {name: variants[name] for name in (PLAIN_ALL, MASKED)}, others)[1]
-shown = {f"{group}|{name}": pictures[name, group, 0] for name in (PLAIN_ALL, MASKED) for group in ("PVC", *others)}
-run.figure(plotting.thumbnails(shown, 3, rows=[PLAIN_ALL, MASKED]), "a_fig5_masking")
+for material in ("CFRP", "PLA"):
+    masked = replace(tuned(run, f"matched {material}")["Masked-CAAE"], distillation=10)
+    both = {FAST: masked, SLOW: replace(masked, mask_ratio=0, noise=0, pixels=None)}
+    pictures |= compare(run.store, both, {material: run.profile.matched(material)[:1]})[1]
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+shown = {f"{group}|{name}": pictures[name, group, 0] for name in (SLOW, FAST) for group in ("PVC", "CFRP", "PLA")}
+figure = plotting.thumbnails(shown, 3, rows=[SLOW, FAST])
+run.figure(figure, "a_fig5_masking", "The best latent image of one panel of each material, without and with masking.")
 run.illustration("A Fig. 5", "Best latent images with and without masked training")
 
 # %% [markdown]
+# The two rows are hard to tell apart.
+#
 # ## The 30× claim
 #
-# A masked sample is a zero, and a network multiplies zeros as slowly as any other number. So we expect the time for
-# an epoch to follow the number of pixels and nothing else. We time equal epochs on one plate with as many pixels as
-# an IRT-PVC frame.
+# A hidden sample is a zero, and a network multiplies zeros as slowly as any other number. So masking cannot make a
+# step cheaper. What fewer pixels shorten is an *epoch*, which is one pass over the training pixels. But nobody has to
+# train for a fixed number of epochs. The fair question is how long each version takes **to reach the same quality**.
+#
+# So we train both for a range of lengths, each twice the last, and time and score every fit. Here we go back to the
+# searched $\alpha$. With $\alpha = 10$ the SNR falls as the training goes on, so there would be no quality to reach.
+
 
 # %%
-plate = plates["PVC"][0] if measured else Panel("PVC", pixels=run.profile.timing_pixels, duration=0.2)
-timing = run.store.get(Job(time_epochs, variants=variants, panel=plate, epochs=run.profile.timing_epochs))
-seconds, steps = pd.Series(timing["seconds"]), pd.Series(timing["steps"])
-table = pd.DataFrame(
-    {"steps": steps, "seconds": seconds.round(1), "ms a step": (1000 * seconds / steps).round().astype(int)}
-)
-run.table(table, "a_training_time")
+def timed_fit(method, panel):
+    (cooling, labels, _), method = prepared(panel), replace(method)
+    replace(method, steps=2).fit(cooling)  # the first fit of a process also loads code
+    started = time.process_time()
+    method.fit(cooling)
+    seconds = time.process_time() - started
+    scores = score_images(method.transform(cooling), labels)["defects"]
+    return {"seconds": seconds, "snr_db": float(np.mean(scores["snr_db"])), "auc": float(np.mean(scores["auc"]))}
 
-by_pixels = seconds[PLAIN_ALL] / seconds[MASKED]
-by_masking = seconds[PLAIN_ALL] / seconds["masked, all pixels"]
-ours = f"{by_pixels:.0f}× with {steps[PLAIN_ALL] / steps[MASKED]:.0f}× fewer steps; masking alone {by_masking:.1f}×"
-say(
-    f"At equal epochs the paper's fast version is faster by {ours}. The speed-up is "
-    "real, and it comes from using fewer pixels."
-)
-run.claim(
-    "A §4.5",
-    "1,000 masked pixels train 30× faster than all pixels",
-    "30×",
-    ours,
-    "agrees" if by_pixels >= 30 else "differs",
-    measured,
-)
-run.claim(
-    "A §3.2",
-    "The speed-up is due to the masking",
-    "30×",
-    f"{by_masking:.1f}×",
-    "agrees" if by_masking > 2 else "differs",
-    measured,
-)
+
+# %%
+timed = {name: replace(pair[name], distillation=searched.distillation) for name in pair}
+jobs = {
+    (name, seed, steps): Job(timed_fit, method=with_seed(replace(timed[name], steps=steps), seed), panel=plate)
+    for name in timed
+    for seed, plate in enumerate(plates[: run.profile.seeds])
+    for steps in {max(2, round(full.steps * 2.0**power)) for power in range(-4, 3)}
+}
+fits = pd.DataFrame(run.store.map(jobs.values()), pd.MultiIndex.from_tuples(jobs, names=["variant", "seed", "steps"]))
+fits = fits[["seconds", "snr_db", "auc"]].sort_index()
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+figure, row = plt.subplots(1, 2, sharex=True)
+for axes, (column, label) in zip(row, {"snr_db": "SNR (dB)", "auc": "AUC"}.items(), strict=True):
+    style = {"units": "seed", "estimator": None, "marker": "o", "palette": {FAST: "#d1281e", SLOW: "0.35"}}
+    sns.lineplot(fits.reset_index(), x="seconds", y=column, hue="variant", ax=axes, legend=axes is row[1], **style)
+    axes.set(xscale="log", xlabel="training time (processor seconds)", ylabel=label)
+plotting.legend_beside(row[1])
+run.figure(figure, "a_training_time", "Quality against training time. Each line is one panel, and each dot one fit.")
 
 # %% [markdown]
+# On each panel, the common quality is the best SNR that both versions reach, less 1 dB. We compare the shortest fits
+# that get there.
+
+# %%
+goal = fits.snr_db.groupby(["seed", "variant"]).max().groupby("seed").min() - 1
+good = fits[fits.snr_db.sub(goal, level="seed") >= 0]
+seconds = good.seconds.groupby(["seed", "variant"]).min().unstack()
+speed_up = seconds[SLOW] / seconds[FAST]
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+longest = fits.seconds.groupby(["seed", "variant"]).max().unstack()
+per_step = (longest[SLOW] / longest[FAST]).mean()
+speed = f"{speed_up.min():.1f}× to {speed_up.max():.1f}× as fast, to equal SNR"
+say(f"""The masked version on 1,000 pixels is {speed}. Step for step, it is {per_step:.1f}× as fast.""")
+
+# %% [markdown]
+# Neither version is ahead for long. The SNR is as high after one second as after forty, give or take a few decibels
+# of luck, so which version gets there first is luck too. That makes the ratio scatter widely, and our verdict on it
+# is inconclusive. The AUC is steadier, and both versions reach its top after about three seconds.
+#
+# The paper's factor is what one gets by training both for the same number of epochs. An IRT-PVC frame has 82 times as
+# many pixels as the 1,000, so its epoch takes 82 times as many steps. We see no sign that those steps are needed.
+#
 # ## The mask ratio, and each part in turn
 #
-# On the right we also give the paper's literal settings five times the steps, in case its small learning rate only
-# needs longer.
+# Last, we vary how much of the curve is hidden, and take out one part of the network at a time. This too is with the
+# searched $\alpha$.
 
 # %%
-ratios = sorted({*MASK_RATIOS, full.mask_ratio})
-swept = per_seed(compare(run.store, {f"{ratio:g}": replace(full, mask_ratio=ratio) for ratio in ratios}, plates)[0])
-literal = run.profile.literal
-parts = without_each_part(full) | {
-    "literal": literal,
-    "literal, 5× steps": replace(literal, steps=5 * literal.steps),
+ratios = {f"mask ratio {ratio:g}": replace(searched, mask_ratio=ratio) for ratio in (0, 0.25, 0.5, 0.75)}
+parts = {
+    "complete": searched,
+    "no feature attention": replace(searched, feature_attention=False),
+    "no self-attention": replace(searched, heads=0),
+    "no distillation": replace(searched, distillation=0),
 }
-removed = per_seed(compare(run.store, parts, plates)[0])
+ablated, _ = compare(run.store, parts | ratios, {"PVC": plates})
 
-figure, (left, right) = plt.subplots(1, 2)
-for axes, values, orient in ((left, swept, "v"), (right, removed, "h")):
-    sns.stripplot(values, color="0.6", jitter=False, orient=orient, ax=axes)
-    sns.pointplot(values, color=COLOURS["Masked-CAAE"], errorbar=None, orient=orient, ls="", ax=axes)
-left.set(xlabel="share of the curve that is masked", ylabel="SNR (dB)", title="grey: seeds; red: their mean")
-right.set(xlabel="SNR (dB)", ylabel="")
-run.figure(figure, "a_ablations")
-both = pd.concat([swept.add_prefix("mask ratio "), removed], axis=1)
-run.table(both.apply(mean_and_spread).to_frame("SNR (dB)"), "a_ablations")
-
-for part in ("feature attention", "self-attention"):
-    worth = removed["complete"] - removed[f"no {part}"]
-    run.claim(
-        "A §4.2",
-        f"The {part} block improves SNR",
-        "stated, not measured",
-        f"{mean_and_spread(worth)} dB",
-        verdict(worth),
-        measured,
-    )
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+snr, auc = per_seed(ablated), per_seed(ablated, "auc")
+figure, row = plt.subplots(1, 2, sharey=True)
+for axes, (label, values) in zip(row, {"SNR (dB)": snr, "AUC": auc}.items(), strict=True):
+    sns.stripplot(values, color="0.6", jitter=False, orient="h", ax=axes)
+    sns.pointplot(values, color=plotting.COLOURS["Masked-CAAE"], errorbar=None, orient="h", ls="", ax=axes)
+    axes.set(xlabel=label, ylabel="")
+run.figure(
+    figure, "a_ablations", f"Grey: each panel. Red: their mean. The complete model hides {searched.mask_ratio:.0%}."
+)
+run.table(
+    pd.DataFrame({"SNR (dB)": snr.apply(mean_and_spread), "AUC": auc.apply(mean_and_spread, digits=3)}), "a_ablations"
+)
 
 # %% [markdown]
-# Light masking makes no difference to SNR, and heavy masking hurts. Neither attention block can be told from its
-# absence. The one part that matters is the distillation loss, which is to say PCA. And the literal settings do not
-# recover with longer training.
+# Hiding anything from none to three quarters of the curve makes no clear difference. Neither attention block can be
+# told from its absence. The one part that matters is the distillation loss, which is to say PCA.
 #
 # ## Verdict
 
-# %%
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+for key, name, unit in (("contrast", "contrast", ""), ("snr_db", "SNR", " dB"), ("test_iou", "the test IoU", "")):
+    gain, promised = seeds[key][FAST] - seeds[key][SLOW], paper[key][FAST] - paper[key][SLOW]
+    theirs, ours = f"by {promised:.{digits[key]}f}{unit}", f"by {mean_and_spread(gain, digits[key])}{unit}"
+    run.claim("A Table 8", f"Masked training raises {name}", theirs, ours, verdict(gain), measured)
+outcome = verdict(np.log(speed_up), np.log(30))
+run.claim("A §4.5", "Masked training on 1,000 pixels is 30× faster, with no loss", "30×", speed, outcome, measured)
+for part in ("feature attention", "self-attention"):
+    worth = snr["complete"] - snr[f"no {part}"]
+    ours = f"by {mean_and_spread(worth)} dB"
+    run.claim("A §4.2", f"The {part} block raises SNR", "stated, not measured", ours, verdict(worth), measured)
 run.finish()
 
 # %% [markdown]
 # ## Departures
 #
-# - "Unmasked" drops the added noise as well as the mask. The sweep's ratio 0 keeps the noise.
-# - The IoU of the all-pixel fits is not computed. At equal steps they differ only in which pixels are drawn.
-# - Times are from one thread of a shared CPU, and vary by about a quarter. The paper's are from a GPU. Compare the
-#   ratios.
-# - The IoU is for the searched, weak distillation loss (notebook 04).
+# - "Unmasked" drops the added noise as well as the mask. The sweep's ratio 0 keeps the noise. No variant has a search
+#   of its own.
+# - Our panels have 9,216 pixels at the `laptop` size, and an IRT-PVC frame has 81,920. A step costs the same with
+#   either.
+# - The times are those of one processor core, and the paper's are from a GPU. Compare the ratios.
 #
-# **Try this.** Add `replace(full, pixels=100)` to `parts`. How few pixels are enough, when only one in twenty lies
-# over a hole?
+# **Try this.** Add `"100 pixels": replace(searched, pixels=100)` to `parts`. How few pixels are enough, when only one
+# in twenty lies over a hole?
+#
+# **Next,** [notebook 07](07_virtual_waves.ipynb) begins paper B.

@@ -240,12 +240,13 @@ orders = {
 }
 for claim, pairs in orders.items():
     theirs, ours = ("; ".join(f"{m[a]:.1f} against {m[b]:.1f}" for a, b in pairs) for m in (published.mean(), means))
+    gap, *closest = min((means[b] - means[a], a, b) for a, b in pairs)
     run.claim(
         "B Fig. 9",
         f"{claim} (mean MSE × 1000)",
         theirs,
         ours,
-        verdict(pd.Series([means[b] - means[a] for a, b in pairs])),
+        verdict(gap, standard_error=np.hypot(*table["standard error of the mean"][closest])),
     )
 
 # %% [markdown]

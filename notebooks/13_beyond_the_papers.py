@@ -14,7 +14,7 @@
 #
 # Two methods of our own, one for each paper. All data here are simulated.
 #
-# 1. **The defect map**, behind `thermolib inspect`, gives one picture and a list, without a mask.
+# 1. **The defect map**, behind `thermolib inspect`, gives one picture and a list, without the ground truth.
 # 2. **The spectral inverse**, behind `thermolib reconstruct`, inverts the heat equation itself, in 2-D or 3-D.
 
 # %% tags=["parameters"]
@@ -39,11 +39,10 @@ from torch.nn import functional
 import thermolib
 from thermolib import metrics, plotting, slab
 from thermolib.benchmark.detection import WIDE, detections
-from thermolib.benchmark.paper_a import images_of, prepared, with_seed
+from thermolib.benchmark.paper_a import images_of, prepared, tuned, with_seed
 from thermolib.benchmark.paper_b import PHYSICS, mse_by_snr, score_methods
 from thermolib.benchmark.phantom import THRESHOLDS, TURNS, reconstruct_phantom, unpack
 from thermolib.benchmark.tables import fig9
-from thermolib.companion.claims import verdict
 from thermolib.inspection import defect_map, findings
 from thermolib.nn.training import count_weights, device, exact_arithmetic, optimise, seeded, trained, with_weights
 from thermolib.plotting import COLOURS, mean_and_spread, say
@@ -66,9 +65,9 @@ cooling, labels, _ = prepared(run.profile.panels(material)[0])
 # %% [markdown]
 # ## Part 1: the defect map
 #
-# Paper A leaves you with 32 images and scores the one that the true mask prefers. An inspector has no mask. And every
-# one of its methods treats each pixel alone, although a defect is a *patch* that differs from its *neighbours*. The
-# map is built on that idea, in four steps.
+# Paper A leaves you with 32 images and scores the one that suits the ground truth best. An inspector has no ground
+# truth. And every one of its methods treats each pixel alone, although a defect is a *patch* that differs from its
+# *neighbours*. The map is built on that idea, in four steps.
 #
 # 1. **Take logarithms.** Average the record into ten time bands, $\mathbf f = \ln \Delta T$. Lamp and emissivity
 #    become offsets.
@@ -101,13 +100,13 @@ say(
 # ### Beside Tables 2–4, and who gets the credit
 #
 # Steps 2 to 4 work on any stack of images. So we apply them to the 32 images of each of paper A's methods too. The
-# first two columns are picked with the true mask, and the last two are not. "Smoothed" gives the best image whichever
-# of the map's three scales suits it best.
+# first two columns are picked with the ground truth, and the last two are not. "Smoothed" gives the best image
+# whichever of the map's three scales suits it best.
 
 
 # %%
 def spatial_gain(method, panel):
-    """Mean SNR and AUC of a method's mask-picked image, and of what each spatial step makes of its images.
+    """Mean SNR and AUC of a method's best image, and of what each spatial step makes of its images.
 
     The smoothing is whichever of the map's scales suits that image best. The map has only the last two steps.
     """
@@ -130,9 +129,12 @@ def spatial_gain(method, panel):
 
 
 # %%
-methods = run.profile.methods | {"Defect map": defect_map.DefectMap()}
-cases = [(name, panel) for kind in DESIGNS for panel in run.profile.panels(kind) for name in methods]
-jobs = (Job(spatial_gain, method=with_seed(methods[name], panel.seed), panel=panel) for name, panel in cases)
+methods = {kind: tuned(run, kind) | {"Defect map": defect_map.DefectMap()} for kind in DESIGNS}
+names = [name for name in methods["CFRP"] if "literal" not in name]
+cases = [(name, panel) for kind in DESIGNS for panel in run.profile.panels(kind) for name in names]
+jobs = (
+    Job(spatial_gain, method=with_seed(methods[panel.material][name], panel.seed), panel=panel) for name, panel in cases
+)
 gains = pd.DataFrame(
     {
         "material": panel.material,
@@ -155,42 +157,26 @@ run.table(
 # %%
 figure, row = plt.subplots(1, 3, sharey=True, figsize=(plotting.WIDTH, 3.8))
 for axes, (kind, rows) in zip(row, gains.groupby("material"), strict=True):
-    style = {"palette": COLOURS, "errorbar": "sd", "markersize": 3, "linewidth": 1.3, "legend": axes is row[-1]}
-    sns.pointplot(rows, x="step", y="snr_db", hue="method", order=["best image", *STEPS[2:]], ax=axes, **style)
-    axes.set(title=kind, xlabel="", ylabel="SNR (dB)")
-sns.move_legend(row[-1], "center left", bbox_to_anchor=(1, 0.5), title=None)
-run.figure(figure, "defect_map_scores")
+    style = {"errorbar": "sd", "markersize": 3, "linewidth": 1.3, "legend": axes is row[-1]}
+    sns.pointplot(rows, x="step", y="auc", hue="method", palette=plotting.palette(names), ax=axes, **style)
+    axes.set(title=kind, xlabel="", ylabel="AUC")
+    axes.tick_params("x", labelrotation=20)
+plotting.legend_beside(row[-1])
+run.figure(figure, "defect_map_scores", "The AUC of all the defects together, after each spatial step.")
 
-means = by_case[["snr_db", "auc"]].mean()
-ours = means.xs("Defect map", level="method")
-rivals = means.drop("Defect map", level="method").groupby(["material", "step"]).max()
-lead = ours.snr_db.unstack().sub(rivals.snr_db.xs("best image", level="step"), axis=0)
-auc, rival_auc = ours.auc.xs("sharpened", level="step"), rivals.auc.xs("smoothed", level="step")
-latents = means.snr_db.xs(("Masked-CAAE", "distance"), level=("method", "step")) - ours.snr_db.xs(
-    "distance", level="step"
-)
-say(f"""The map's SNR is {lead.sharpened.min():.0f} to {lead.sharpened.max():.0f} dB above the best mask-picked image
-    of any method. Its AUC is at least {auc.min():.3f}, where the best smoothed image has {rival_auc.min():.3f} to
-    {rival_auc.max():.3f}.""")
-say(f"""**Most of those decibels come from step 4.** Before it the lead is {lead.distance.min():.0f} to
-    {lead.distance.max():.0f} dB. Sharpening flattens the background, which SNR rewards, and it finds nothing new. The
-    gain belongs to the spatial steps and not to the features: on the autoencoder's latents the distance scores
-    {latents.min():+.0f} to {latents.max():+.0f} dB against the plain time bands, which need no training and allow the
-    holder and surface-mark tests. So the map is built on those.""")
-outcome = (
-    f"{lead.sharpened.min():.0f} dB or more above it, with no mask ({lead.distance.min():.0f} dB before sharpening)"
-)
-run.claim(
-    "A §4.2",
-    "Its best latent is the clearest view of the defects (against our map)",
-    "stated",
-    outcome,
-    verdict(-lead.sharpened),
-)
+auc = by_case.auc.mean()
+ours = auc.xs(("Defect map", "sharpened"), level=("method", "step"))
+rivals = auc.drop("Defect map", level="method").groupby(["step", "material"]).max()
+say(f"""The map's AUC is at least {ours.min():.3f}. The best smoothed image of any method has
+    {rivals["smoothed"].min():.3f} to {rivals["smoothed"].max():.3f}, and with steps 2 to 4 the best method has
+    {rivals["sharpened"].min():.3f} to {rivals["sharpened"].max():.3f}.""")
 
 # %% [markdown]
-# PCA's components would serve as features about as well. The single images have a low AUC, despite their SNR, because
-# they show some defects bright and others dark.
+# **We claim no lead in SNR.** Step 4 adds some 20 dB, but it does so by flattening the background, just as cubing an
+# image does (notebook 03). It finds no new defect. The AUC is the score to read, and by that the gain is due to the
+# spatial steps and not to the features. So the map is built on plain time bands, which need no training and allow the
+# holder and surface-mark tests. This AUC takes one image the same way up for all the defects. It is lower than notebook
+# 03's for an image that shows some defects bright and others dark.
 #
 # ### What is found, and what is invented
 #
@@ -210,6 +196,8 @@ sound = [Panel(kinds[n % 3], 1000 + n, run.profile.pixels, sound=True) for n in 
 _, on_sound = detections(run.store, sound)
 say(f"""It finds {defects.found.sum()} of {len(defects)} defects, with {sum(false_alarms)} false alarms on those
     {len(panels)} panels and {sum(on_sound)} on {len(sound)} sound ones.""")
+listed = f"{defects.found.sum()} of {len(defects)} listed, with {sum(false_alarms) + sum(on_sound)} false alarms"
+summary = {("defect map", "defects on our panels"): listed}
 
 # %% [markdown]
 # ### Size and depth
@@ -469,8 +457,7 @@ means, ahead = errors.mean(), errors.index[errors.spectral < published.hybrid_lr
 ours = f"{means.spectral:.2f} for spectral, against {means.hybrid_lrg:.2f} for our hybrid_lrg"
 say(f"""The mean MSE × 1000 is {ours}, with a standard error of {1000 * scores["spectral"]["standard_error"]:.2f}
     over the sections. Spectral is below the *published* hybrid_lrg at {len(ahead)} of the ten SNRs.""")
-outcome = "differs" if means.spectral < means.hybrid_lrg else "agrees"
-run.claim("B Fig. 9", "hybrid_lrg has the lowest MSE × 1000 (against our spectral)", "3.08", ours, outcome)
+summary["spectral", "MSE × 1000 on paper B's benchmark"] = ours
 
 # %% [markdown]
 # The quieter the record, the larger the lead, since nothing is lost to rounding or to a fixed regularisation. In heavy
@@ -614,10 +601,7 @@ run.table(pd.concat(table, axis=1).round(2).rename(columns="{}°".format, level=
 turned = iou.loc[0.5].xs(45, level=1)
 rival = turned[["fkmig", "e2e_lrg", "hybrid_lrg"]].idxmax()
 ours = f"IoU {turned.spectral:.2f} for spectral, against {turned[rival]:.2f} for {rival}"
-outcome = "differs" if turned.spectral > turned[rival] else "agrees"
-run.claim(
-    "B Fig. 24", "Its methods give the best view of rods at 45° (against our spectral)", "a picture", ours, outcome
-)
+summary["spectral", "rods at 45° to the sections"] = ours
 
 # %% [markdown]
 # Solved in 3-D, the angle stops mattering and the rods end where they should. Most of that gain is there without the
@@ -682,9 +666,12 @@ run.table(flawed.round(1).rename_axis(columns="MSE × 1000"), "spectral_off_mode
 # well. Pixel offsets, which any baseline from a few frames leaves behind, cost it most of its lead too. It notices
 # them and gives up each pixel's mean, and its prior then has less to go on.
 #
-# ## Verdict
+# ## Summary
+#
+# These are scores of our own methods, on our own simulations. They are no verdicts on the papers.
 
 # %%
+run.table(pd.Series(summary).rename_axis(["method", "test"]).to_frame("result"), "own_methods")
 run.finish()
 
 # %% [markdown]

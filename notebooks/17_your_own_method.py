@@ -102,7 +102,7 @@ say(f"""Over the three materials, ICA's SNR lies between {lead.min():+.0f} and {
 
 # %% [markdown]
 # The signal-to-noise ratio (SNR) says how far a defect stands above the scatter of the sound area. The area under the
-# ROC curve (AUC) is the chance that a defect pixel is brighter than a sound one, so 0.5 is blind. Each method's best
+# ROC curve (AUC) is the chance that a defect pixel can be told from a sound one, so 0.5 is blind. Each method's best
 # image is picked by looking at the ground truth. An inspector cannot do that, so all these scores are optimistic.
 #
 # One thing here is unfair to ICA. The other methods' settings were searched for (notebook 02), and its were not. If

@@ -39,3 +39,14 @@ def test_both_picks_find_the_image_with_the_defects():
     images[1] += np.arange(30)
     images[3] -= 6 * (LABELS > 0)
     assert metrics.pick_with_truth(images, LABELS) == metrics.pick_without_truth(images) == 3
+
+
+@given(st.integers(0, 99))
+def test_a_defect_s_auc_is_scikit_learn_s_and_no_monotone_map_changes_it(seed):
+    labels = np.zeros((30, 30), int)
+    labels[4:9, 4:9], labels[20:24, 18:25] = 1, 2
+    image = np.random.default_rng(seed).normal(size=labels.shape) + (labels == 1) - 2 * (labels == 2)
+    ours = metrics.defect_auc(np.stack([image, -np.exp(3 * image)]), labels)
+    for number, sign in ((1, 1), (2, -1)):
+        used = metrics.sound_region(labels) | (labels == number)
+        np.testing.assert_allclose(ours[:, number - 1], roc_auc_score(labels[used] > 0, sign * image[used]))

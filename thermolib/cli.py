@@ -89,7 +89,7 @@ def parser() -> argparse.ArgumentParser:
 
 
 def _dispatch(options: argparse.Namespace) -> None:
-    from thermolib.companion import fingerprints, promotion, report, runner
+    from thermolib.companion import report, runner
 
     if options.command == "run":
         settings = (options.profile, options.recompute, dict(options.p), options.scheduler)
@@ -98,9 +98,13 @@ def _dispatch(options: argparse.Namespace) -> None:
         runner.copy_notebooks(options.folder)
         print(f"The notebooks are in {options.folder}. Open them with: jupyter lab")
     elif options.command == "promote":
-        promotion.promote(options.folder)
+        from thermolib.companion.promotion import promote
+
+        promote(options.folder)
     elif options.command == "fingerprint":
-        fingerprints.check_fingerprints(options.folder, options.update)
+        from thermolib.companion.fingerprints import check_fingerprints
+
+        check_fingerprints(options.folder, options.update)
         print("The shipped results are those of this code.")
     else:
         given = {key: value for key, value in vars(options).items() if value is not None and key != "command"}

@@ -3,9 +3,10 @@
 `labels` (y, x) numbers the defects from 1, with 0 for sound material and -1 for pixels to ignore.
 
 - The sound region is all sound material more than `MARGIN` pixels from a defect.
-- Contrast (paper A, Eq. 14) is taken after scaling the image to [0, 1] and flipping it, if need be,
-  so that the defect is the brighter. Without this it would depend on offset and sign.
+- Contrast (paper A, Eq. 14) is taken after scaling the image to [0, 1] and flipping it, for each
+  defect on its own, so that the defect is the brighter. Without this it would depend on offset and sign.
 - SNR (Eq. 15) is in dB: 20 log10(|defect mean - sound mean| / sound standard deviation).
+- Both can be raised at will by a monotone map of the grey values, such as cubing them. AUC cannot.
 """
 
 from typing import NamedTuple
@@ -31,7 +32,7 @@ def sound_region(labels: np.ndarray) -> np.ndarray:
 
 
 def score(images: np.ndarray, labels: np.ndarray, local: bool = False) -> Scores:
-    """Scores of `images` (k, y, x). With `local`, a defect's sound region is a ring `RING` pixels wide.
+    """Scores of `images` (k, y, x). With `local`, a defect's sound region is the nearest `RING` pixels of it.
 
     >>> labels = np.pad(np.ones((4, 4), int), 18)
     >>> image = 10 * labels + np.random.default_rng(0).normal(size=labels.shape)
@@ -46,8 +47,8 @@ def score(images: np.ndarray, labels: np.ndarray, local: bool = False) -> Scores
     contrast, ratio = [], []
     for number in range(1, labels.max() + 1):
         if local:
-            near = ndimage.distance_transform_edt(labels != number) <= MARGIN + RING
-            background = images[:, sound & near]
+            distance = ndimage.distance_transform_edt(labels != number)
+            background = images[:, sound & (distance <= int(distance[sound].min()) + RING)]
         inside, outside = images[:, labels == number].mean(axis=1), background.mean(axis=1)
         gap = np.abs(inside - outside)
         total = np.where(inside >= outside, inside + outside, 2 - inside - outside)
@@ -93,6 +94,13 @@ def auc(image: np.ndarray, labels: np.ndarray) -> float:
 def unsigned_auc(image: np.ndarray, labels: np.ndarray) -> float:
     """`auc` of a component, whose sign means nothing."""
     return 0.5 + abs(auc(image, labels) - 0.5)
+
+
+def defect_auc(images: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """(images, defects): each defect's `unsigned_auc` against the sound region that contrast and SNR use."""
+    sound = np.where(sound_region(labels), 0, -1)
+    alone = [np.where(labels == number, 1, sound) for number in range(1, labels.max() + 1)]
+    return np.array([[unsigned_auc(image, one) for one in alone] for image in images])
 
 
 def upright(image: np.ndarray, labels: np.ndarray) -> np.ndarray:

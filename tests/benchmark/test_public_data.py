@@ -14,14 +14,16 @@ from thermolib.companion.runner import run_notebooks
 from thermolib.simulation.panels import Panel
 from thermolib.simulation.phantom import Phantom
 
-PANEL = Panel("PVC", pixels=32, duration=0.1)
+PANEL = Panel("PVC", pixels=40, duration=0.1)
 
 
 @pytest.fixture
-def download(tmp_path):
+def download(tmp_path, request):
+    """The greys rise with the cover above a hole, unless the test's parameter is False."""
     recording, labels, covers, _ = PANEL.specimen()
     counts = np.pad(100 * (recording.frames - 250), ((0, 0), (0, 0), (0, 8)), "edge").astype(np.uint16)
-    greys = np.pad(np.r_[0, 51 * (1 + 2 * (5 - covers - 2.5))][labels], ((0, 0), (0, 8))).astype(np.uint8)
+    steps = 2 * covers if getattr(request, "param", True) else 6 - 2 * covers
+    greys = np.pad(np.r_[0, 51 * steps][labels], ((0, 0), (0, 8))).astype(np.uint8)
     for folder in ("data", "labels/manual_mask"):
         (tmp_path / "pvc" / folder).mkdir(parents=True)
     for stem in STEMS:
@@ -30,13 +32,21 @@ def download(tmp_path):
     return tmp_path / "pvc"
 
 
-def test_a_plate_gives_each_hole_its_cover(download):
+@pytest.mark.parametrize("download", [True, False], indirect=True)
+def test_a_plate_gives_each_hole_its_cover_whichever_way_the_greys_run(download):
     plate, truth = find_plates(download)[0].specimen(), PANEL.specimen()
     holes = truth.labels > 0
     np.testing.assert_array_equal(
-        plate.depths_mm[plate.labels[:, :32][holes] - 1], truth.depths_mm[truth.labels[holes] - 1]
+        plate.depths_mm[plate.labels[:, :40][holes] - 1], truth.depths_mm[truth.labels[holes] - 1]
     )
     assert (plate.labels[:, -1] == -1).all()
+
+
+def test_masks_that_say_nothing_of_depth_are_refused(download):
+    for path in download.glob("labels/*/*.png"):
+        Image.open(path).point(lambda grey: 255 * bool(grey)).save(path)
+    with pytest.raises(InputError, match="order of their greys"):
+        find_plates(download)
 
 
 def test_a_missing_or_partial_download_says_what_is_expected(download):

@@ -1,16 +1,15 @@
 """Redoes a sample of the shipped numbers at their full size. The fingerprints check every kind at a tiny one."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from thermolib.benchmark import detection
-from thermolib.benchmark.paper_a import assess
+from thermolib.benchmark.paper_a import assess, tuned
 from thermolib.benchmark.paper_b import score_method
-from thermolib.benchmark.profiles import LAPTOP
+from thermolib.benchmark.profiles import LAPTOP, MATCHED
+from thermolib.benchmark.workspace import Workspace
 from thermolib.reconstruct.methods import METHODS
-from thermolib.store import Job, Store, read_result, shipped_weights
+from thermolib.store import Job, read_result, shipped_weights
 from thermolib.store.lookup import shipped
 
 
@@ -26,20 +25,21 @@ def stored(job):
         ("TSR", "CFRP", 0.05),
         ("PPT", "CFRP", 0.05),
         ("PCA", "PVC", 0.05),
-        ("C-AET", "PVC", 1.0),
-        ("Masked-CAAE (literal)", "PVC", 1.0),  # its small steps do not amplify another machine's round-off
+        ("C-AET", "CFRP", 1.0),
+        ("Masked-CAAE", "CFRP", 1.0),  # its small steps do not amplify another machine's round-off
     ],
 )
-def test_enhancement_scores(name, material, decibels):
-    job = Job(assess, method=LAPTOP.methods.get(name, LAPTOP.literal), panel=LAPTOP.panels(material)[0])
+def test_enhancement_scores(tmp_path, name, material, decibels):
+    method = tuned(Workspace(out=tmp_path), f"matched {material}")[name]
+    job = Job(assess, method=method, panel=LAPTOP.matched(material)[0])
     ours, theirs = (np.mean(result["defects"]["snr_db"]) for result in (assess(**job.settings), stored(job)))
     assert ours == pytest.approx(theirs, abs=decibels)
 
 
 def test_the_noise_level_and_the_findings(defined_in):
     panel, denoise = LAPTOP.panels("PVC")[0], defined_in("05").denoise
-    job = Job(denoise, method=None, panel=panel)
-    assert denoise(None, panel)["error_mk"] == pytest.approx(stored(job)["error_mk"], rel=1e-3)
+    job = Job(denoise, method=None, panel=LAPTOP.matched("PVC")[0])
+    assert denoise(**job.settings)["error_mk"] == pytest.approx(stored(job)["error_mk"], rel=1e-3)
     ours, theirs = detection.detect(panel), stored(Job(detection.detect, panel=panel))
     np.testing.assert_allclose(
         *([d["read_mm"] or 0 for d in result["defects"]] for result in (ours, theirs)), rtol=0.03
@@ -58,10 +58,8 @@ def test_the_spectral_score_on_rods(defined_in):
     assert job.function(**job.settings)["iou"] == pytest.approx(stored(job)["iou"], abs=0.01)
 
 
-def test_the_defaults_are_the_winners_of_the_stored_search(tmp_path, defined_in):
-    notebook, store = defined_in("02"), Store(tmp_path)
-    trials = notebook.run_search(store, LAPTOP.search_panels, LAPTOP.trials)
-    assert not store.computed
-    for name, rows in trials.groupby("method"):
-        winner = {key: value for key, value in rows.params[rows.snr_db.idxmax()].items() if key != "latent"}
-        assert replace(notebook.SPACES[name].method(), **winner) == notebook.SPACES[name].method()
+def test_no_panel_that_settings_are_chosen_on_is_scored():
+    for material in MATCHED:
+        searched = {panel.seed for matched in (True, False) for panel in LAPTOP.search_panels(material, matched)}
+        scored = [*LAPTOP.panels(material), *LAPTOP.matched(material), *LAPTOP.pvc_plates()]
+        assert searched.isdisjoint(panel.seed for panel in scored)

@@ -21,7 +21,7 @@ def smoke_run(folder):
     run = start("three kinds", "smoke", out=folder)
     panels = run.profile.panels("PVC")
     detection.detections(run.store, panels)
-    paper_a.compare(run.store, {"masked": run.profile.methods["Masked-CAAE"]}, {"PVC": panels})
+    paper_a.compare(run.store, {"masked": paper_a.tuned(run, "PVC")["Masked-CAAE"]}, {"PVC": panels})
     paper_b.score_methods(run.store, {"fkmig": None}, run.profile.test_sections)
     run.finish()
     return folder

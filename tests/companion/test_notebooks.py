@@ -1,9 +1,12 @@
+import asyncio
+
 import jupytext
 import nbformat
 import pandas as pd
 import pytest
 
-from thermolib.companion.runner import NOTEBOOKS, PACKAGE, all_notebooks, declared_parameters
+from thermolib.companion.lab import Contents
+from thermolib.companion.runner import NOTEBOOKS, PACKAGE, all_notebooks, declared_parameters, execute
 
 FIGURES = NOTEBOOKS.parent / "figures"
 
@@ -22,7 +25,16 @@ def test_each_pair_agrees_and_was_executed_from_top_to_bottom(source):
     assert {"profile", "recompute", "out"} <= declared_parameters(executed).keys()
     # JupyterLab would write any other name back into the file on opening it.
     assert executed.metadata.kernelspec.display_name == "Python 3 (ipykernel)"
-    assert source.with_suffix(".ipynb").stat().st_size < 2**20
+    assert source.with_suffix(".ipynb").stat().st_size < 1.5 * 2**20
+
+
+def test_the_lab_is_served_a_notebook_that_its_kernel_has_no_reason_to_change(tmp_path):
+    notebook = nbformat.read(all_notebooks()[0].with_suffix(".ipynb"), 4)
+    notebook.metadata.language_info.version = "3.0.0"
+    nbformat.write(notebook, tmp_path / "old.ipynb")
+    served = asyncio.run(Contents(root_dir=str(tmp_path)).get("old.ipynb"))["content"].metadata
+    (tmp_path / "empty.py").write_text("# %%\npass\n")
+    assert served.language_info == execute(tmp_path / "empty.py", {}).metadata.language_info
 
 
 def test_no_notebook_lacks_its_source():
@@ -43,4 +55,11 @@ def test_the_readme_quotes_the_claims():
     claims = pd.read_csv(FIGURES / "claims.csv")
     lines = (FIGURES.parent / "README.md").read_text(encoding="utf-8").splitlines()
     rows = [line.split(" | ") for line in lines if line.startswith(("| A |", "| B |"))]
-    assert rows and {row[-2] for row in rows} <= set(claims.ours)
+    assert rows and {row[-3] for row in rows} <= set(claims.ours)
+    verdicts = claims.set_index("ours").verdict
+    assert all(row[-2] in set(verdicts[[row[-3]]]) for row in rows)
+    assert all(result in "\n".join(lines) for result in pd.read_csv(FIGURES / "own_methods.csv").result)
+
+
+def test_the_claims_are_the_papers_own():
+    assert not pd.read_csv(FIGURES / "claims.csv").ours.str.contains("spectral|defect map", case=False).any()

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import pandas as pd
 import pytest
@@ -61,9 +62,14 @@ def test_promotion_takes_what_was_used_and_deletes_only_what_no_notebook_uses(ch
     assert pd.read_csv(run / "figures/claims.csv").origin.tolist() == ["your run"]
     assert pd.read_csv(checkout / "figures/claims.csv").origin.tolist() == ["thermolib"]
 
-    (checkout / "notebooks/99_square.py").write_text(NOTEBOOK.replace("side = 3", "side = 4"))
+    (checkout / "notebooks/99_square.py").write_text(NOTEBOOK.replace("run.claim(", "print("))
     with pytest.raises(InputError, match="as it now stands"):
         promote(run, checkout)
+    shutil.rmtree(run / "figures")
+    (run / "figures").mkdir()
+    run_notebooks([source], run)
+    promote(run, checkout)
+    assert pd.read_csv(checkout / "figures/claims.csv").empty  # a claim that is withdrawn does not linger
 
 
 def test_a_reader_s_experiment_is_not_promoted(checkout, tmp_path):

@@ -1,14 +1,15 @@
 """The public IRT-PVC data set (Wei et al., DOI 10.3390/app132413093), as panels for paper A's experiments."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
-from scipy import ndimage
+from scipy import ndimage, stats
 
 from thermolib.errors import InputError
 from thermolib.recording.loading import load
+from thermolib.recording.preprocessing import prepare
 from thermolib.simulation.panels import DESIGNS, Panel, Specimen
 
 # Round and rectangular holes alternate, so that every split has both.
@@ -25,9 +26,10 @@ class MeasuredPanel:
     recording: str
     mask: str
     stamp: tuple[int, ...]
+    dark_is_shallow: bool = True
 
     def specimen(self) -> Specimen:
-        """Greys 51 to 255 are taken for holes drilled 2.5 to 4.5 mm deep.
+        """Greys 51 to 255 are holes under 0.5 to 2.5 mm of cover, or the reverse unless `dark_is_shallow`.
 
         The frame includes the holder, so only the holes' bounding box, widened by 5% of the frame, is scored.
         """
@@ -41,11 +43,38 @@ class MeasuredPanel:
         box = ndimage.find_objects(classes.clip(max=1))[0]
         scored = tuple(slice(max(0, side.start - margin), side.stop + margin) for side in box)
         labels[scored] = holes[scored]
-        drilled = np.round(ndimage.median(classes, holes, range(1, count + 1))).astype(int)
-        return Specimen(recording, labels, np.array(DESIGNS["PVC"].depths_mm)[-drilled])
+        greys = np.round(ndimage.median(classes, holes, range(1, count + 1))).astype(int)
+        return Specimen(
+            recording, labels, np.array(DESIGNS["PVC"].depths_mm)[greys - 1 if self.dark_is_shallow else -greys]
+        )
 
 
 AnyPanel = Panel | MeasuredPanel
+
+
+def _onsets(specimen: Specimen) -> list[float]:
+    """For each hole, when its excess over the sound material around it first reaches half of its peak."""
+    cooling, labels, onsets = prepare(specimen.recording), specimen.labels, []
+    for number in range(1, labels.max() + 1):
+        around = (labels == 0) & ndimage.binary_dilation(labels == number, iterations=6)
+        excess = cooling.rise[:, labels == number].mean(axis=1) / cooling.rise[:, around].mean(axis=1)
+        excess = ndimage.median_filter(excess, 5) - np.median(excess[:5])
+        onsets.append(cooling.times[np.argmax(excess >= excess.max() / 2)])
+    return onsets
+
+
+def _dark_is_shallow(plates: list[MeasuredPanel]) -> bool:
+    """The download does not say which grey is which depth. But the shallowest holes show first."""
+    covers: list[float] = []
+    onsets: list[float] = []
+    for plate in plates:
+        specimen = plate.specimen()
+        covers, onsets = [*covers, *specimen.depths_mm], [*onsets, *_onsets(specimen)]
+        if len(set(covers)) > 1 and (order := stats.kendalltau(covers, onsets)).pvalue < 0.001:
+            return bool(order.statistic > 0)
+    raise InputError(
+        "The holes do not show in the order of their greys: check that the masks belong to the recordings."
+    )
 
 
 def find_plates(folder: str) -> list[MeasuredPanel]:
@@ -64,4 +93,5 @@ def find_plates(folder: str) -> list[MeasuredPanel]:
             f"{root} lacks {len(missing)} of IRT-PVC's {2 * len(STEMS)} files, starting with {missing[0]}: it should "
             "hold data/R_002.mat to R_020.mat, the same for Z, and a PNG for each in labels/manual_mask."
         )
-    return plates
+    order = _dark_is_shallow(plates)
+    return [replace(plate, dark_is_shallow=order) for plate in plates]

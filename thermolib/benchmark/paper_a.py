@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,8 +15,8 @@ from thermolib.benchmark.workspace import Workspace
 from thermolib.enhance.autoencoders import Autoencoder
 from thermolib.enhance.method import IMAGES, FunctionMethod, Method
 from thermolib.errors import InputError
-from thermolib.recording.preprocessing import Cooling, prepare
-from thermolib.simulation.panels import DESIGNS, read_only
+from thermolib.recording.preprocessing import Cooling, average_groups, prepare
+from thermolib.simulation.panels import DESIGNS, Panel, read_only
 from thermolib.store import Job, Result, Store
 
 
@@ -55,23 +56,54 @@ def thumbnail(image: np.ndarray) -> np.ndarray:
     return np.round(255 * np.clip((image - low) / (high - low or 1), 0, 1)).astype(np.uint8)
 
 
-def assess(method: Method, panel: AnyPanel) -> Result:
-    """Per-defect scores of the image picked with the ground truth, of the one picked without, and by other rules."""
-    cooling, labels, depths = prepared(panel)
-    images = images_of(method, cooling)
+def score_images(images: np.ndarray, labels: np.ndarray) -> Result:
+    """Per-defect scores of the image picked with the ground truth, of the one picked without, and by other rules.
+
+    `auc` is that of the image with the best AUC, so that no monotone map of the images can change it.
+    """
     scores, local = metrics.score(images, labels), metrics.score(images, labels, local=True).snr_db
     best, blind = metrics.pick_with_truth(images, labels), metrics.pick_without_truth(images)
+    auc = metrics.defect_auc(images, labels)
     columns = {
-        "depth_mm": depths,
         "contrast": scores.contrast[best],
         "snr_db": scores.snr_db[best],
-        "blind_contrast": scores.contrast[blind],
+        "auc": auc[auc.mean(axis=1).argmax()],
         "blind_snr_db": scores.snr_db[blind],
+        "blind_auc": auc[blind],
         "own_image_snr_db": scores.snr_db.max(axis=0),
         "local_snr_db": local[local.mean(axis=1).argmax()],
     }
     defects = {name: values.round(4).tolist() for name, values in columns.items()}
     return {"defects": defects, "image": thumbnail(metrics.upright(images[best], labels))}
+
+
+def assess(method: Method, panel: AnyPanel) -> Result:
+    """Fits `method` to `panel`, and gives `score_images` with each defect's depth."""
+    cooling, labels, depths = prepared(panel)
+    result = score_images(images_of(method, cooling), labels)
+    result["defects"]["depth_mm"] = depths.tolist()
+    return result
+
+
+def true_error_mk(rebuilt: np.ndarray, panel: Panel) -> Result:
+    """The RMS distance in mK of `rebuilt` (time, y, x) from the noise-free record, over all pixels and the defects.
+
+    Each pixel's mean over time is left out, since Eq. 1 keeps it from every method.
+    """
+    (cooling, labels, _), clean = prepared(panel), panel.specimen().clean
+    assert clean is not None
+    error = 1000 * (rebuilt - average_groups(clean, cooling.groups, clean[0]))
+    error -= error.mean(axis=0)
+    return {"error_mk": float(error.std()), "defect_error_mk": float(error[:, labels > 0].std())}
+
+
+def tuned(space: Workspace, condition: str) -> dict[str, Method]:
+    """Paper A's methods with the settings that the search found for `condition`.
+
+    That is a material, such as "CFRP", or "matched CFRP" for the panels that match the paper's, or "denoising".
+    """
+    found, methods = space.weights("tuned_settings")[condition], space.profile.methods
+    return {name: replace(method, **found.get(name, {})) for name, method in methods.items()}  # type: ignore[type-var]
 
 
 def compare(
@@ -100,7 +132,7 @@ def enhancement(
     profile: str = "laptop",
     out: str | Path = "output",
 ) -> pd.DataFrame:
-    """Scores your `methods` beside paper A's, on simulated CFRP, PLA and PVC panels.
+    """Scores your `methods` beside paper A's, on simulated CFRP, PLA and PVC panels under an uneven lamp.
 
     A method is a `Method`, or a function from a `Cooling` to at most 32 images (k, y, x). Yours are run afresh on
     every call. The others are loaded, or computed into the folder `out` if `profile` has no shipped results.
@@ -113,14 +145,13 @@ def enhancement(
     ['CFRP', 'PLA', 'PVC']
     """
     space = Workspace(profile, out)
-    compared = space.profile.methods
-    for name, method in (methods or {}).items():
-        if name in compared:
-            raise InputError(f"One of paper A's methods is called {name}: give yours another name.")
-        compared[name] = method if isinstance(method, Method) else FunctionMethod(method)
-    panels = {material: space.profile.panels(material) for material in DESIGNS}
-    scores, images = compare(space.store, compared, panels)
-    seeds = scores.groupby(["method", "group", "seed"], sort=False)[["snr_db", "contrast"]].mean()
-    seeds["auc"] = [metrics.auc(images[case], prepared(panels[case[1]][case[2]])[1]) for case in seeds.index]
+    yours = {name: m if isinstance(m, Method) else FunctionMethod(m) for name, m in (methods or {}).items()}
+    if taken := yours.keys() & space.profile.methods.keys():
+        raise InputError(f"One of paper A's methods is called {min(taken)}: give yours another name.")
+    scores = pd.concat(
+        compare(space.store, yours | tuned(space, material), {material: space.profile.panels(material)})[0]
+        for material in DESIGNS
+    )
+    seeds = scores.groupby(["method", "group", "seed"], sort=False)[["snr_db", "contrast", "auc"]].mean()
     groups = seeds.groupby(["method", "group"], sort=False)
     return groups.mean().assign(snr_db_sd=groups.snr_db.std()).reset_index().rename(columns={"group": "material"})

@@ -15,6 +15,12 @@ from thermolib.simulation.sections import SNRS_DB
 
 # Panel seeds: those that are scored count from 0, and never meet those that settings are chosen on.
 SEARCH_SEED, PLATE_SEED = 100, 500
+# What brings a panel's raw SNR nearest to the paper's, as notebook 03 shows.
+MATCHED: dict[str, dict[str, Any]] = {
+    "CFRP": {"unevenness": 0.05, "width_mm": 15, "insert": 3},
+    "PLA": {"unevenness": 0.02, "width_mm": 15, "insert": 3},
+    "PVC": {"unevenness": 0.02},
+}
 AnyAutoencoder = TypeVar("AnyAutoencoder", bound=Autoencoder)
 
 
@@ -52,11 +58,10 @@ class Profile:
     pixels: int  # a side, for Tables 1-4, 7 and 8
     effort: float  # multiplies every autoencoder's steps
     trials: int
+    search_pixels: int
     plates: int
     plate_pixels: int
     unet_steps: int
-    timing_pixels: int
-    timing_epochs: int
     # Paper B
     stage_sections: int  # for Fig. 3
     test_sections: int  # for Fig. 9
@@ -80,16 +85,18 @@ class Profile:
             return sum(recipe.steps * recipe.batch / recipe.shrink**2 for recipe in recipes)
 
         return {
-            "trial": self.effort * self.trials,
+            "search": self.effort * self.trials,
             "segment": self.seeds * self.unet_steps * self.plate_pixels**2,
-            "time_epochs": self.timing_epochs * self.timing_pixels**2,
+            "follow_training": self.effort,
             "detect": self.seeds * self.pixels**2,
             "virtual_wave_error": self.stage_sections,
             "score_method": self.test_sections,
             "train_network": pixels_seen(self.networks),
             "learn": self.seeds * pixels_seen(*self.learning),
             "train_prior": self.prior_steps,
-            **dict.fromkeys(("assess", "consistency", "denoise", "spatial_gain"), self.effort * self.seeds),
+            **dict.fromkeys(
+                ("assess", "consistency", "denoise", "spatial_gain", "timed_fit"), self.effort * self.seeds
+            ),
             **dict.fromkeys(("ellipses", "off_model", "error_by_stage"), self.cases),
         }
 
@@ -99,37 +106,45 @@ class Profile:
 
     @property
     def methods(self) -> dict[str, Method]:
-        """Every method of paper A with its searched settings, in the paper's order."""
-        learned = [self.scaled(method) for method in (DAT(), DCAE(), CAET(), MaskedCAAE())]
-        return {method.name: method for method in [Raw(), TSR(), PCA(), PPT(), *learned]}
+        """Every method of paper A before any search, in the paper's order.
 
-    @property
-    def literal(self) -> MaskedCAAE:
-        """All that the paper states, at its word; what it leaves unstated keeps the searched value."""
-        stated: dict[str, Any] = {"layers": 3, "kernel": 3, "heads": 4, "residual": False, "scaling": "pixel"}
-        return self.scaled(MaskedCAAE(learning_rate=2e-5, schedule=False, **stated))
+        The literal one has the architecture that the paper states, and only its Eq. 1 for centring.
+        """
+        learned = [self.scaled(method) for method in (DAT(), DCAE(), CAET(), MaskedCAAE())]
+        literal = MaskedCAAE(layers=3, kernel=3, heads=4, residual=False, scaling="pixel", noise=0.003, distillation=1)
+        methods = {method.name: method for method in [Raw(), TSR(), PCA(), PPT(), *learned]}
+        return methods | {"Masked-CAAE (literal)": self.scaled(literal)}
 
     def panels(self, material: str, **changes: Any) -> list[Panel]:
         """One scored panel for each seed."""
         return [Panel(material, seed, self.pixels, **changes) for seed in range(self.seeds)]
 
-    @property
-    def search_panels(self) -> list[Panel]:
-        return [Panel(material, SEARCH_SEED, self.pixels) for material in DESIGNS]
+    def matched(self, material: str) -> list[Panel]:
+        """The scored panels whose raw frames match the paper's: two for each seed, with the lamp's pulses in turn."""
+        pulses = DESIGNS[material].pulses_s
+        return [
+            Panel(material, seed, self.pixels, pulses[(seed + 1) % len(pulses)], **MATCHED[material])
+            for seed in range(2 * self.seeds)
+        ]
+
+    def search_panels(self, material: str, matched: bool) -> list[Panel]:
+        """Two small panels on which settings are chosen, and which are never scored."""
+        changes = MATCHED[material] if matched else {}
+        return [Panel(material, SEARCH_SEED + number, self.search_pixels, **changes) for number in range(2)]
 
     @property
     def flash_panels(self) -> list[Panel]:
         return [panel for material in DESIGNS for panel in self.panels(material, pulse_s=0)]
 
     def pvc_panels(self, data_dir: str | None = None) -> Sequence[AnyPanel]:
-        """One for each seed: simulated, or from the IRT-PVC download in `data_dir`."""
-        return find_plates(data_dir)[-self.seeds :] if data_dir else self.panels("PVC")
+        """The matched PVC panels, or as many from the IRT-PVC download in `data_dir`."""
+        return find_plates(data_dir)[-2 * self.seeds :] if data_dir else self.matched("PVC")
 
     def pvc_plates(self, data_dir: str | None = None) -> Sequence[AnyPanel]:
         """The segmentation study's set, likewise."""
         if data_dir:
             return find_plates(data_dir)[: self.plates]
-        return [Panel("PVC", PLATE_SEED + number, self.plate_pixels) for number in range(self.plates)]
+        return [Panel("PVC", PLATE_SEED + number, self.plate_pixels, **MATCHED["PVC"]) for number in range(self.plates)]
 
 
 SHORT = Recipe(2000, epochs=0.8, batch=8, learning_rate=6e-3, schedule=True, optimiser="muon")
@@ -138,12 +153,11 @@ LAPTOP = Profile(
     seeds=3,
     pixels=96,
     effort=1.0,
-    trials=15,
+    trials=30,
+    search_pixels=64,
     plates=38,
     plate_pixels=64,
     unet_steps=300,
-    timing_pixels=286,
-    timing_epochs=4,
     stage_sections=30,
     test_sections=1000,
     networks=replace(SHORT, grow=True),
@@ -163,14 +177,13 @@ LAPTOP = Profile(
 SMOKE = Profile(
     name="smoke",
     seeds=1,
-    pixels=32,
+    pixels=40,
     effort=0.002,
     trials=2,
+    search_pixels=40,
     plates=3,
     plate_pixels=24,
     unet_steps=2,
-    timing_pixels=40,
-    timing_epochs=1,
     stage_sections=1,
     test_sections=1,
     networks=Recipe(1, epochs=0.2, batch=2, schedule=True, optimiser="muon", grow=True),
@@ -192,9 +205,9 @@ PAPER = replace(
     pixels=286,
     effort=8.0,
     trials=100,
+    search_pixels=96,
     plate_pixels=286,
     unet_steps=3000,
-    timing_epochs=100,
     stage_sections=1000,
     test_sections=1000,
     networks=Recipe(),

@@ -32,7 +32,8 @@ def by_depth(scores: pd.DataFrame, published: pd.DataFrame, digits: Mapping[str,
     rows: dict[tuple[str, str], dict[str, str]] = {}
     for column, places in digits.items():
         for (method, depth), seeds in means[column].groupby(["method", "depth_mm"], sort=False):
-            theirs = f" [{paper[column][method, depth]:.{places}f}]" if (method, depth) in paper.index else ""
+            known = column in paper and (method, depth) in paper.index
+            theirs = f" [{paper[column][method, depth]:.{places}f}]" if known else ""
             heading = depth if depth == "All" else f"{depth} mm"
             rows.setdefault((column, method), {})[heading] = mean_and_spread(seeds, places) + theirs
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis(["ours ± sd [paper]", "method"])

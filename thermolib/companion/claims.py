@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 import pandas as pd
+from scipy import stats
 
 from thermolib.store.files import DATA, write_atomically
 
@@ -14,10 +15,27 @@ OURS, YOURS = "thermolib", "your run"
 Verdict = Literal["agrees", "differs", "inconclusive", "illustration"]
 
 
-def verdict(differences: pd.Series, at_least: float = 0.0) -> Verdict:
-    """For "the difference exceeds `at_least`", from one value per seed: it must hold for all, or for none."""
-    holds = differences > at_least
-    return "agrees" if holds.all() else "inconclusive" if holds.any() else "differs"
+def verdict(
+    difference: pd.Series | float, at_least: float = 0.0, standard_error: float | None = None, confounded: bool = False
+) -> Verdict:
+    """The verdict on "the difference exceeds `at_least`", which is the margin that the paper itself claims.
+
+    `difference` has a value for each independent seed, or is a mean over many with its `standard_error`. The claim
+    agrees if the whole 90% confidence interval of the mean lies above `at_least`, and differs if it lies below.
+    Otherwise it is inconclusive. So is one that would differ but is `confounded`: our specimens or our budget could
+    be the cause.
+
+    >>> verdict(pd.Series([11.0, 12, 13]), at_least=10), verdict(pd.Series([9.0, 12, 13]), at_least=10)
+    ('agrees', 'inconclusive')
+    """
+    values = pd.Series(difference).dropna()
+    if standard_error is None:
+        reach = stats.t.ppf(0.95, len(values) - 1) * values.sem()  # NaN for fewer than two, which settles nothing
+    else:
+        reach = stats.norm.ppf(0.95) * standard_error
+    if values.mean() - reach > at_least:
+        return "agrees"
+    return "differs" if values.mean() + reach < at_least and not confounded else "inconclusive"
 
 
 def read_claims(path: Path) -> pd.DataFrame:
@@ -31,10 +49,10 @@ def with_origin(claims: pd.DataFrame, shipped: pd.DataFrame) -> pd.DataFrame:
     return claims.assign(origin=[OURS if row in known else YOURS for row in claims.itertuples(index=False)])
 
 
-def update_claims(path: Path, new: pd.DataFrame, shipping: bool = False) -> None:
-    """Replaces the rows of `new`'s notebooks in the file at `path`. With `shipping`, they all become thermolib's."""
+def update_claims(path: Path, notebooks: list[str], new: pd.DataFrame, shipping: bool = False) -> None:
+    """Replaces the rows of `notebooks` in the file at `path` by `new`. With `shipping`, they become thermolib's."""
     old = read_claims(path)
-    claims = pd.concat([old[~old.notebook.isin(new.notebook)], new]).sort_values(
+    claims = pd.concat([old[~old.notebook.isin(notebooks)], new]).sort_values(
         ["paper", "notebook", "item"], key=lambda column: column.str.replace(r"\b(\d)(?!\d)", r"0\1", regex=True)
     )
     claims = with_origin(claims, claims if shipping else read_claims(SHIPPED_CLAIMS))

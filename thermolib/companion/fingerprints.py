@@ -100,7 +100,11 @@ def check_fingerprints(run: Path, update: bool = False, data: Path = DATA) -> No
     changed = [kind for kind in taken if kind in recorded and not _same_numbers(recorded[kind], taken[kind])]
     unrecorded = [kind for kind in taken if not _is_recorded(recorded.get(kind), taken[kind])]
     if update:
-        recorded |= {kind: _entry(recorded.get(kind), new) for kind, new in taken.items()}
+        is_whole = all(
+            (run / "store/used" / f"{name}.json").exists() for name in read_json(data / "results/index.json")
+        )
+        entries = {kind: _entry(recorded.get(kind), new) for kind, new in taken.items()}
+        recorded = entries if is_whole else recorded | entries
         lines = (f"{json.dumps(kind)}: {json.dumps(recorded[kind], sort_keys=True)}" for kind in sorted(recorded))
         file.write_text("{\n" + ",\n".join(lines) + "\n}\n", encoding="utf-8")
     elif changed:

@@ -7,6 +7,7 @@ from pathlib import Path
 import nbformat
 
 from thermolib.companion.claims import read_claims, update_claims
+from thermolib.companion.lab import for_this_python
 from thermolib.companion.runner import PACKAGE, cells_digest, read_notebook
 from thermolib.errors import InputError
 from thermolib.store.files import Result, read_json, read_result
@@ -62,7 +63,7 @@ def _adopt_outputs(executed: Path, source: Path) -> None:
             for output in cell.outputs:
                 if "execution_count" in output:
                     output.execution_count = count
-    nbformat.write(notebook, source.with_suffix(".ipynb"))
+    nbformat.write(for_this_python(notebook), source.with_suffix(".ipynb"))
     source.touch()  # JupyterLab distrusts a pair whose .ipynb is the newer
 
 
@@ -79,5 +80,5 @@ def promote(run: Path, checkout: Path = PACKAGE.parent) -> None:
     for name in logs:
         _adopt_outputs(run / f"{name}.ipynb", notebooks / f"{name}.py")
     shutil.copytree(run / "figures", checkout / "figures", dirs_exist_ok=True)
-    update_claims(data / "claims.csv", read_claims(run / "figures/claims.csv"), shipping=True)
+    update_claims(data / "claims.csv", [*logs], read_claims(run / "figures/claims.csv"), shipping=True)
     shutil.copyfile(data / "claims.csv", checkout / "figures/claims.csv")

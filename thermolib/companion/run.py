@@ -24,11 +24,13 @@ class Run(Workspace):
         self._log = self.store.folder / "used" / f"{notebook}.json"
         self._log.unlink(missing_ok=True)  # it vouches for the figures, which are about to change
 
-    def figure(self, figure: Figure, name: str) -> None:
-        """Shows the figure, and saves it as figures/NAME.png."""
+    def figure(self, figure: Figure, name: str, caption: str = "") -> None:
+        """Shows the figure above its `caption`, and saves it as figures/NAME.png."""
         if self.profile.name == "smoke":
             figure.text(0.5, 0.5, "smoke run: not a result", size=26, color="red", alpha=0.5, ha="center")
         plotting.show(figure, self.out / "figures" / f"{name}.png")
+        if caption:
+            plotting.say(f"*{caption}*")
 
     def table(self, table: pd.DataFrame, name: str) -> None:
         """Shows the table, and saves it as figures/NAME.csv."""
@@ -50,7 +52,7 @@ class Run(Workspace):
             claims = pd.DataFrame(self._claims, columns=COLUMNS)
             if self.profile.name == "smoke":
                 claims["ours"] += " (smoke run)"
-            update_claims(self.out / "figures/claims.csv", claims)
+            update_claims(self.out / "figures/claims.csv", [self.notebook], claims)
             tested = claims[claims.verdict != "illustration"]
             if len(tested):
                 plotting.show_table(tested.set_index("item")[["claim", "reported", "ours", "verdict"]])

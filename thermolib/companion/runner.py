@@ -188,11 +188,13 @@ def run_notebooks(
 
 def copy_notebooks(folder: Path) -> None:
     """Editable copies, paired. An existing copy may hold a user's work, so it is never replaced."""
+    from thermolib.companion.lab import for_this_python  # it loads a server, which a report need not wait for
+
     copies = {source: folder / source.name for source in all_notebooks()}
     for copy in copies.values():
         if copy.exists() or copy.with_suffix(".ipynb").exists():
             raise InputError(f"{folder} already holds {copy.stem}: choose a new folder.")
     folder.mkdir(parents=True, exist_ok=True)
     for source, copy in copies.items():
-        jupytext.write(jupytext.read(source), copy.with_suffix(".ipynb"))
+        jupytext.write(for_this_python(read_notebook(source)), copy.with_suffix(".ipynb"))
         shutil.copyfile(source, copy)

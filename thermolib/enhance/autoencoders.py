@@ -1,8 +1,9 @@
 """Paper A's AIRT-Masked-CAAE and the three autoencoders it is compared with.
 
-One is fitted to each recording. The defaults are the winners of the search in notebook 02.
+One is fitted to each recording. The defaults take about equally long, and are where notebook 02's search starts.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -38,7 +39,8 @@ class Autoencoder(Method):
     """Learns to rebuild a pixel's scaled curve from a corrupted copy; its latents are the images.
 
     `pixels` is how many are drawn for training, or all if None. `noise` is relative to the scaled
-    curves' standard deviation, and `distillation` is α in Eq. 10.
+    curves' standard deviation, and `distillation` is α in Eq. 10. The squared error is a mean over a curve's
+    samples where Eq. 11 prints a sum, so the printed α would be that many times larger.
     """
 
     seed: int = 0
@@ -56,7 +58,8 @@ class Autoencoder(Method):
     def build(self, frames: int) -> networks.Network:
         raise NotImplementedError
 
-    def fit(self, cooling: Data) -> Self:
+    def fit(self, cooling: Data, watch: Callable[[int], None] | None = None) -> Self:
+        """Trains the network. `watch` is called before each step with its number, and may call `transform`."""
         cooling = as_cooling(cooling)
         self.pca = PCA(scaling=self.scaling).fit(cooling)
         chosen = cooling.curves[np.random.default_rng(self.seed).permutation(len(cooling.curves))[: self.pixels]]
@@ -64,6 +67,8 @@ class Autoencoder(Method):
         targets = torch.tensor(self.pca.scores(chosen), dtype=torch.float32, device=device())
 
         def batch_loss(step: int) -> Tensor:
+            if watch:
+                watch(step)
             batch = torch.randint(len(curves), (self.batch,), device=curves.device)
             clean = curves[batch]
             latent = self.network.encode(corrupt(clean, self.mask_ratio, self.patch, self.noise))
@@ -133,10 +138,10 @@ class DAT(Autoencoder):
     """The dense denoising autoencoder."""
 
     name = "DAT"
-    learning_rate: float = 3.8e-5
+    steps: int = 2000
     batch: int = 512
     noise: float = 0.02
-    width: int = 128
+    width: int = 64
 
     def build(self, frames: int) -> networks.Network:
         return networks.Dense(frames, IMAGES, self.width)
@@ -147,8 +152,8 @@ class DCAE(Autoencoder):
     """1D-DCAE-AIRT. Its images are the code's mean over channels, one for every eight frames."""
 
     name = "1D-DCAE-AIRT"
-    steps: int = 300
-    learning_rate: float = 3.1e-5
+    steps: int = 900
+    learning_rate: float = 1e-4
     batch: int = 64
     noise: float = 0.041
     width: int = 8
@@ -166,10 +171,11 @@ class CAET(Autoencoder):
     """An approximation of C-AET, whose code is not public: see `networks.Constrained`."""
 
     name = "C-AET"
+    steps: int = 2400
     learning_rate: float = 1.7e-3
     batch: int = 512
     noise: float = 0.11
-    width: int = 128
+    width: int = 64
     constraint: float = 6.2e-4
 
     def build(self, frames: int) -> networks.Network:

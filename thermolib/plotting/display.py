@@ -15,6 +15,7 @@ from PIL import Image as Picture
 from thermolib.store.files import write_atomically
 
 WIDTH = 10.5  # inches
+DPI = 150
 COLOURS = {
     "Raw": "#8c8c8c",
     "TSR": "#029e73",
@@ -22,10 +23,9 @@ COLOURS = {
     "PPT": "#56b4e9",
     "DAT": "#de8f05",
     "1D-DCAE-AIRT": "#cc78bc",
-    "C-AET": "#ca9161",
+    "C-AET": "#7a5230",
     "Masked-CAAE": "#d1281e",
-    "Masked-CAAE (literal)": "#f2a39b",
-    "Masked-CAAE (α = 10)": "#7d1109",
+    "Masked-CAAE (literal)": "#6b0f4f",
     "Defect map": "#111111",
     "all zero": "#bbbbbb",
     "fkmig": "#7a5230",
@@ -69,7 +69,7 @@ def use_style() -> None:
 def to_png(figure: Figure) -> bytes:
     """Closes the figure. A palette makes the file a third of the size."""
     full, small = io.BytesIO(), io.BytesIO()
-    figure.savefig(full, format="png", dpi=100, bbox_inches="tight", pad_inches=0.05, pil_kwargs={"compress_level": 0})
+    figure.savefig(full, format="png", dpi=DPI, bbox_inches="tight", pad_inches=0.05, pil_kwargs={"compress_level": 0})
     plt.close(figure)
     picture = Picture.open(full).convert("RGB")
     picture.quantize(256, Picture.Quantize.MAXCOVERAGE, dither=Picture.Dither.NONE).save(small, "png")
@@ -79,7 +79,7 @@ def to_png(figure: Figure) -> bytes:
 def show(figure: Figure, path: Path | None = None) -> None:
     """Displays the figure, and saves it if there is a `path`."""
     png = to_png(figure)
-    display(Image(png))
+    display(Image(png, width=round(Picture.open(io.BytesIO(png)).width * 100 / DPI)))  # sharper, and no larger
     if path:
         write_atomically(path, png)
 
@@ -102,6 +102,11 @@ def mean_and_spread(values: pd.Series, digits: int = 1) -> str:
     return f"{values.mean():z.{digits}f}{spread}"
 
 
+def legend_beside(axes: Axes) -> None:
+    """Puts the legend to the right of `axes`, where it hides nothing."""
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+
+
 def error_curves(axes: Axes, table: pd.DataFrame, published: pd.DataFrame | None = None) -> None:
     """MSE × 1000 against SNR, a curve for each column; the published ones are dotted."""
     for name, colour in palette(table).items():
@@ -111,4 +116,4 @@ def error_curves(axes: Axes, table: pd.DataFrame, published: pd.DataFrame | None
             axes.plot(published[name], ":", color=COLOURS[name])
         axes.plot([], ":", color="0.3", label="published")
     axes.set(xlabel="SNR (dB)", ylabel="MSE × 1000")
-    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    legend_beside(axes)

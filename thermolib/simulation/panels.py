@@ -88,6 +88,8 @@ class Panel:
     unevenness: float = 0.4  # the lamp's fall-off 70 mm from its aim
     duration: float = 1.0  # share of the usual cooling time that is filmed
     sound: bool = False
+    width_mm: float | None = None  # of every defect, in place of the design's range of widths
+    insert: float = 1.0  # multiplies the thickness of the inserts
 
     def __post_init__(self) -> None:
         if self.material not in DESIGNS:
@@ -97,7 +99,11 @@ class Panel:
 
     @property
     def design(self) -> Design:
-        return DESIGNS[self.material]
+        design = DESIGNS[self.material]
+        if design.insert_mm is None:
+            return design
+        film_mm, air_mm = design.insert_mm
+        return design._replace(insert_mm=(self.insert * film_mm, self.insert * air_mm))
 
     @property
     def defects(self) -> list[Defect]:
@@ -109,6 +115,7 @@ class Panel:
         drilled = self.design.insert_mm is None
         if drilled:  # as in IRT-PVC, holes are 2 to 10 mm wide and every other plate has round ones
             kinds = [(float(np.clip(width + rng.uniform(-1.5, 1.5), 2, 10)), depth) for width, depth in kinds]
+        kinds = [(self.width_mm or width, depth) for width, depth in kinds]
         columns = int(np.ceil(np.sqrt(len(kinds))))
         slots = np.transpose(np.divmod(rng.permutation(columns**2)[: len(kinds)], columns))
         centres = 5 + (slots + 0.5) * (SIDE_MM - 10) / columns + rng.uniform(-2, 2, slots.shape)

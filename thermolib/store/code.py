@@ -7,7 +7,6 @@ import ast
 import dis
 import inspect
 import re
-import textwrap
 from collections.abc import Callable, Iterable
 from dataclasses import is_dataclass
 from functools import cache, cached_property, partial
@@ -32,14 +31,25 @@ def _outline(node: Any) -> Any:
 
 
 @cache
+def _functions_by_line(text: str) -> dict[int, list[Any]]:
+    """The functions and lambdas in a file or a cell, by the line on which each begins, decorators included."""
+    found: dict[int, list[Any]] = {}
+    for node in ast.walk(ast.parse(text)):
+        if isinstance(node, ast.FunctionDef | ast.Lambda):
+            found.setdefault([*getattr(node, "decorator_list", []), node][0].lineno, []).append(node)
+    return found
+
+
+@cache
 def _read(code: CodeType) -> tuple[str, list[str], list[str]]:
     """A digest of a function's source, the global names that it uses, and those with the attributes' names."""
     blocks = [code]
     for block in blocks:  # comprehensions and inner functions are blocks of their own
         blocks += filter(inspect.iscode, block.co_consts)
     try:
-        source = _outline(ast.parse(textwrap.dedent(inspect.getsource(code))))
-    except (OSError, SyntaxError):  # it was typed at a prompt
+        nodes = _functions_by_line("".join(inspect.findsource(code)[0]))[code.co_firstlineno]
+        source = _outline(ast.Module(nodes, []))
+    except (OSError, SyntaxError, KeyError):  # it was typed at a prompt
         source = [[block.co_code.hex(), repr(block.co_consts), block.co_names] for block in blocks]
     steps = [step for block in blocks for step in dis.get_instructions(block)]
     used = {step.argval for step in steps if step.opname == "LOAD_GLOBAL"}
@@ -111,8 +121,9 @@ class Code:
                 member = member.fget if isinstance(member, property) else member.func
             member = inspect.unwrap(member)
             if inspect.isfunction(member):
-                # Those that a dataclass or a named tuple writes for itself differ between versions of Python.
-                if self._is_followed(member.__module__) and member.__code__.co_filename != "<string>":
+                # Those that Python writes by itself, for a dataclass or for annotations, differ between its versions.
+                generated = member.__code__.co_filename == "<string>" or member.__name__ == "__annotate__"
+                if self._is_followed(member.__module__) and not generated:
                     members[name] = self._describe(member)
             elif not inspect.isdatadescriptor(member) and not (name.startswith("_") and name.islower()):
                 members[name] = self._describe(member)

@@ -61,6 +61,13 @@ class Store:
         self.requested |= {job.name: self._path(job) for job in jobs if job.storable}
         return [self._result(job) for job in jobs]
 
+    def load(self, jobs: Iterable[Job]) -> list[Result] | None:
+        """As `map`, for jobs that cannot be computed here, even when recomputing: None unless all are stored."""
+        paths = [(job.name, Store(self.folder).find(job.name)) for job in jobs]
+        found = [(name, path) for name, path in paths if path]
+        self.requested.update(found)
+        return [read_result(path) for _, path in found] if len(found) == len(paths) else None
+
     def _path(self, job: Job) -> Path:
         return self.find(job.name) or self.folder / f"{job.name}.json"
 

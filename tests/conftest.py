@@ -32,7 +32,8 @@ def defined_in():
 
     def is_definition(statement):
         if isinstance(statement, ast.Assign):
-            return ast.unparse(statement.targets[0]).isupper()
+            name = ast.unparse(statement.targets[0])
+            return name.isupper() and len(name) > 1  # a single capital is an equation's symbol
         return isinstance(statement, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef)
 
     def load(number):

@@ -33,7 +33,7 @@ import pandas as pd
 import thermolib
 from thermolib import plotting
 from thermolib.benchmark.paper_a import prepared
-from thermolib.benchmark.phantom import reconstruct_phantom, unpack
+from thermolib.benchmark.phantom import compare_on_phantoms
 from thermolib.companion.claims import SHIPPED_CLAIMS, YOURS, read_claims, with_origin
 from thermolib.enhance.classical import Raw
 from thermolib.enhance.pca import PCA
@@ -41,7 +41,6 @@ from thermolib.inspection.defect_map import DefectMap
 from thermolib.metrics import pick_with_truth
 from thermolib.simulation.panels import SIDE_MM
 from thermolib.simulation.phantom import Phantom
-from thermolib.store import Job
 
 run = thermolib.start("00_start_here", profile, recompute, out)
 cooling, labels, _ = prepared(run.profile.panels("CFRP")[0])
@@ -57,15 +56,25 @@ run.figure(plotting.gallery(views, pixel_mm=SIDE_MM / len(labels)), "front_page"
 
 # %% [markdown]
 # That is a simulated carbon-fibre panel with 16 inserts, 0.25 to 2 mm deep, under an uneven lamp. And these are two
-# heated rods in a simulated epoxy block, reconstructed from its surface temperature alone. The true rods are grey.
-# They lie at 45° to the 2-D sections that paper B works in, which is its hybrid network's worst angle.
+# heated steel rods in a simulated epoxy disc, reconstructed from its surface temperature alone. Paper B's networks
+# work on one row of pixels at a time, so they are at their best when the rods cross the rows squarely, at 0°. The
+# paper finds 45° to be its hybrid network's worst angle.
 
-# %%
-phantom, volumes = Phantom(45, run.profile.phantom_pixels), {}
-for name, title in {"hybrid_lrg": "paper B's hybrid, as we trained it", "spectral": "our spectral inverse"}.items():
-    result = run.store.get(Job(reconstruct_phantom, phantom=phantom, method=name, weights=run.weights(name)))
-    volumes[title] = unpack(result["half_bits"], phantom)
-run.figure(plotting.solids(volumes, phantom.pixel_mm, 2 * [phantom.truth()]), "front_page_rods")
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+TITLES = {
+    "e2e_lrg": "end-to-end, as we trained it",
+    "hybrid_lrg": "hybrid, as we trained it",
+    "spectral": "our spectral inverse",
+}
+phantoms = [Phantom(turn, run.profile.phantom_pixels) for turn in (0, 45)]
+_, pictures = compare_on_phantoms(run.store, {name: run.weights(name) for name in TITLES}, phantoms)
+rows = {
+    f"rods at {each.turn}°": {title: pictures[name, True, each.turn]["from_above"] for name, title in TITLES.items()}
+    for each in phantoms
+}
+outlines = [each.truth().any(axis=0) for each in phantoms for _ in TITLES]
+caption = "The volumes from above, with the true rods outlined. Every method is told how long the heating lasts."
+run.figure(plotting.views(rows, outlines, phantoms[0].pixel_mm, "y"), "front_page_rods", caption)
 
 # %% [markdown]
 # ## What the papers claim, and what we find
@@ -77,7 +86,7 @@ run.figure(plotting.solids(volumes, phantom.pixel_mm, 2 * [phantom.truth()]), "f
 claims = read_claims(SHIPPED_CLAIMS)
 headlines = {
     "Paper A": "SNR is above|over 10 dB|highest IoU|denoises|30×|training raises SNR",
-    "Paper B": "Hybrid beats|fewer samples|400 times",
+    "Paper B": "Hybrid beats|fewer samples|closer to the rods|400 times",
 }
 shown = {part: claims[claims.claim.str.contains(words)].set_index("item") for part, words in headlines.items()}
 plotting.show_table(pd.concat(shown)[["claim", "reported", "ours", "verdict"]])
@@ -95,8 +104,8 @@ run.finish()
 
 # %% [markdown]
 # A claim **agrees** or **differs** if the 90% confidence interval of our result, over seeds or sections, is clear of
-# it. It is **inconclusive** if not, or if our specimens or our training budget could be the cause. Paper B's claims
-# about single pictures rest on that one example. Notebook 13 has the scores of our own two methods.
+# it. It is **inconclusive** if not, or if our specimens or our training budget could be the cause.
+# Notebook 13 has the scores of our own two methods.
 #
 # ## Where to read on
 #

@@ -16,9 +16,12 @@
 #
 # Paper B asks a harder question than paper A: not where a defect lies in the picture, but where in the *volume*.
 # Something inside the part is heated for an instant, say a steel rod by induction, and we film the surface.
+# Ultrasound has good methods for finding such a source, but they need a wave, and heat does not travel as one. The
+# paper's trick is to compute, from the temperature, the wave that the same sources *would* have sent out. It is
+# called the **virtual wave**.
 #
-# Ultrasound has good methods for such problems, but heat does not travel as a wave. The trick is to compute, from the
-# temperature, the wave that the same sources *would* have sent out.
+# **It works, within a limit that the noise sets.** The wave comes back sharp near the surface and blurred further
+# down. All data here are simulated.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -32,195 +35,323 @@ import numpy as np
 import pandas as pd
 import torch
 from curvelets.numpy import UDCT
+from scipy import fft
 
 import thermolib
 from thermolib import plotting, slab
+from thermolib.companion.claims import jointly, verdict
 from thermolib.plotting import say
 from thermolib.reconstruct import virtual_waves as stage_one
 from thermolib.simulation.sections import SNRS_DB, Sections, add_noise
 from thermolib.store import Job
 
 run = thermolib.start("07_virtual_waves", profile, recompute, out)
-simulator = Sections()
-fourier = simulator.fourier
 
 # %% [markdown]
-# ## Two equations, one start
+# ## The forward model
 #
-# In an insulated slab every cosine mode of the initial temperature $T_0$ evolves on its own. Heat decays and a wave
-# swings:
+# The paper works in a **section**: a slice through the part, 64 pixels deep ($z$) and 256 wide ($y$). It holds one to
+# five square sources. The initial temperature $T_0$ is 1 inside them and 0 elsewhere, and no heat leaves the section.
 #
-# $$\hat T(\mathbf k, t) = \hat T_0(\mathbf k)\, e^{-\alpha |\mathbf k|^2 t}, \qquad
-#   \hat T_\text{virt}(\mathbf k, t') = \hat T_0(\mathbf k) \cos(c |\mathbf k| t').$$
-#
-# We count in pixels and frames, with $c = 1$, so that $\alpha$ becomes the Fourier number, 0.45. All data here are
-# simulated.
+# We count lengths in pixels and times in frames. The thermal diffusivity $\alpha$ then becomes the **Fourier number**
+# $\mathrm{Fo} = \alpha\,\Delta t/\Delta z^2$, which is 0.45 here.
 
 # %%
+simulator = Sections()
 sources = simulator.masks("test", 1, first=3)
-clean = simulator.film(sources)
-noisy = add_noise(clean, snr_db, seed=0)
-exact = slab.virtual_wave(sources, 128)
+T0, Fo = sources[0].double().numpy(), simulator.fourier
 
-figure, grid = plt.subplots(2, 2, figsize=(plotting.WIDTH, 4.4), sharex=True)
-panels = [
-    (clean[0], "surface temperature", "frame", "inferno"),
-    (noisy[0], f"with noise, {snr_db:g} dB", "frame", "inferno"),
-    (exact[0, :64], "virtual wave", "virtual time", "RdBu_r"),
-    (sources[0], "sources $T_0$", "depth (px)", "inferno"),
-]
-for axes, (image, title, down, colours) in zip(grid.flat, panels, strict=True):
-    limits = {"vmin": -0.6, "vmax": 0.6} if colours == "RdBu_r" else {}
-    figure.colorbar(axes.imshow(image, colours, aspect="auto", **limits), label="share of $T_0$")
-    axes.set(title=title, ylabel=down, xlabel="y (px)" if axes in grid[1] else "")
-run.figure(figure, "b_fig1_forward")
+# %% [markdown]
+# Write $T_0$ as a sum of cosines, each with a wavenumber $\mathbf k = (k_z, k_y)$ and an amplitude $\hat T_0(\mathbf
+# k)$. Every such **mode** evolves on its own. Under the heat equation it decays (Eq. 10). Under the wave equation, at
+# a speed of one pixel a step, it swings:
+#
+# $$\hat T(\mathbf k, t) = \hat T_0(\mathbf k)\, e^{-\mathrm{Fo}\, |\mathbf k|^2 t}, \qquad
+#   \hat T_\text{virt}(\mathbf k, t') = \hat T_0(\mathbf k) \cos(|\mathbf k|\, t').$$
+#
+# The camera sees only the top row. So the whole simulator is a cosine transform, a product, and the transform back.
+
+# %%
+k_z, k_y = (np.pi * np.arange(size) / size for size in T0.shape)
+k = np.hypot(k_z[:, None], k_y)
+T0_hat = fft.dctn(T0, norm="ortho")
+
+T_clean = np.stack([fft.idctn(T0_hat * np.exp(-Fo * k**2 * t), norm="ortho")[0] for t in range(256)])
+T_virt = np.stack([fft.idctn(T0_hat * np.cos(k * t), norm="ortho")[0] for t in range(128)])
+
+assert np.allclose(T_clean, simulator.film(sources)[0], atol=1e-6)  # the library agrees
+assert np.allclose(T_virt, slab.virtual_wave(sources, 128)[0], atol=1e-6)
+
+# %% [markdown]
+# The camera adds white noise. In paper B the **signal-to-noise ratio** (SNR) describes this record: it is the
+# record's mean square over the noise's variance, in decibels. At 0 dB they are equal, and every 20 dB makes the noise
+# ten times smaller.
+
+# %%
+record = add_noise(simulator.film(sources), snr_db, seed=0)
+T = record[0].double().numpy()
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+WAVE = {"down": "t′", "unit": "share of $T_0$", "limits": (-0.6, 0.6), "cmap": "RdBu_r"}
+layout = [["sources", "record"], ["wave", "record"]]
+figure, grid = plt.subplot_mosaic(layout, width_ratios=[1.6, 1], figsize=(plotting.WIDTH, 3.9))
+panels = {
+    "sources": (T0, "sources $T_0$", "depth z (px)", {}),
+    "wave": (T_virt[:64], "virtual wave $T_{virt}$", "virtual time t′", {"cmap": "RdBu_r", "vmin": -0.6, "vmax": 0.6}),
+    "record": (T, f"surface temperature T at {snr_db:g} dB", "frame t", {}),
+}
+for name, (image, title, down, style) in panels.items():
+    figure.colorbar(grid[name].imshow(image, **style), label="share of $T_0$", shrink=0.85)
+    grid[name].set(title=title, xlabel="y (px)", ylabel=down)
+run.figure(
+    figure, "b_fig1_forward", "One section's sources, the wave that they would send out, and what the camera records."
+)
 run.illustration("B Fig. 1", "Sources, surface temperature and virtual wave")
 
 # %% [markdown]
-# The temperature is a blur in which the deep sources drown. In the wave, every source draws a sharp hyperbola whose
-# apex is at its depth.
+# The temperature is a blur that says little of how deep or how large each source is. In the wave, every source draws
+# a sharp arc, a **hyperbola**, whose apex lies at the source's depth. The section's sides reflect it. That is the
+# picture we would like to have measured.
 #
 # ## The kernel that links them
 #
-# A Gaussian average of a cosine is an exponential, so, mode by mode and therefore everywhere (Eqs. 3–4),
+# A Gaussian average of a cosine is a decaying exponential. So each mode's temperature is a weighted average of its
+# wave, with the same weights for every mode. That makes it true at each pixel of the surface too (Eqs. 3–4):
 #
 # $$T(t) = \int_0^\infty K(t, t')\, T_\text{virt}(t')\, dt', \qquad K(t, t') =
-#   \frac{c}{\sqrt{\pi\alpha t}}\, e^{-c^2 t'^2 / 4\alpha t}.$$
+#   \frac{1}{\sqrt{\pi\,\mathrm{Fo}\, t}}\, e^{-t'^2 / (4\,\mathrm{Fo}\, t)}.$$
+#
+# On our grid the **kernel** $K$ is a matrix, and the integral is a product with it.
 
 # %%
-K = stage_one.kernel(256, 128, fourier)
-assert np.abs(K @ exact[0].numpy() - clean[0].numpy()).max() < 1e-3 * clean.max()
+t, t_virt = np.arange(1, 256)[:, None], np.arange(128)
+K = np.exp(-(t_virt**2) / (4 * Fo * t)) / np.sqrt(np.pi * Fo * t)
+K = np.vstack([np.zeros(128), K])  # at frame 0 no heat has reached the surface
 
-factors = stage_one.factorise(256, 64, fourier, 0, "abel")
-projected, outside = stage_one.project(noisy, factors.left)
-weights, residual, solution, curvature = stage_one.l_curve(factors.values, projected.square().sum(dim=2), outside)
-corner = curvature[0].argmax()
-
-figure, (left, middle, right) = plt.subplots(1, 3, figsize=(plotting.WIDTH, 3))
-figure.colorbar(left.imshow(np.log10(K + 1e-12), "viridis", aspect="auto", vmin=-8), label="log₁₀ K")
-left.set(xlabel="virtual time t′", ylabel="frame t", title="the kernel")
-values = np.linalg.svd(K, compute_uv=False)[:40]
-middle.semilogy(values / values[0], "k.")
-middle.set(xlabel="index", ylabel="relative size", title="its singular values")
-right.loglog(residual[0], solution[0], "k")
-right.plot(residual[0, corner], solution[0, corner], "ro", label="corner")
-right.set(xlabel="misfit ‖Ax − T‖", ylabel="size ‖x‖", title="the L-curve")
-right.legend()
-run.figure(figure, "b_kernel")
-say(f"""The kernel turns the wave into the temperature, as the assertion checks. But only {len(factors.values)} of its
-    singular values exceed a billionth of the first. Each column of {len(K)} samples holds about that many numbers at
-    best, and fewer with noise.""")
+assert np.allclose(K, stage_one.kernel(256, 128, Fo))
+assert np.abs(K @ T_virt - T_clean).max() < 1e-3 * T_clean.max()
 
 # %% [markdown]
-# That is the price of diffusion, and also a gift: a matrix of such low rank is cheap to work with.
-#
-# ## Two kinds of prior knowledge
-#
-# To go backwards we must assume something. A wave has both signs, but its **Abel transform** $x = R\,T_\text{virt}$
-# is a mean of $T_0$ over circles, which is never negative. With $A = KR^{-1}$, Eq. 7 is
-#
-# $$\min_{x \ge 0}\ \tfrac12\lVert Ax - T\rVert^2 + \mu\lVert x\rVert_1.$$
-#
-# Or we may assume that the wave is made of few **curvelets**, short oriented ripples (Eq. 8).
+# To get the wave we must undo $K$. Its **singular values** say how hard that is. Each is the factor by which $K$
+# shrinks one pattern of the wave, so undoing it magnifies that pattern's noise by the inverse.
 
 # %%
-wave = exact[0, :64].numpy()
-frame = UDCT(shape=wave.shape, num_scales=3)
-coefficients = frame.vect(frame.forward(wave))
+singular_values = np.linalg.svd(K, compute_uv=False)
+singular_values /= singular_values[0]
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+figure, (left, right) = plt.subplots(1, 2, figsize=(plotting.WIDTH, 3))
+figure.colorbar(left.imshow(np.log10(K + 1e-12), "viridis", aspect="auto", vmin=-8), label="log₁₀ K")
+left.set(xlabel="virtual time t′", ylabel="frame t", title="the kernel")
+right.semilogy(range(1, 41), singular_values[:40], "k.")
+right.set(xlabel="number", ylabel="share of the largest", title="its singular values")
+run.figure(figure, "b_kernel", "Each frame averages the wave over a widening span, so detail is lost.")
+say(f"""Only {(singular_values > 1e-3).sum()} singular values exceed a thousandth of the largest, and only
+    {(singular_values > 1e-9).sum()} exceed a billionth. So a pixel's {len(K)} frames hold just a handful of independent
+    numbers, and each further one needs much less noise.""")
+
+# %% [markdown]
+# That is the price of diffusion. The problem is **ill-posed**: very different waves give nearly the same record, and
+# to choose among them we must assume something.
+#
+# ## Two things that we know about the wave
+#
+# A wave has both signs. But its **Abel transform** $x = R\,T_\text{virt}$, which is a weighted running sum over $t'$,
+# is the mean of $T_0$ over a circle of radius $t'$ round the pixel. That is never negative, and it is zero wherever
+# the circle meets no source. With $A = KR^{-1}$ the record is $T = Ax$.
+
+# %%
+i, j = np.indices((128, 128)) + 1
+R = np.arcsin(np.minimum(1, (j + 1) / (i + 1))) - np.arcsin(np.minimum(1, j / (i + 1)))
+A = K @ np.linalg.inv(R)
+
+assert np.allclose(R, stage_one.abel_matrix(128))
+
+# %% [markdown]
+# The paper's other idea is that a wave is made of few **curvelets**, which are short ripples with a direction. To
+# test it, we keep the largest 5% of the wave's curvelets and drop the rest.
+
+# %%
+transform = UDCT(shape=(64, 256), num_scales=3)
+coefficients = transform.vect(transform.forward(T_virt[:64]))
 largest = np.abs(coefficients) >= np.quantile(np.abs(coefficients), 0.95)
-one = (
-    np.arange(coefficients.size)
-    == np.abs(coefficients * (np.arange(coefficients.size) > coefficients.size // 6)).argmax()
-)
-curvelet = frame.backward(frame.struct(coefficients * one))
+compressed = transform.backward(transform.struct(coefficients * largest))
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+index = np.arange(coefficients.size)
+strongest_fine = np.abs(coefficients * (index > coefficients.size // 6)).argmax()
+curvelet = transform.backward(transform.struct(coefficients * (index == strongest_fine)))
 shown = {
-    "Abel transform of the wave": stage_one.abel_matrix(64) @ wave,
-    "one curvelet, enlarged": 0.6 * curvelet / np.abs(curvelet).max(),
-    "the wave": wave,
-    "the wave from 5% of its curvelets": frame.backward(frame.struct(coefficients * largest)),
+    "the wave": T_virt[:64],
+    "its Abel transform": (R @ T_virt)[:64],
+    "the wave from 5% of its curvelets": compressed,
+    "one curvelet, amplified": 0.6 * curvelet / np.abs(curvelet).max(),
 }
-run.figure(
-    plotting.sections(shown, down="t′", unit="share of $T_0$", limits=(-0.6, 0.6), cmap="RdBu_r"), "b_fig2_curvelets"
-)
+caption = "The Abel transform has no negative (blue) part, and a few curvelets redraw the wave."
+run.figure(plotting.sections(shown, **WAVE), "b_fig2_curvelets", caption)
 run.illustration("B Fig. 2", "A virtual wave is sparse in curvelets")
 
 # %% [markdown]
-# Both assumptions hold. ADMM enforces either by alternating a least-squares step, damped by $\lambda$ from the
-# L-curve's corner, with a threshold $\tau$:
+# Both assumptions hold. We go on with the first, as the paper does.
+#
+# ## Damping, and the L-curve
+#
+# Before we use it, we need a way to stop the noise from exploding. The simplest is **Tikhonov regularisation**: ask
+# for an $x$ that fits the record *and* is small,
+#
+# $$x_\lambda = \arg\min_x \lVert Ax - T\rVert^2 + \lambda^2 \lVert x\rVert^2
+#   = (A^\top A + \lambda^2 I)^{-1} A^\top T.$$
+#
+# Patterns whose singular value is well above the **damping** $\lambda$ are kept, and the others are dropped.
+
+
+# %%
+def tikhonov(damping):
+    return np.linalg.solve(A.T @ A + damping**2 * np.eye(128), A.T @ T)
+
+
+dampings = np.linalg.norm(A, 2) * np.logspace(-6, 0, 121)
+solutions = [tikhonov(damping) for damping in dampings]
+misfit = np.array([np.linalg.norm(A @ x - T) for x in solutions])
+size = np.array([np.linalg.norm(x) for x in solutions])
+
+# %% [markdown]
+# Which $\lambda$ is right? Start with a large one and lower it. At first the misfit $\lVert Ax - T\rVert$ falls
+# quickly while the size $\lVert x\rVert$ hardly changes, because we are fitting signal. Then the misfit reaches the
+# level of the noise and stops falling. From there on the size shoots up, because we are fitting noise.
+#
+# So size against misfit, on logarithmic axes, draws an L. This is the **L-curve**, and its corner is the $\lambda$ at
+# which the signal is used up. We find the corner as the point where the curve bends most.
+
+# %%
+dx, dy = np.gradient(np.log(misfit)), np.gradient(np.log(size))
+curvature = (dx * np.gradient(dy) - dy * np.gradient(dx)) / (dx**2 + dy**2) ** 1.5
+corner = curvature.argmax()
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+picks = {"too little damping": max(corner - 25, 0), "the corner": corner, "too much damping": min(corner + 35, 120)}
+figure, grid = plt.subplot_mosaic([["L", name] for name in picks], width_ratios=[1, 1.2], figsize=(plotting.WIDTH, 4.6))
+grid["L"].loglog(misfit, size, "k")
+for (name, pick), colour in zip(picks.items(), ("#0173b2", "#d1281e", "#029e73"), strict=True):
+    grid["L"].plot(misfit[pick], size[pick], "o", color=colour, label=name)
+    drawn = grid[name].imshow(np.linalg.solve(R, solutions[pick])[:64], "RdBu_r", vmin=-0.6, vmax=0.6)
+    grid[name].set(title=name, ylabel="t′")
+grid[name].set_xlabel("y (px)")
+grid["L"].set(xlabel="misfit ‖Ax − T‖", ylabel="size ‖x‖", title="the L-curve")
+grid["L"].legend()
+figure.colorbar(drawn, ax=[grid[name] for name in picks], label="share of $T_0$")
+run.figure(figure, "b_l_curve", "The L-curve, and the waves that three points on it give.")
+
+# %% [markdown]
+# With too little damping the wave is buried in noise, and with too much it is a smear. The corner needs no knowledge
+# of the noise level or of the truth.
+#
+# ## Adding the assumption, by ADMM
+#
+# Now we also ask that $x$ be non-negative and mostly zero (Eq. 7):
+#
+# $$\min_{x \ge 0}\ \tfrac12\lVert Ax - T\rVert^2 + \mu\lVert x\rVert_1.$$
+#
+# The **alternating direction method of multipliers** (ADMM) solves this with two copies of the answer. The copy $x$
+# fits the data, by a Tikhonov step. The copy $z$ obeys the assumption, by a threshold $\tau = \mu/\lambda^2$. Their
+# running difference $u$ pulls them together:
 #
 # $$x \leftarrow (A^\top A + \lambda^2 I)^{-1}\big(A^\top T + \lambda^2 (z - u)\big), \quad z
 #   \leftarrow \max(x + u - \tau, 0), \quad u \leftarrow u + x - z.$$
-#
-# Here it is with dense matrices, as in the paper. The library's low-rank version gives the same wave.
 
 # %%
-T, R_inverse = noisy[0].double().numpy(), np.linalg.inv(stage_one.abel_matrix(128))
-A, damping = K @ R_inverse, weights[corner].item() ** 2
-tau = stage_one.THRESHOLDS["abel"] * np.sqrt(np.mean(T**2))
-solve = np.linalg.inv(A.T @ A + damping * np.eye(128))
+damping, tau = dampings[corner], 0.03 * np.sqrt(np.mean(T**2))
+inverse = np.linalg.inv(A.T @ A + damping**2 * np.eye(128))
 z = u = np.zeros((128, 256))
 for _ in range(20):
-    x = solve @ (A.T @ T + damping * (z - u))
+    x = inverse @ (A.T @ T + damping**2 * (z - u))
     z = np.maximum(x + u - tau, 0)
     u = u + x - z
-
-abel, curvelets = (stage_one.virtual_waves(noisy, fourier, 64, constraint=kind) for kind in ("abel", "curvelet"))
-assert torch.allclose(abel[0].double(), torch.tensor(R_inverse @ x)[:64], atol=5e-3)
-shown = {"Abel transform, non-negative": abel[0], "sparse curvelets": curvelets[0]}
-run.figure(
-    plotting.sections(shown, down="t′", unit="share of $T_0$", limits=(-0.6, 0.6), cmap="RdBu_r"), "b_virtual_waves"
-)
+wave = np.linalg.solve(R, x)[:64]
 
 # %% [markdown]
-# The hyperbolas are back, blurred the more the deeper they lie.
+# The library does the same on the few patterns whose singular values matter, which is much faster for a long record.
+# It can also run ADMM with the curvelet assumption (Eq. 8).
+
+# %%
+by_library = stage_one.virtual_waves(record, Fo, 64, weight=damping)[0].numpy()
+assert np.abs(by_library - wave).max() < 0.01 * np.abs(wave).max()
+
+by_curvelets = stage_one.virtual_waves(record, Fo, 64, constraint="curvelet")[0]
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+shown = {
+    "the true wave": T_virt[:64],
+    "damping alone": np.linalg.solve(R, solutions[corner])[:64],
+    "ADMM, non-negative Abel transform": wave,
+    "ADMM, few curvelets": by_curvelets,
+}
+caption = f"The true virtual wave, and three estimates of it from the record at {snr_db:g} dB."
+run.figure(plotting.sections(shown, **WAVE), "b_virtual_waves", caption)
+
+# %% [markdown]
+# The hyperbolas are back, and non-negativity makes them crisper than damping alone does. But none is as sharp as the
+# truth, and the blur grows with depth.
 #
-# ## Fig. 3a: which is better?
+# ## Fig. 3a: which assumption is better?
 #
-# The experiment films each test section at ten noise levels, estimates its wave, and compares that with the exact
-# one. It is slow with curvelets, so it goes to the store as a `Job`, which loads the result if the function and its
-# settings are unchanged.
+# The experiment films each test section at ten noise levels, estimates its wave, and takes the **mean squared error**
+# (MSE) against the true wave. It is slow with curvelets, so it goes to the store as a `Job`, which loads the result
+# if the function and its settings are unchanged.
 
 
 # %%
 def virtual_wave_error(constraint, sections, threshold=None, split="test"):
-    """Mean squared error of the first 64 rows of the virtual wave at each SNR, and that of answering zero."""
-    errors, zero = [], []
-    for masks, records in simulator.batches(split, sections):
-        exact = slab.virtual_wave(masks, simulator.depth)
-        waves = stage_one.virtual_waves(
-            records.flatten(0, 1), simulator.fourier, simulator.depth, 0, constraint, threshold
-        )
+    """The MSE of the wave's first 64 rows, (SNRs, sections), and that of answering zero."""
+    simulator, errors, zero = Sections(), [], []
+    for sources, records in simulator.batches(split, sections):
+        exact = slab.virtual_wave(sources, 64)
+        waves = stage_one.virtual_waves(records.flatten(0, 1), simulator.fourier, 64, 0, constraint, threshold)
         errors.append((waves.view(-1, *exact.shape) - exact).square().mean(dim=(2, 3)))
         zero.append(exact.square().mean(dim=(1, 2)))
-    return {"mse": torch.cat(errors, dim=1).mean(dim=1).tolist(), "zero": float(torch.cat(zero).mean())}
+    return {"errors": torch.cat(errors, dim=1).numpy(), "zero": float(torch.cat(zero).mean())}
 
 
 # %%
-jobs = (Job(virtual_wave_error, constraint=kind, sections=run.profile.stage_sections) for kind in ("abel", "curvelet"))
-by_abel, by_curvelets = run.store.map(jobs)
-columns = {"Abel": by_abel["mse"], "curvelets": by_curvelets["mse"], "all zero": by_abel["zero"]}
-errors = 1000 * pd.DataFrame(columns, pd.Index(SNRS_DB, name="SNR (dB)"))
+sections = run.profile.stage_sections
+abel, curvelets = run.store.map(Job(virtual_wave_error, constraint=c, sections=sections) for c in ("abel", "curvelet"))
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+columns = {"Abel": abel["errors"].mean(axis=1), "curvelets": curvelets["errors"].mean(axis=1), "all zero": abel["zero"]}
+errors = 1000 * pd.DataFrame(columns, pd.Index(SNRS_DB, name="SNR (dB)"), dtype=float)
 figure, axes = plt.subplots()
 plotting.error_curves(axes, errors)
-run.figure(figure, "b_fig3a_virtual_wave_error")
+caption = f"The wave's error over {sections} test sections. The dashed line is the error of answering zero everywhere."
+run.figure(figure, "b_fig3a_virtual_wave_error", caption)
 run.table(errors.round(1).T, "b_fig3a_virtual_wave_error")
 
-wins = errors.Abel < errors.curvelets
-ours = (
-    f"Abel is better at {wins.iloc[1:].sum()} of the 9 SNRs above −20 dB, and "
-    f"{'better' if wins[-20] else 'worse'} at −20 dB"
-)
-say(f"Over {run.profile.stage_sections} test sections, {ours}. Non-negativity is the tighter constraint.")
-outcome = "agrees" if wins.iloc[1:].all() else "inconclusive" if wins.any() else "differs"
+# %% [markdown]
+# Non-negativity is the tighter assumption, as the paper says. Only in the heaviest noise do curvelets win, and there
+# neither is of much use.
+#
+# ## Verdict
+#
+# Both methods see the same sections, so we compare them section by section at each noise level.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+lead = pd.DataFrame(curvelets["errors"] - abel["errors"], SNRS_DB).T
+outcome = jointly([verdict(-lead[-20]), *(verdict(lead[snr]) for snr in SNRS_DB[1:])])
+wins = lead.mean() > 0
+noisiest = "better" if wins[-20] else "worse"
+ours = f"Abel is better at {wins.iloc[1:].sum()} of the 9 SNRs above −20 dB, and {noisiest} at −20 dB"
 run.claim("B Fig. 3a", "Abel beats curvelets, except at −20 dB", "a plot", ours, outcome)
 run.finish()
 
 # %% [markdown]
 # ## Departures
 #
-# - The authors' threshold is a fixed 1, so their result depends on the temperature's unit. Ours is a share of the
-#   record's root mean square, chosen for each prior on validation sections.
-# - The curvelets are the uniform discrete transform of the `curvelets` package, not the paper's FDCT.
-# - The squares have sides of 3 to 13 pixels, as the published masks show. The paper's text says 2 to 6.
+# - The authors' threshold $\tau$ is a fixed 1, so their result depends on the temperature's unit. Ours is a share of
+#   the record's root mean square, chosen for each assumption on validation sections.
+# - The curvelets are the uniform discrete transform of the `curvelets` package, not the paper's fast discrete one.
+# - The squares have sides of 3 to 13 pixels, as the paper's pictures show. Its text says 2 to 6.
 #
-# **Try this.** Set `snr_db = 0`, then `70`. Every 20 dB buys only a little more depth: why?
+# **Try this.** Set `snr_db = 0`, and then `70`. Watch the L-curve's corner move, and the deepest hyperbola sharpen.
+# The noise falls 3,000 times, and yet the wave gets only a few times sharper. The plot of the singular values shows
+# why.
+#
+# **Next,** [notebook 08](08_model_based_reconstruction.ipynb) turns the wave into a picture of the sources.

@@ -14,8 +14,12 @@
 #
 # *Paper B, §II B, Figs. 3b–4.*
 #
-# Notebook 07 left us with an ultrasound problem: collapse each hyperbola to the point that drew it. The paper tries
-# four classical methods and keeps the best as the baseline for its networks. All data here are simulated.
+# Notebook 07 turned a temperature record into a virtual wave, in which each source draws a hyperbola. What is left is
+# an ultrasound problem: collapse each hyperbola to the point that drew it. That is called **migration**. The paper
+# tries four classical methods, and keeps the best as the baseline for its networks.
+#
+# **All four find the sources' tops and smear the rest.** In heavy noise their pictures are further from the truth
+# than a blank one. All data here are simulated.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -24,152 +28,339 @@ out = "output"
 snr_db = 50.0
 
 # %%
+from itertools import product
+
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import spgl1
 import torch
 from scipy.sparse.linalg import LinearOperator
 
 import thermolib
 from thermolib import plotting, slab
-from thermolib.benchmark.paper_b import mse_by_snr, score_methods
+from thermolib.benchmark.paper_b import mse_by_section, mse_by_snr, score_methods
 from thermolib.benchmark.tables import fig9
-from thermolib.plotting import say
+from thermolib.companion.claims import jointly, verdict
+from thermolib.plotting import COLOURS, say
 from thermolib.reconstruct import migration
 from thermolib.reconstruct.virtual_waves import virtual_waves
-from thermolib.simulation.sections import Sections, add_noise
+from thermolib.simulation.sections import SNRS_DB, Sections, add_noise
+from thermolib.store import Job
 
 run = thermolib.start("08_model_based_reconstruction", profile, recompute, out)
-simulator = Sections()
 
 # %% [markdown]
-# ## Migration
-#
-# **T-SAFT** adds up the wave along the hyperbola that a source at $(z, y)$ would draw:
-#
-# $$u(z, y) = \sum_d \frac{w(d)}{r}\, v(r, y + d), \qquad r = \sqrt{z^2 + d^2}.$$
-#
-# **Stolt's f-k migration** works on the spectrum. A mode $(k_z, k_y)$ swings at $\omega = |\mathbf k|$, so
-# relabelling $\omega$ as $k_z$ undoes the propagation: $\hat u(k_z, k_y) = (k_z/\omega)\, \hat v(\omega, k_y)$.
-#
-# We try both on the exact wave of three small sources.
+# We first try each method on an easy case: the exact wave $v(t', y)$ of three small sources. The answer that we want
+# is their picture $u(z, y)$.
 
 # %%
 points = torch.zeros(1, 64, 256)
 for z, y in ((12, 70), (28, 128), (44, 186)):
     points[0, z - 1 : z + 2, y - 1 : y + 2] = 1
-wave = slab.virtual_wave(points, 64)
-fk, saft = migration.stolt(64, 256), migration.saft(64, 256)
-shown = {"sources": points, "their virtual wave": wave, "fkmig": fk(wave), "tsaft": saft(wave)}
-shown = {title: image[0] / image.abs().max() for title, image in shown.items()}
-run.figure(plotting.sections(shown, unit="share of the peak", limits=(-1, 1), cmap="RdBu_r"), "b_point_sources")
+exact = slab.virtual_wave(points, 64)
+v = exact[0].numpy()
 
 # %% [markdown]
-# f-k migration collapses each hyperbola to its apex, and T-SAFT, with its narrow aperture, does so only in part. The
+# ## T-SAFT: add up along each hyperbola
+#
+# The wave moves one pixel a step. From a source at depth $z$ it reaches the surface $d$ pixels to the side at the
+# time $r = \sqrt{z^2 + d^2}$. The **time-domain synthetic aperture focusing technique** (T-SAFT) asks, for every
+# pixel, how much of the wave lies on that pixel's hyperbola:
+#
+# $$u(z, y) = \sum_d \frac{w(d)}{r}\, v(r, y + d).$$
+#
+# The window $w$ fades out at the **aperture**, which is how far to each side we look.
+
+
+# %%
+def tsaft(v, aperture=16):
+    (depth, width), u = v.shape, np.zeros(v.shape)
+    padded = np.pad(v, ((0, 0), (aperture, aperture)))
+    for z, d in product(range(depth), range(-aperture, aperture + 1)):
+        r = np.hypot(z + 0.5, d)  # row z's centre lies half a pixel lower
+        at_time_r = np.maximum(1 - np.abs(r - np.arange(depth)), 0) @ padded  # interpolates between two rows
+        u[z] += np.cos(np.pi / 2 * d / aperture) ** 2 / r * at_time_r[aperture + d :][:width]
+    return u
+
+
+assert np.allclose(tsaft(v), migration.saft_migration(exact)[0], atol=1e-5)
+
+# %% [markdown]
+# ## Stolt's migration: relabel the spectrum
+#
+# In notebook 07 the mode $(k_z, k_y)$ swung at the frequency $\omega = \sqrt{k_z^2 + k_y^2}$. So if the wave's
+# spectrum has something at $(\omega, k_y)$, we know which $k_z$ put it there. **Stolt's frequency–wavenumber
+# migration** (fkmig) moves it back:
+#
+# $$\hat u(k_z, k_y) = \frac{k_z}{\omega}\, \hat v(\omega, k_y).$$
+#
+# The factor $k_z/\omega$ is $d\omega/dk_z$, which comes with the change of variable.
+
+
+# %%
+def stolt(v):
+    depth, width = v.shape
+    v = np.vstack([v[:1] / 2, v[1:]])  # the wave is even in time, so its first row is shared with its mirror
+    v_hat = np.fft.rfft(np.fft.rfft(v, 32 * depth, axis=0).real, 2 * width)  # zero-padded, (ω, k_y)
+    frequencies, k_y = (np.linspace(0, np.pi, size) for size in v_hat.shape)
+    k_z = np.pi * (np.arange(2 * depth) + 0.5) / (2 * depth)
+    omegas = np.hypot(k_z, k_y[:, None])
+    u_hat = [k_z / w * np.interp(w, frequencies, column, right=0) for w, column in zip(omegas, v_hat.T, strict=True)]
+    cosines = np.cos(np.outer(np.arange(depth) + 0.5, k_z)) / depth
+    return np.fft.irfft(cosines @ np.transpose(u_hat))[:, :width]
+
+
+assert np.allclose(stolt(v), migration.fk_migration(exact)[0], atol=5e-3)
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+shown = {"the sources": points[0].numpy(), "their virtual wave": v, "tsaft": tsaft(v), "fkmig": stolt(v)}
+shown = {title: image / np.abs(image).max() for title, image in shown.items()}
+figure = plotting.sections(shown, down="depth or t′", unit="share of the peak", limits=(-1, 1), cmap="RdBu_r")
+run.figure(figure, "b_point_sources", "Three small sources, their exact wave, and what the two migrations make of it.")
+
+# %% [markdown]
+# Stolt's migration collapses each hyperbola to its apex. T-SAFT, with its narrow aperture, does so only in part. The
 # deepest source is the weakest, because the record ends before most of its hyperbola does.
 #
-# ## Fig. 4: inversion
+# ## From migration to inversion
 #
-# Migration is only the adjoint of the map $M$ from sources to wave. To invert it (Eq. 6), the paper solves
-# $\min_u \lVert Mu - v\rVert^2$ with either $u \ge 0$ and early stopping (**reg_tsaft**) or as few non-zero 4×4
-# blocks as possible (**group-sparse**). The library has the first. The second goes to the solver SPGL1, which
-# must be told how to measure and to shrink a block.
+# Let $M$ be the map that draws each source's hyperbola. T-SAFT is only its transpose $M^\top$, and not its inverse.
+# To invert it, the paper looks for the $u$ that best explains the wave (Eq. 6):
+#
+# $$\min_{u \ge 0}\ \lVert Mu - v\rVert^2.$$
+#
+# It takes gradient steps, sets negative pixels to zero after each, and stops early, before the noise is fitted. With
+# a little momentum that is the algorithm FISTA, and the method is called **reg_tsaft**.
 
 
 # %%
-def group_sparse_saft(wave, side=4, misfit=0.5, iterations=200):
-    """min Σ_g ‖u_g‖ subject to ‖Mu - v‖ ≤ misfit·‖v‖ over squares g of `side` pixels, by SPGL1.
+def reg_tsaft(v, iterations=30):
+    migrate = migration.saft(64, 256, aperture=1.0)  # our `tsaft` as matrices, with an aperture of one depth
+    step = 1 / torch.linalg.matrix_norm(migrate.matrices, 2).max() ** 2
+    u = ahead = torch.zeros_like(v)
+    for n in range(iterations):
+        gradient = migrate(migrate.adjoint(ahead) - v)
+        previous, u = u, (ahead - step * gradient).relu()
+        ahead = u + n / (n + 3) * (u - previous)
+    return u
 
-    `wave` is one section (time, y), whose sizes `side` must divide.
-    """
-    depth, width = wave.shape
-    migrate, data = (
-        migration.saft(depth, width, migration.INVERSION_APERTURE),
-        (wave / wave.norm()).double().numpy().ravel(),
-    )
 
-    def groups(u):
-        return u.reshape(depth // side, side, width // side, side)
+assert torch.allclose(reg_tsaft(exact), migration.regularised_saft(exact), atol=1e-4)
 
-    def norms(u):
-        return np.sqrt(np.sum(groups(u) ** 2, axis=(1, 3), keepdims=True))
+# %% [markdown]
+# The fourth method knows that sources are compact patches. **Group-sparse T-SAFT** cuts the picture into square
+# blocks $g$, and wants as few of them as possible to be non-zero:
+#
+# $$\min_u \sum_g \lVert u_g\rVert \quad \text{subject to} \quad
+#   \lVert Mu - v\rVert \le \text{misfit} \cdot \lVert v\rVert.$$
+#
+# Like the paper we hand that to the solver SPGL1. It must be told how to measure the blocks, and how to shrink them.
 
-    def project(u, _, radius):
-        sizes = np.maximum(norms(u), 1e-300)
-        shrunk = spgl1.oneprojector(sizes.ravel(), 1, radius).reshape(sizes.shape)
-        return (groups(u) * shrunk / sizes).ravel()
 
-    operator = LinearOperator(
-        (data.size, data.size),
-        dtype=float,
-        matvec=lambda u: migrate.adjoint(torch.tensor(u).view(1, depth, width)).numpy().ravel(),
-        rmatvec=lambda v: migrate(torch.tensor(v).view(1, depth, width)).numpy().ravel(),
-    )
-    callbacks = {"primal_norm": lambda u, _: norms(u).sum(), "dual_norm": lambda u, _: norms(u).max()}
-    image = spgl1.spgl1(operator, data, sigma=misfit, iter_lim=iterations, project=project, **callbacks)[0]
-    return torch.tensor(image).view(depth, width).float() * wave.norm()
+# %%
+def block_norms(u, side):
+    """The norm of each block of the flattened picture `u`, shaped to multiply the blocks."""
+    return np.sqrt(np.sum(u.reshape(64 // side, side, 256 // side, side) ** 2, axis=(1, 3), keepdims=True))
+
+
+def shrink_blocks(u, side, total):
+    """The nearest picture whose block norms add up to no more than `total`."""
+    norms = np.maximum(block_norms(u, side), 1e-300)
+    shrunk = spgl1.oneprojector(norms.ravel(), 1, total).reshape(norms.shape)
+    return (u.reshape(64 // side, side, 256 // side, side) * shrunk / norms).ravel()
+
+
+# %%
+def group_sparse_tsaft(v, side, misfit):
+    """The picture (1, 64, 256) for one wave of that shape."""
+    migrate = migration.saft(64, 256, migration.INVERSION_APERTURE)
+
+    def on_vectors(function):
+        return lambda vector: function(torch.tensor(vector).float().view(v.shape)).double().numpy().ravel()
+
+    M = LinearOperator((v.numel(), v.numel()), on_vectors(migrate.adjoint), on_vectors(migrate), dtype=float)
+    blocks = {
+        "primal_norm": lambda u, _: block_norms(u, side).sum(),
+        "dual_norm": lambda u, _: block_norms(u, side).max(),
+        "project": lambda u, _, total: shrink_blocks(u, side, total),
+    }
+    u = spgl1.spgl1(M, (v / v.norm()).double().numpy().ravel(), sigma=misfit, iter_lim=200, **blocks)[0]
+    return torch.tensor(u).float().view(v.shape) * v.norm()
 
 
 # %% [markdown]
-# Now the wave $v$ is the estimated one.
+# ## Fig. 4: the three kinds of T-SAFT
+#
+# From here on the wave is the one that notebook 07 estimates from a noisy record. To score a picture we clip it at
+# zero, divide it by its peak, and take its mean squared error (MSE) against the ground truth, which is 1 in a source
+# and 0 elsewhere.
+#
+# The paper tuned the group-sparse method by hand on its one example. To be fair, we give each of the three twelve
+# settings to choose from. They choose on validation sections and are scored on test sections.
+
 
 # %%
-sources = simulator.masks("test", 1, first=3)
-wave = virtual_waves(add_noise(simulator.film(sources), snr_db, seed=0), simulator.fourier, simulator.depth)
-images = {
-    "tsaft": saft(wave)[0],
-    "reg_tsaft": migration.regularised_saft(wave)[0],
-    "group-sparse tsaft": group_sparse_saft(wave[0]),
-    "fkmig": fk(wave)[0],
+def second_stage(method, v, settings):
+    """A picture in [0, 1] from one wave (1, 64, 256)."""
+    solvers = {
+        "tsaft": lambda v, aperture: migration.saft(64, 256, aperture)(v),
+        "reg_tsaft": migration.regularised_saft,
+        "group-sparse tsaft": group_sparse_tsaft,
+    }
+    return migration.unit_range(solvers[method](v, **settings))
+
+
+def second_stage_error(method, settings, split, sections, snr_db):
+    simulator = Sections()
+    sources = simulator.masks(split, sections)
+    waves = virtual_waves(add_noise(simulator.film(sources), snr_db, seed=0), simulator.fourier, 64)
+    pictures = torch.cat([second_stage(method, v, settings) for v in waves.split(1)])
+    return {"errors": (pictures - sources).square().mean(dim=(1, 2)).tolist()}
+
+
+# %%
+candidates = {
+    "tsaft": [{"aperture": n / 16} for n in (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32)],
+    "reg_tsaft": [{"aperture": a, "iterations": n} for a, n in product((0.5, 1, 2), (10, 30, 100, 300))],
+    "group-sparse tsaft": [{"side": s, "misfit": m} for s, m in product((4, 8, 16), (0.2, 0.35, 0.5, 0.7))],
 }
-images = {name: migration.unit_range(image) for name, image in images.items()}
-error = {name: 1000 * (image - sources[0]).square().mean().item() for name, image in images.items()}
-shown = {f"{name}: MSE × 1000 = {error[name]:.1f}": image for name, image in images.items()}
-run.figure(
-    plotting.sections(shown, unit="share of the peak", limits=(0, 1), truth=sources[0].numpy() > 0), "b_fig4_inversions"
-)
+sections, chosen, test_errors = run.profile.stage_sections, {}, {}
+for method, options in candidates.items():
+    options, common = options[: run.profile.trials], {"method": method, "snr_db": snr_db}
+    jobs = (
+        Job(second_stage_error, settings=s, split="validation", sections=-(-sections // 3), **common) for s in options
+    )
+    chosen[method] = options[np.argmin([np.mean(result["errors"]) for result in run.store.map(jobs)])]
+    job = Job(second_stage_error, settings=chosen[method], split="test", sections=sections, **common)
+    test_errors[method] = 1000 * pd.Series(run.store.get(job)["errors"])
 
-rival = min(("tsaft", "reg_tsaft"), key=error.get)
-ours = f"MSE × 1000 of {error['group-sparse tsaft']:.0f}, against {error[rival]:.0f} for {rival}"
-outcome = "agrees" if error["group-sparse tsaft"] < error[rival] else "inconclusive"
-run.claim("B Fig. 4", "On one example, group-sparse T-SAFT is the best T-SAFT", "a picture", ours, outcome)
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+test_errors = pd.DataFrame(test_errors)
+described = {method: ", ".join(f"{key} {value:g}" for key, value in best.items()) for method, best in chosen.items()}
+table = {
+    "chosen": described,
+    "test MSE × 1000": test_errors.mean().round(1),
+    "standard error": test_errors.sem().round(1),
+}
+run.table(pd.DataFrame(table), "b_fig4_inversions")
+
+# %%
+simulator = Sections()
+sources = simulator.masks("test", 1, first=3)
+wave = virtual_waves(add_noise(simulator.film(sources), snr_db, seed=0), simulator.fourier, 64)
+pictures = {method: second_stage(method, wave, settings)[0] for method, settings in chosen.items()}
+pictures["fkmig"] = migration.unit_range(migration.fk_migration(wave))[0]
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+shown = {f"{name}: MSE × 1000 = {1000 * (u - sources[0]).square().mean():.0f}": u for name, u in pictures.items()}
+figure = plotting.sections(shown, unit="share of the peak", limits=(0, 1), truth=sources[0].numpy() > 0)
+run.figure(figure, "b_fig4_inversions", f"One test section at {snr_db:g} dB. The outlines are the true sources.")
 
 # %% [markdown]
-# The outlines are the truth. All four show mostly the tops of the sources, since no second stage can
-# restore what the first has lost.
+# Both inversions clear away the arcs that plain T-SAFT leaves. The group-sparse picture looks tidiest, as in the
+# paper, but once all are tuned its error is level with reg_tsaft's. All four show mostly the tops of the sources,
+# since no second stage can restore what the first has lost.
 #
-# ## Fig. 3b: over many sections
+# ## Fig. 3b: at every noise level
 #
-# Images are clipped at zero and divided by their peak, then compared with the 0/1 mask. The dashed line is the score
-# for answering "nothing here".
+# The paper leaves the group-sparse method out of its large comparison, as too slow. The other three keep one setting
+# for all ten signal-to-noise ratios (SNRs).
 
 # %%
 MODEL_BASED = ("fkmig", "tsaft", "reg_tsaft")
-scores = score_methods(run.store, dict.fromkeys(MODEL_BASED), run.profile.stage_sections)
+scores = score_methods(run.store, dict.fromkeys(MODEL_BASED), run.profile.test_sections)
 errors = 1000 * mse_by_snr(scores)
-figure, axes = plt.subplots()
-plotting.error_curves(axes, errors, fig9()[["fkmig"]])
-run.figure(figure, "b_fig3b_migration_error")
-run.table(errors.round(1).T, "b_fig3b_migration_error")
 
-means = errors.mean()
-useful = errors.index[errors.fkmig < errors["all zero"]]
-ours = ", ".join(f"{name} {means[name]:.1f}" for name in MODEL_BASED)
-say(f"""Over {run.profile.stage_sections} test sections the mean MSE × 1000 is: {ours}. Answering zero scores
-    {means["all zero"]:.1f}, and fkmig beats that at {len(useful)} of the ten SNRs. At the low ones a smeared picture
-    is worse than none.""")
-lead = means[["tsaft", "reg_tsaft"]].min() - means.fkmig
-noise = 1000 * scores["fkmig"]["standard_error"]
-outcome = "inconclusive" if abs(lead) < noise else "agrees" if lead > 0 else "differs"
-run.claim("B Fig. 3b", "fkmig has the lowest error of the three", "a plot", f"MSE × 1000: {ours}", outcome)
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+figure, axes = plt.subplots()
+plotting.error_curves(axes, errors)
+caption = f"The error over {run.profile.test_sections:,} test sections. The dashed line is that of a blank picture."
+run.figure(figure, "b_fig3b_migration_error", caption)
+run.table(errors.T.assign(mean=errors.mean()).round(1), "b_fig3b_migration_error")
+say(f"""fkmig beats a blank picture at {(errors.fkmig < errors["all zero"]).sum()} of the ten SNRs. At the lowest ones a
+    smeared picture is worse than none.""")
+
+# %% [markdown]
+# fkmig is the best on quiet records and reg_tsaft on noisy ones. On average they are level, where the paper has fkmig
+# ahead.
+#
+# ## Why our fkmig is not the paper's
+#
+# The paper's Fig. 9 has fkmig too. Its mean error is almost ours, but only by cancellation: ours is far worse in
+# heavy noise, and far better without it.
+#
+# The paper does not say how it scales a picture before scoring it, and that matters. Dividing by each picture's own
+# peak turns a faint smear into a bright one. The alternative is one **gain** for all pictures. A gain of 1 leaves
+# Stolt's result in the unit of $T_0$.
+
+
+# %%
+def fkmig_with_gains(gains, sections):
+    """The MSE at each SNR on validation sections, for each gain."""
+    simulator, total = Sections(), 0
+    for sources, records in simulator.batches("validation", sections):
+        pictures = torch.stack([migration.fk_migration(virtual_waves(r, simulator.fourier, 64)) for r in records])
+        squares = [((gain * pictures).clamp(0, 1) - sources).square() for gain in gains]
+        total += torch.stack([each.mean(dim=(2, 3)).sum(dim=1) for each in squares])
+    return {"mse": (total / sections).tolist()}
+
+
+# %%
+gains, published = [n / 20 for n in range(1, 21)], fig9().fkmig
+result = run.store.get(Job(fkmig_with_gains, gains=gains, sections=min(200, run.profile.test_sections)))
+by_gain = 1000 * pd.DataFrame(result["mse"], gains, SNRS_DB)
+nearest = (by_gain - published).pow(2).mean(axis=1).idxmin()
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+curves = {"each picture's own peak": errors.fkmig, "gain 1": by_gain.loc[1], f"gain {nearest:g}": by_gain.loc[nearest]}
+figure, axes = plt.subplots()
+for (name, curve), colour in zip(curves.items(), (COLOURS["fkmig"], "#66a61e", "#e7298a"), strict=True):
+    axes.plot(curve, "o-", color=colour, ms=3, label=name)
+axes.plot(published, "k:", lw=2, label="published")
+axes.set(xlabel="SNR (dB)", ylabel="MSE × 1000")
+plotting.legend_beside(axes)
+run.figure(figure, "b_fkmig_scaling", "The same migrated pictures, scaled in three ways, beside the published curve.")
+own_peak, _, one_gain = ((curve / published - 1).abs().max() for curve in curves.values())
+say(f"""With each picture's own peak we are up to {own_peak:.0%} off the published curve. With the one gain that fits
+    best, {nearest:g}, we are at most {one_gain:.0%} off.""")
+
+# %% [markdown]
+# So the scaling is the likeliest cause: the published curve has the shape of pictures that are too faint, at every
+# noise level. It does not explain everything. At −20 dB the published error is above that of our blank picture, which
+# faint pictures could hardly reach unless the authors' sections hold more source. We also fitted the gain, and their
+# sections and record length are not public. We cannot show that our test set is theirs. **So these notebooks compare
+# methods only with each other, on our own sections.**
+#
+# A gain of 1 would be best of all, but it needs the sources' strength, which no experiment tells us. We keep the
+# peak.
+#
+# ## Verdict
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+by_section = mse_by_section(scores).groupby("section").mean()
+ours = "MSE × 1000: " + ", ".join(f"{name} {errors[name].mean():.1f}" for name in MODEL_BASED)
+outcome = jointly(verdict(by_section[rival] - by_section.fkmig, confounded=True) for rival in MODEL_BASED[1:])
+run.claim("B Fig. 3b", "fkmig has the lowest error of the three", "a plot", ours, outcome)
+
+ours = "MSE × 1000: " + ", ".join(f"{name} {error:.1f}" for name, error in test_errors.mean().items())
+leads = (test_errors[rival] - test_errors["group-sparse tsaft"] for rival in MODEL_BASED[1:])
+outcome = jointly(verdict(lead, confounded=True) for lead in leads)
+run.claim("B Fig. 4", "Group-sparse T-SAFT seems the best T-SAFT, once tuned", "one picture", ours, outcome)
 run.finish()
 
 # %% [markdown]
 # ## Departures
 #
-# - T-SAFT's aperture and the number of FISTA iterations were chosen on validation sections. The group-sparse misfit
-#   and block size are not tuned, whereas the paper tunes them on its example, so Fig. 4 cannot count against it.
-# - Our f-k migration evaluates the spectrum exactly where Stolt's interpolates it.
+# - The paper judges Fig. 4 by eye, with settings chosen for that one picture. We score one setting on many sections,
+#   so a loss for the group-sparse method counts as inconclusive.
+# - The order in Fig. 3b depends on how the pictures are scaled, which we had to guess, so it cannot count against the
+#   paper either.
+# - For Fig. 3b, T-SAFT's aperture and the number of FISTA iterations were chosen on validation sections at all ten
+#   SNRs.
+# - The library's f-k migration evaluates the spectrum exactly, where Stolt's and the one above interpolate it.
 #
-# **Try this.** In Fig. 4, replace `wave` by the exact `slab.virtual_wave(sources, 64)`. How much of the error belongs
-# to the first stage?
+# **Try this.** In Fig. 4, set `wave = slab.virtual_wave(sources, 64)`, which is the exact one. fkmig then draws whole
+# squares, so most of its error belongs to the first stage.
+#
+# **Next,** [notebook 09](09_hybrid_vs_end_to_end.ipynb) replaces migration by a neural network.

@@ -14,11 +14,13 @@
 #
 # *Paper B, §V–VI, Figs. 11–25.*
 #
-# The paper's one measurement is of two steel rods, cast in epoxy at a tilt of 10° and heated by induction. It cuts
-# the recording into 2-D sections, reconstructs each, and stacks them. Turning the rods away from the sections' normal
-# tests how far 2-D thinking goes.
+# The paper's one measurement is of a **phantom**, a test piece whose inside is known: two steel rods, cast in epoxy
+# at a tilt of 10° and heated by induction for 2 s. It cuts the recording into 2-D sections, reconstructs each, and
+# stacks the results. Turning the rods, so that the sections cut them at a slant, tests how far 2-D thinking goes.
 #
-# We use a **simulated twin**. It is less real, and it has what the measurement lacks: an exact truth to score against.
+# **They do, roughly, as long as the sections cut the rods nearly square.** At 45° the hybrid network loses them, as
+# the paper finds. The end-to-end one holds up better, though on our simulated twin of the phantom it too breaks up at
+# that angle.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -28,25 +30,22 @@ data_file: str | None = None  # the authors' steelRodsInEpoxy.mat, to use in pla
 
 # %%
 from functools import partial
+from itertools import product
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import seaborn as sns
 import torch
+from matplotlib.colors import PowerNorm
 from scipy import fft
 
 import thermolib
 from thermolib import plotting
-from thermolib.benchmark.phantom import (
-    PAPER_THRESHOLD,
-    THRESHOLDS,
-    TURNS,
-    MeasuredPhantom,
-    reconstruct_phantom,
-    unpack,
-)
+from thermolib.benchmark.phantom import PAPER_THRESHOLD, TURNS, MeasuredPhantom, compare_on_phantoms, slice_rows
 from thermolib.benchmark.timing import dense_admm, time_and_memory
-from thermolib.plotting import COLOURS, drawings, say
+from thermolib.companion.claims import jointly, verdict
+from thermolib.plotting import COLOURS, drawings, mean_and_spread, say
 from thermolib.reconstruct import networks
 from thermolib.reconstruct.crosstalk import remove_crosstalk
 from thermolib.reconstruct.methods import apply_method
@@ -55,200 +54,203 @@ from thermolib.simulation.phantom import NOISE_K, Phantom
 from thermolib.store import Job
 
 run = thermolib.start("10_rod_phantom", profile, recompute, out)
-measured = bool(data_file)
-phantoms = {
-    turn: MeasuredPhantom.of_file(data_file, turn) if measured else Phantom(turn, run.profile.phantom_pixels)
-    for turn in TURNS
-}
-run.figure(drawings.induction_test(), "b_fig11_setup")
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+run.figure(
+    drawings.induction_test(), "b_fig11_setup", "A coil heats the rods, and the camera films the epoxy's surface."
+)
 run.illustration("B Fig. 11", "The phantom and the induction set-up")
+
+# %% [markdown]
+# ## A simulated twin
+#
+# We use a simulation of that experiment. It is less real, but it has what the measurement lacks: an exact ground
+# truth.
+#
+# A simulation flatters any method that shares its model, so the twin shares none with the methods or their training
+# data. It is solved by finite volumes, on a grid that is not the camera's. Its steel conducts 250 times better than
+# the epoxy, so heat runs along the rods. The disc loses heat to the air and has a rim, and the lens blurs. We film it
+# at the paper's four angles, each with several draws of the camera's noise.
+
+# %%
+measured = bool(data_file)
+if measured:
+    phantoms = [MeasuredPhantom.of_file(data_file, turn) for turn in TURNS]
+else:
+    phantoms = [Phantom(turn, run.profile.phantom_pixels, seed) for turn in TURNS for seed in range(run.profile.seeds)]
+phantom = phantoms[0]
+frames = phantom.film()
 
 # %% [markdown]
 # ## Fig. 12: the recording, and its stripes
 #
-# The camera has 25 mK of noise, and crosstalk that draws lines along both axes of a section. Lines lie on the two
-# axes of the section's spectrum, where they can be cut out.
+# A **section** is one line of pixels over time. Besides 25 mK of white noise it has **crosstalk**: the camera's
+# electronics add one offset to a whole line in each frame, and another to each column. That draws stripes along both
+# of the section's axes.
+#
+# A stripe is constant in one direction, so it lies on an axis of the section's 2-D spectrum. The paper's filter cuts
+# those two axes out, all but their lowest frequencies, which hold the signal.
 
 # %%
-phantom = phantoms[0]
-frames = phantom.film()
 row = int(0.7 * phantom.pixels)
-section = frames[None, :, row]
-filtered = remove_crosstalk(section)
-seconds, side = len(frames) / phantom.fps, phantom.pixels * phantom.pixel_mm
+section = frames[:, row].numpy()
 
-figure, (first, second, third, fourth) = plt.subplots(1, 4, figsize=(plotting.WIDTH, 3))
-figure.colorbar(first.imshow(frames[len(frames) // 5], extent=(0, side, side, 0), aspect="auto"), label="rise (K)")
-first.axhline(row * phantom.pixel_mm, color="cyan", lw=0.8)
-first.set(title=f"frame at {seconds / 5:.0f} s", xlabel="x (mm)", ylabel="y (mm)")
-early = len(frames) // 8
-for axes, image, title in ((second, section, "the section's start"), (fourth, filtered, "filtered")):
-    drawn = axes.imshow(
-        image[0, :early], "gray", extent=(0, side, early / phantom.fps, 0), aspect="auto", vmin=-0.06, vmax=0.06
-    )
+spectrum = fft.dctn(section, norm="ortho")
+spectrum[max(8, round(0.05 * len(spectrum))) :, 0] = 0  # stripes along x
+spectrum[0, max(8, round(0.2 * phantom.pixels)) :] = 0  # stripes along time
+filtered = fft.idctn(spectrum, norm="ortho")
+
+assert np.allclose(filtered, remove_crosstalk(frames[None, :, row])[0], atol=1e-3)
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+seconds, side, early = len(frames) / phantom.fps, phantom.pixels * phantom.pixel_mm, len(frames) // 16
+figure, grid = plt.subplots(2, 3, figsize=(plotting.WIDTH, 5.6))
+for axes, frame in zip(grid[0], (len(frames) // 20, len(frames) // 3), strict=False):
+    figure.colorbar(axes.imshow(frames[frame].relu(), norm=PowerNorm(0.4), extent=(0, side, side, 0)), label="rise (K)")
+    plotting.outline(axes, phantom.truth().any(axis=0))
+    axes.axhline(row * phantom.pixel_mm, color="white", lw=0.8, ls="--")
+    axes.set(title=f"the frame at {frame / phantom.fps:.0f} s", xlabel="x (mm)", ylabel="y (mm)")
+faint = {"cmap": "gray", "vmin": -0.06, "vmax": 0.06}
+for axes, image, title, style in (
+    (grid[0, 2], section, "the dashed line's section", {}),
+    (grid[1, 0], section[:early], "its first seconds", faint),
+    (grid[1, 2], filtered[:early], "the same, filtered", faint),
+):
+    drawn = axes.imshow(image, extent=(0, side, len(image) / phantom.fps, 0), aspect="auto", **style)
+    figure.colorbar(drawn, label="rise (K)")
     axes.set(title=title, xlabel="x (mm)", ylabel="time (s)")
-figure.colorbar(drawn, label="rise (K)")
-spectrum = np.log10(np.abs(fft.fftshift(fft.fft2(section[0, :early].numpy()))) + 1e-9)
-figure.colorbar(
-    third.imshow(spectrum, "viridis", aspect="auto", extent=(-0.5, 0.5, 0.5, -0.5), vmin=0, vmax=2),
-    label="log₁₀ amplitude",
-)
-third.set(title="its spectrum", xlabel="cycles a pixel", ylabel="cycles a frame")
-run.figure(figure, "b_fig12_crosstalk")
+amplitude = np.log10(np.abs(fft.fftshift(fft.fft2(section[:early]))) + 1e-9)
+drawn = grid[1, 1].imshow(amplitude, "viridis", aspect="auto", extent=(-0.5, 0.5, 0.5, -0.5), vmin=0.3, vmax=1.6)
+figure.colorbar(drawn, label="log₁₀ amplitude")
+grid[1, 1].set(title="their spectrum", xlabel="cycles a pixel", ylabel="cycles a frame")
+caption = "Above: two frames, with the rods outlined, and one section. Below: its stripes, and their removal."
+run.figure(figure, "b_fig12_crosstalk", caption)
 run.illustration("B Fig. 12", "A frame, a section with crosstalk, and its spectrum")
 
 # %% [markdown]
+# The rods' shallow ends, at the top, show within seconds. Their deep ends show late and faintly, as one warm patch.
+# The filter removes the cross in the spectrum, and with it the stripes.
+#
 # ## Matching the Fourier number
 #
-# The end-to-end network has only ever seen $\mathrm{Fo} = \alpha\,\Delta t/\Delta x^2 = 0.45$. Heat depends on
-# $\mathrm{Fo}\cdot t$ alone, so a slower material is the same film played slowly, and resampling time fixes it. The
-# virtual wave needs no such step: Fo is in its kernel.
+# The end-to-end network has only ever seen the Fourier number $\mathrm{Fo} = \alpha\,\Delta t/\Delta x^2 = 0.45$. But
+# heat depends on $\mathrm{Fo}\cdot t$ alone, so a slower material is the same film played slowly. We look up, for
+# each of the 256 training frames, the moment in this record that matches it. The virtual wave needs no such step,
+# since Fo is in its kernel.
 
 # %%
-shown = {
-    f"{kind} input": networks.network_input(kind, filtered, phantom.fourier)[0, 0] / 4 + 0.5
-    for kind in ("e2e", "hybrid")
-}
-run.figure(plotting.sections(shown, down="row", unit="share of the range", limits=(0, 1)), "b_phantom_inputs")
-say(
-    f"Here Fo = {phantom.fourier:.3f}, so one training frame spans "
-    f"{networks.FOURIER / phantom.fourier:.1f} of the camera's."
+moments = np.arange(256) * 0.45 / phantom.fourier
+resampled = np.stack([np.interp(moments, np.arange(len(filtered)), pixel) for pixel in filtered.T], axis=1)
+resampled = resampled.reshape(64, 4, -1).mean(axis=1)
+
+# The library also averages the frames in between, so the two differ by the noise.
+record = torch.from_numpy(filtered)[None]
+assert np.std(resampled - networks.rescale_time(record, phantom.fourier)[0].numpy()) < NOISE_K
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+shown = {f"{kind} input": networks.network_input(kind, record, phantom.fourier)[0, 0] for kind in ("e2e", "hybrid")}
+caption = f"The two networks' inputs for that section. Here Fo = {phantom.fourier:.3f}."
+run.figure(
+    plotting.sections(shown, down="row", unit="grey level", limits=(0, 255), across="x"), "b_phantom_inputs", caption
 )
 
 # %% [markdown]
 # ## Figs. 13–24: the volumes
 #
-# Each is cut at the paper's threshold, 200 of 255. The true rods are grey, where they are known.
+# We reconstruct every section with the baseline fkmig and with the two large networks. The paper treats the 2 s of
+# heating as an instant. We run each method that way, and again when it is told how long the heating lasts.
 
 # %%
 weights = {"fkmig": None} | {name: run.weights(name) for name in ("e2e_lrg", "hybrid_lrg")}
-cases = [(name, turn) for turn in TURNS for name in weights]
-jobs = (Job(reconstruct_phantom, phantom=phantoms[turn], method=name, weights=weights[name]) for name, turn in cases)
-results = dict(zip(cases, run.store.map(jobs), strict=True))
+scores, pictures = compare_on_phantoms(run.store, weights, phantoms)
 
-truths = {turn: phantoms[turn].truth() for turn in TURNS}
-volumes = {f"{name}, {turn}°": unpack(results[name, turn]["bits"], phantom) for name in weights for turn in TURNS}
-run.figure(plotting.solids(volumes, phantom.pixel_mm, [*truths.values()] * len(weights)), "b_fig13_24_volumes")
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+truths = {each.turn: each.truth() for each in phantoms if each.seed == 0}
+above = {name: {f"{turn}°": pictures[name, False, turn]["from_above"] for turn in TURNS} for name in weights}
+figure = plotting.views(above, [truth.any(axis=0) for truth in truths.values()], phantom.pixel_mm, "y")
+caption = "The highest output below each pixel, seen from above, at four angles. Sections run from left to right."
+run.figure(figure, "b_fig13_24_from_above", caption)
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+slices, outlines = {}, []
+for turn, name in product((0, 45), weights):
+    for row, view in zip(slice_rows(phantom), pictures[name, False, turn]["slices"], strict=True):
+        slices[f"{name} at {turn}°, y = {row * phantom.pixel_mm:.0f} mm"] = view / 255
+        outlines.append(truths[turn][:, row])
+figure = plotting.gallery(slices, 3, "output", (0, 1), phantom.pixel_mm, ("x", "z"), outlines)
+run.figure(
+    figure, "b_fig13_24_slices", "Three sections of those volumes, from the rods' shallow end to their deep one."
+)
 
 # %% [markdown]
-# Every method scales each section to its own range, so sections beyond the rods' ends, which hold only heat that has
-# leaked in, grow sources of their own. The table gives the voxel IoU over the whole volume and, more kindly, over the
-# sections that a rod crosses.
+# Square on, the networks draw two separate rods at about the right depth, where fkmig joins them by an arc. As the
+# rods turn, heat reaches each section from its neighbours, which no 2-D method allows for. The networks then draw
+# ghost rods between the real ones, and the hybrid suffers most. Every method also scales each section to its own
+# range, so sections beyond the rods' ends, which hold only heat that has leaked in, grow sources of their own.
+#
+# To put numbers on that, we cut each volume at a threshold and take its **intersection over union** (IoU) with the
+# true rods. That is the volume that they share over the volume that either has, and 1 is perfect. We leave out the
+# sections that no rod crosses, which is kind to all three. The paper's threshold is 200 of 255.
 
-# %%
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 if measured:
     say("The measured phantom's rods are not known exactly, so there is nothing to score.")
 else:
-    iou, on_rods = (
-        pd.DataFrame({case: results[case][key] for case in cases}, THRESHOLDS) for key in ("iou", "iou_on_rods")
+    table = scores.xs(PAPER_THRESHOLD, level="threshold").iou_on_rods.groupby(["told", "method", "turn"])
+    table = table.agg(mean_and_spread, digits=2).unstack().rename(columns="{}°".format)
+    told = {False: "as in the paper", True: "told of the 2 s"}
+    run.table(
+        table.rename(told, level=0).rename_axis(index=[None, None], columns="IoU ± sd over noise"), "b_phantom_iou"
     )
-    at_paper = on_rods.loc[PAPER_THRESHOLD].unstack()
-    table = pd.concat({"whole volume": iou.loc[PAPER_THRESHOLD].unstack(), "sections with rods": at_paper}, axis=1)
-    run.table(table.loc[list(weights)].round(2).rename(columns="{}°".format, level=1), "b_phantom_iou")
 
-    for place, turn in enumerate(TURNS):
-        fk, e2e, hybrid = at_paper[turn][list(weights)]
-        checks = [
-            (
-                13,
-                "fkmig is the worst of the three",
-                fk < min(e2e, hybrid),
-                f"{fk:.2f}, against {e2e:.2f} and {hybrid:.2f}",
-            ),
-            (17, "e2e_lrg is closer to the rods than fkmig", e2e > fk, f"{e2e:.2f} against {fk:.2f}"),
-            (21, "hybrid_lrg is closer than e2e_lrg", hybrid > e2e, f"{hybrid:.2f} against {e2e:.2f}"),
-        ]
-        if turn == 45:
-            square_on = at_paper[0]["hybrid_lrg"]
-            checks[2] = (
-                21,
-                "hybrid_lrg deteriorates",
-                hybrid < 0.9 * square_on,
-                f"{hybrid:.2f}, from {square_on:.2f} at 0°",
-            )
-        for first_figure, claim, holds, ours in checks:
-            run.claim(
-                f"B Fig. {first_figure + place}",
-                f"At {turn}°, {claim}",
-                "a picture",
-                f"IoU {ours}",
-                "agrees" if holds else "differs",
-            )
-
-# %% [markdown]
-# ## Does the threshold matter?
-
-# %%
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 if not measured:
+    as_in_paper = scores.xs(False, level="told")
     figure, panels = plt.subplots(1, len(TURNS), sharey=True, figsize=(plotting.WIDTH, 2.8))
-    for axes, turn in zip(panels, TURNS, strict=True):
-        for name in weights:
-            axes.plot(on_rods[name, turn], "o-", color=COLOURS[name], label=name, ms=3)
+    for axes, (turn, rows) in zip(panels, as_in_paper.reset_index().groupby("turn"), strict=True):
+        style = {"palette": COLOURS, "errorbar": "sd", "marker": "o", "legend": axes is panels[-1]}
+        sns.lineplot(rows, x="threshold", y="iou_on_rods", hue="method", ax=axes, **style)
         axes.axvline(PAPER_THRESHOLD, color="0.6", ls=":")
-        axes.set(title=f"{turn}°", xlabel="threshold (dotted: the paper's)")
-    panels[0].set_ylabel("IoU on sections with rods")
-    panels[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
-    run.figure(figure, "b_phantom_threshold")
-
-    middle = on_rods.loc[0.2:0.8].xs(0, axis=1, level=1)
-    kept = (middle.min() / middle.max()).fillna(0)
-    ours = ", ".join(f"{name} keeps {kept[name]:.0%}" for name in weights)
-    say(
-        "At 0°, between thresholds of 0.2 and 0.78, this much of each method's "
-        f"best IoU is left at the worst one: {ours}."
-    )
-    steadier = kept[["e2e_lrg", "hybrid_lrg"]] > kept.fkmig
-    outcome = "agrees" if steadier.all() else "inconclusive" if steadier.any() else "differs"
-    run.claim(
-        "B §V",
-        "The networks are less sensitive to the threshold than fkmig",
-        "stated",
-        f"of its best IoU, {ours}",
-        outcome,
-    )
+        axes.set(title=f"{turn}°", ylabel="IoU")
+    plotting.legend_beside(panels[-1])
+    run.figure(figure, "b_phantom_threshold", "The IoU at other thresholds. The dotted line is the paper's.")
 
 # %% [markdown]
+# No method is near 1, and the errors come mostly from the models and not from the noise. The exception is end-to-end
+# at 0°, whose score depends on the draw. Being told of the pulse helps both networks, and end-to-end enough to put it
+# ahead of the hybrid at every angle. The networks' IoU changes less with the threshold than fkmig's does.
+#
 # ## Fig. 25: was the noise in the training range?
 #
-# With $\varepsilon$ = 25 mK, a section $\mathbf d$ of $N$ values has (Eq. 11)
+# The networks were trained on signal-to-noise ratios (SNRs) from −20 to 70 dB. With the camera's noise $\varepsilon$
+# = 25 mK, a section $\mathbf d$ of $N$ values has this SNR and peak SNR (Eq. 11):
 #
 # $$\text{SNR} = 10\log_{10}\frac{\lVert\mathbf d\rVert^2}{N\varepsilon^2}, \qquad
 #   \text{PSNR} = 20\log_{10}\frac{\max|\mathbf d|}{\varepsilon}.$$
 
-
 # %%
-def section_snr(frames):
-    """Eq. 11 for each section d of (time, y, x): 10 log₁₀(‖d‖² / Nε²) and 20 log₁₀(max|d| / ε), in dB."""
-    power = torch.linalg.vector_norm(frames, dim=2).square().mean(dim=0) / frames.shape[2]
-    largest = torch.maximum(frames.amax(dim=(0, 2)), -frames.amin(dim=(0, 2)))
-    return (10 * (power / NOISE_K**2).log10()).numpy(), (20 * (largest / NOISE_K).log10()).numpy()
+sections = frames.transpose(0, 1)
+snr = np.array([10 * torch.log10(d.square().mean() / NOISE_K**2).item() for d in sections])
+psnr = np.array([20 * torch.log10(d.abs().max() / NOISE_K).item() for d in sections])
 
-
-# %%
-snr, psnr = section_snr(frames)
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 figure, axes = plt.subplots(figsize=(plotting.WIDTH, 2.8))
 y = (np.arange(phantom.pixels) + 0.5) * phantom.pixel_mm
 axes.axhspan(-20, 70, color="0.93", label="training range")
 axes.plot(y, psnr, label="PSNR")
 axes.plot(y, snr, label="SNR")
-axes.set(xlabel="section's position y (mm)", ylabel="dB")
-axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-run.figure(figure, "b_fig25_snr")
-outcome = "agrees" if snr.min() >= -20 and snr.max() <= 70 else "differs"
-run.claim(
-    "B Fig. 25",
-    "The training SNRs cover every section's",
-    "−20 to 70 dB",
-    f"{snr.min():.0f} to {snr.max():.0f} dB",
-    outcome,
-    measured,
-)
+axes.set(xlabel="the section's position y (mm)", ylabel="dB")
+plotting.legend_beside(axes)
+run.figure(figure, "b_fig25_snr", "Every section's SNR, which falls as the rods go deeper.")
 
 # %% [markdown]
+# All lie within the range. On the twin that says little, since we chose the rods' power. And as $\mathbf d$ includes
+# the noise, this SNR cannot fall much below 0 dB.
+#
 # ## Is end-to-end 400 times faster?
 #
-# The paper takes 2 s for the volume end-to-end, on a GPU, and 800 s with virtual waves. We time all of it on one
-# machine.
+# The paper takes 2 s for the volume end-to-end, on a graphics card, and 800 s with virtual waves. We time both on one
+# processor, with its dense ADMM and with our low-rank one.
 
 
 # %%
@@ -266,47 +268,109 @@ def time_phantom(phantom, weights):
 
 
 # %%
-seconds = run.store.get(
-    Job(time_phantom, phantom=phantom, weights={name: weights[name] for name in ("e2e_lrg", "hybrid_lrg")})
-)["seconds"]
-times = {
-    "end-to-end": seconds["e2e_lrg"],
-    "hybrid, with the paper's dense ADMM": seconds["dense ADMM"] + seconds["e2e_lrg"],
-    "hybrid, with our low-rank ADMM": seconds["hybrid_lrg"],
-}
-table = pd.DataFrame({"seconds": times}).assign(
-    **{"times end-to-end's": lambda rows: rows.seconds / seconds["e2e_lrg"]}
+large = {name: weights[name] for name in ("e2e_lrg", "hybrid_lrg")}
+seconds = run.store.get(Job(time_phantom, phantom=phantom, weights=large))["seconds"]
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+times = pd.Series(
+    {
+        "end-to-end": seconds["e2e_lrg"],
+        "hybrid, with the paper's dense ADMM": seconds["dense ADMM"] + seconds["e2e_lrg"],
+        "hybrid, with our low-rank ADMM": seconds["hybrid_lrg"],
+    }
 )
-run.table(table.round(1), "b_phantom_time")
-_, dense, low_rank = table["times end-to-end's"]
-ours = f"{dense:.0f}× with dense matrices and {low_rank:.1f}× in low-rank form, on one machine"
-say(
-    f"End-to-end is faster by {ours}. The paper's factor comes from its dense "
-    "solver and its GPU, and not from the method."
-)
-run.claim(
-    "B §VI",
-    "End-to-end is 400 times faster than hybrid",
-    "400×",
-    ours,
-    "agrees" if low_rank > 100 else "differs",
-    measured,
-)
+_, dense, low_rank = ratios = times / seconds["e2e_lrg"]
+run.table(pd.DataFrame({"seconds": times, "times end-to-end's": ratios}).round(1), "b_phantom_time")
+say(f"""With the paper's solver end-to-end is {dense:.0f} times faster, and a graphics card for the network would widen
+    that. With ours it is only {low_rank:.1f} times faster, so speed need not decide between the two.""")
 
 # %% [markdown]
 # ## Verdict
+#
+# The paper judges its twelve volumes by eye, and makes a few claims about them. We test each on the runs that are not
+# told of the pulse, at two thresholds: the paper's, and 0.5. It must hold at both, over the noise draws. The twin's
+# rods are our own guess, so a claim that fails here is inconclusive and does not count against the paper.
 
-# %%
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def claim_on_volumes(item, claim, ours, margins):
+    """`margins` maps a score's table, with a row per noise draw, to the differences that must be positive."""
+    tables = (as_in_paper.xs(level, level="threshold").unstack(["method", "turn"]) for level in (0.5, PAPER_THRESHOLD))
+    outcome = jointly(verdict(margin, confounded=True) for table in tables for margin in margins(table))
+    run.claim(f"B {item}", claim, "pictures", ours, outcome)
+
+
+def over_angles(table, name):
+    return table[name].mean(axis=1)
+
+
+if not measured:
+    mean = as_in_paper.xs(PAPER_THRESHOLD, level="threshold").groupby(["method", "turn"]).mean()
+    iou, overall, LARGE = mean.iou_on_rods, mean.groupby("method").mean(), ("e2e_lrg", "hybrid_lrg")
+    claim_on_volumes(
+        "Figs. 13–24",
+        "The networks are closer to the rods than fkmig is",
+        "mean IoU: " + ", ".join(f"{name} {overall.iou_on_rods[name]:.2f}" for name in weights),
+        lambda t: [over_angles(t.iou_on_rods, name) - over_angles(t.iou_on_rods, "fkmig") for name in LARGE],
+    )
+    claim_on_volumes(
+        "Figs. 13–16",
+        "fkmig merges the two rods, and the networks keep them apart",
+        "length merged: " + ", ".join(f"{name} {overall.merged[name]:.0%}" for name in weights),
+        lambda t: [over_angles(t.merged, "fkmig") - over_angles(t.merged, name) for name in LARGE],
+    )
+    claim_on_volumes(
+        "Figs. 17–24",
+        "End-to-end underestimates the rods' volume, and hybrid comes closer",
+        "found over true volume: " + ", ".join(f"{name} {overall.volume[name]:.2f}" for name in LARGE),
+        lambda t: [
+            1 - over_angles(t.volume, "e2e_lrg"),
+            over_angles((t.volume - 1).abs(), "e2e_lrg") - over_angles((t.volume - 1).abs(), "hybrid_lrg"),
+        ],
+    )
+    claim_on_volumes(
+        "Figs. 21–22",
+        "Hybrid is best at 0° and 10°",
+        "IoU "
+        + "; ".join(f"{iou['hybrid_lrg', n]:.2f} against {iou.drop('hybrid_lrg')[:, n].max():.2f}" for n in (0, 10)),
+        lambda t: [
+            t.iou_on_rods["hybrid_lrg", n] - t.iou_on_rods[rival, n] for n in (0, 10) for rival in ("fkmig", "e2e_lrg")
+        ],
+    )
+    claim_on_volumes(
+        "Fig. 24",
+        "At 45° hybrid deteriorates, and end-to-end holds up better",
+        "IoU from 0° to 45°: " + ", ".join(f"{name} {iou[name, 0]:.2f} to {iou[name, 45]:.2f}" for name in LARGE),
+        lambda t: [
+            t.iou_on_rods[better] - t.iou_on_rods["hybrid_lrg", 45] for better in (("hybrid_lrg", 0), ("e2e_lrg", 45))
+        ],
+    )
+    by_threshold = as_in_paper.iou_on_rods.groupby(["method", "seed", "threshold"]).mean().unstack()
+    kept = (by_threshold.min(axis=1) / by_threshold.max(axis=1)).unstack("method").fillna(0)
+    ours = "worst over best IoU: " + ", ".join(f"{name} {kept[name].mean():.0%}" for name in weights)
+    outcome = jointly(verdict(kept[name] - kept.fkmig, confounded=True) for name in LARGE)
+    run.claim("B §V", "The networks are less sensitive to the threshold than fkmig", "stated", ours, outcome)
+
+outcome = verdict(min(snr.min() + 20, 70 - snr.max()), standard_error=0, confounded=not measured)
+ours = f"{snr.min():z.0f} to {snr.max():.0f} dB"
+run.claim("B Fig. 25", "The training SNRs cover every section's", "−20 to 70 dB", ours, outcome, measured)
+ours, outcome = f"{dense:.0f}× on one processor", verdict(dense, 400, standard_error=0, confounded=True)
+run.claim(
+    "B §VI", "End-to-end is 400 times faster than hybrid with dense ADMM", "400×, with a GPU", ours, outcome, measured
+)
 run.finish()
 
 # %% [markdown]
 # ## Departures
 #
-# - The twin's rods are 1.5 mm thick, 30 mm long and 6 mm apart, in a block 12 mm thick. The paper gives none of
-#   these. They conduct like the epoxy.
-# - Each angle is simulated anew, where the paper turns one recording in software. With `data_file` we turn it too.
-# - Like the paper, these methods are not told that the heating lasts 2 s.
-# - There is one noise draw for each angle, and one trained network of each kind. Notebook 13 solves the same
-#   recordings in 3-D.
+# - The twin's rods are 1.5 mm thick, 30 mm long and 6 mm apart, and they dip from 1.2 to 6.4 mm in a disc that is 12
+#   mm thick. Its faces lose 10 W/m²K, and its lens blurs by one pixel. The paper gives none of these.
+# - The twin is turned before the camera adds its noise. The paper turns one recording in software, and with
+#   `data_file` so do we. That file is cut into the authors' own sections, `(:, i, :)`.
+# - There is one trained network of each kind, so the spread over noise draws leaves out the luck of the training.
 #
-# **Try this.** Draw `results[name, turn]["half_bits"]`, which is cut at 0.5, in place of `"bits"`.
+# **Try this.** In the first of the two volume figures, change `False` to `True`, to see the runs that are told of the
+# pulse. The networks' rods grow thicker.
+#
+# **Next,** [notebook 11](11_inspect_your_recording.ipynb) turns to your own recordings, and [notebook
+# 13](13_beyond_the_papers.ipynb) solves this phantom in 3-D.

@@ -57,7 +57,7 @@ from thermolib.simulation.phantom import PULSE_FRAMES, THICKNESS_MM, Phantom
 
 run = thermolib.start("12_reconstruct_your_recording", profile, recompute, out)
 if path is None:
-    phantom = Phantom(turn=-40, pixels=min(120, run.profile.phantom_pixels))
+    phantom = Phantom(turn=-40, pixels=120)
     diffusivity, pixel_mm, depth_mm = MATERIALS["epoxy"].diffusivity, phantom.pixel_mm, THICKNESS_MM
     name, pulse_s = "a simulated phantom with two rods", PULSE_FRAMES / phantom.fps
 if not (diffusivity and pixel_mm and depth_mm):

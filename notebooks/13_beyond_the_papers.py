@@ -26,6 +26,7 @@ snr_db = 40.0  # for the second
 
 # %%
 from functools import lru_cache
+from itertools import cycle
 from typing import NamedTuple
 
 import matplotlib.pyplot as plt
@@ -40,9 +41,8 @@ import thermolib
 from thermolib import metrics, plotting, slab
 from thermolib.benchmark.detection import WIDE, detections
 from thermolib.benchmark.paper_a import images_of, prepared, tuned, with_seed
-from thermolib.benchmark.paper_b import PHYSICS, mse_by_snr, score_methods
-from thermolib.benchmark.phantom import THRESHOLDS, TURNS, reconstruct_phantom, unpack
-from thermolib.benchmark.tables import fig9
+from thermolib.benchmark.paper_b import PHYSICS, mse_by_section, mse_by_snr, score_methods
+from thermolib.benchmark.phantom import compare_on_phantoms
 from thermolib.inspection import defect_map, findings
 from thermolib.nn.training import count_weights, device, exact_arithmetic, optimise, seeded, trained, with_weights
 from thermolib.plotting import COLOURS, mean_and_spread, say
@@ -56,7 +56,7 @@ from thermolib.simulation import sources
 from thermolib.simulation.conduction import Plate, front_face
 from thermolib.simulation.panels import DESIGNS, SIDE_MM, Panel
 from thermolib.simulation.phantom import Phantom
-from thermolib.simulation.sections import SNRS_DB, Sections, add_noise
+from thermolib.simulation.sections import CENTRES, SIDES, SNRS_DB, Sections, add_noise
 from thermolib.store import Job
 
 run = thermolib.start("13_beyond_the_papers", profile, recompute, out)
@@ -432,7 +432,7 @@ shown = {"truth": field[0]} | {
 run.figure(plotting.sections(shown, unit="output", limits=(0, 1), truth=field[0].numpy() > 0), "spectral_example")
 
 # %% [markdown]
-# The paper's network, which knows only squares, nearly loses the crack. Without any training the spectral inverse
+# The paper's network, which knows only squares, breaks up the crack. Without any training the spectral inverse
 # finds all four sources, blurred with depth, and its prior sharpens them. Look at the deep disc, though: it comes out
 # square. Where the data leave the outline open the prior decides, and in this slab it has seen mostly squares.
 #
@@ -442,26 +442,28 @@ run.figure(plotting.sections(shown, unit="output", limits=(0, 1), truth=field[0]
 
 # %%
 scores = score_methods(run.store, weights, run.profile.test_sections)
-errors, published = 1000 * mse_by_snr(scores), fig9()
-figure, axes = plt.subplots(figsize=(plotting.WIDTH, 4.6))
-plotting.error_curves(axes, errors.drop(columns=["tsaft", "reg_tsaft"]), published[["hybrid_lrg"]])
+errors = 1000 * mse_by_snr(scores)
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+compared = errors[["all zero", "e2e_lrg", "hybrid_lrg", "spectral_untrained", "spectral"]]
+figure, axes = plt.subplots(figsize=(plotting.WIDTH, 4))
+plotting.error_curves(axes, compared)
 axes.set_yscale("log")
 axes.yaxis.set_major_formatter("{x:g}")
-run.figure(figure, "spectral_fig9")
+run.figure(figure, "spectral_fig9", "Our two spectral methods beside paper B's large networks, as we trained them.")
+run.table(compared.T.assign(mean=compared.mean()).round(2).rename_axis(columns="MSE × 1000 at dB"), "spectral_fig9")
 
-errors["hybrid_lrg, published"] = published.hybrid_lrg
-rows = errors[["all zero", "hybrid_lrg", "hybrid_lrg, published", "spectral_untrained", "spectral"]]
-run.table(rows.T.assign(mean=rows.mean()).round(2).rename_axis(columns="MSE × 1000 at dB"), "spectral_fig9")
-
-means, ahead = errors.mean(), errors.index[errors.spectral < published.hybrid_lrg]
-ours = f"{means.spectral:.2f} for spectral, against {means.hybrid_lrg:.2f} for our hybrid_lrg"
-say(f"""The mean MSE × 1000 is {ours}, with a standard error of {1000 * scores["spectral"]["standard_error"]:.2f}
-    over the sections. Spectral is below the *published* hybrid_lrg at {len(ahead)} of the ten SNRs.""")
+section_means = 1000 * mse_by_section(scores).groupby("section").mean()
+rival = section_means[list(NETWORKS)].mean().idxmin()
+ours = f"{errors.spectral.mean():.2f} for spectral, against {errors[rival].mean():.2f} for our {rival}"
+spread = (section_means[rival] - section_means.spectral).sem()
+say(f"The mean MSE × 1000 is {ours}. The difference has a standard error of {spread:.2f} over the sections.")
 summary["spectral", "MSE × 1000 on paper B's benchmark"] = ours
 
 # %% [markdown]
-# The quieter the record, the larger the lead, since nothing is lost to rounding or to a fixed regularisation. In heavy
-# noise the prior matters most, and the published network, with 8 million samples behind it, is still ahead.
+# Up to about 10 dB it is level with the large end-to-end network. The quieter the record, the larger its lead, since
+# nothing is lost to rounding or to a fixed regularisation. The paper's own errors are from other sections, so they
+# are no comparison (notebook 08).
 #
 # Does alternating help? Here is the error after each pass through the network, on validation sections.
 
@@ -488,6 +490,130 @@ run.table(table.assign(mean=table.mean(axis=1)).round(2).rename_axis(columns="MS
 
 # %% [markdown]
 # It does. The later passes more than halve the error on quiet records, where the data can still correct the guess.
+
+# %% [markdown]
+# ### What no method can beat
+#
+# On this benchmark we know how the sources were drawn: one to five squares, of six sizes, anywhere in a fixed range.
+# So the best possible answer is known too. It is the **posterior mean**, the average of all pictures $x$, each
+# weighted by its prior probability and by its likelihood
+#
+# $$\ln p(T \mid x) = \big(x^\top b - \tfrac12\, x^\top N x\big)/\sigma^2 + \text{const},
+#   \qquad b = A^\top T, \quad N = A^\top A.$$
+#
+# No method can have a lower mean squared error. This one is even told the noise $\sigma$ and the sources' strength.
+
+
+# %%
+class Squares:
+    """Every square that the benchmark can draw, as a band of rows times a band of columns."""
+
+    def __init__(self, simulator):
+        depth, width = simulator.depth, 4 * simulator.depth
+        bands = [(side, np.arange(*centres)[:, None]) for side in SIDES for centres in CENTRES]
+        bands = [abs(np.arange(size) - c) <= side // 2 for (side, c), size in zip(bands, cycle((depth, width)))]
+        self.rows, self.columns = (torch.tensor(np.stack(bands[axis::2])).float() for axis in (0, 1))
+        self.operator = HeatOperator(simulator.fourier, 4 * depth, (depth, width))
+        down = (self.rows @ self.operator.profiles)[:, None] @ self.operator.right * self.operator.values[:, None]
+        self.energy = down.square().sum(dim=3).mT @ slab.lateral_dct(self.columns).square().mT  # xᵀNx of each
+
+    def picture(self, number):
+        side, row, column = np.unravel_index(number, self.energy.shape)
+        return torch.outer(self.rows[side, row], self.columns[side, column])
+
+    def normal(self, x):
+        """N x."""
+        return self.operator.synthesise(self.operator.values.square() * self.operator.analyse(x[None]))[0]
+
+
+# %% [markdown]
+# There are far too many pictures to add up, so we draw from them by **Gibbs sampling**. A picture has five slots,
+# each empty or holding a square. We take one slot at a time and redraw it, from all 46,200 squares at once, given the
+# other four. That draw assumes that overlapping squares add up, whereas they merge. A Metropolis test, which
+# sometimes keeps the old square, makes it exact.
+
+
+# %%
+def redraw(squares, b, variance, slots, slot, rng):
+    """One step of the chain: `slots` holds a square's picture, or zeros, five times."""
+    others = slots[torch.arange(5) != slot]
+    rest, count = others.amax(dim=0), int(others.amax(dim=(1, 2)).sum())
+    pull = b - squares.normal(rest)
+    log_odds = (squares.rows @ pull @ squares.columns.mT - squares.energy / 2).flatten() / variance
+    # The prior gives each number of squares, from one to five, the same chance.
+    empty = np.log(len(log_odds) * (5 - count) / (count + 1)) if count else -np.inf
+    chances = torch.cat([log_odds, torch.tensor([empty]).float()]).softmax(dim=0).cumsum(dim=0)
+    number = int(torch.searchsorted(chances, rng.random() * chances[-1]))
+    new = squares.picture(number) if number < len(log_odds) else torch.zeros_like(rest)
+
+    def gain(x):
+        return float((x * (pull - squares.normal(x) / 2)).sum()) / variance
+
+    new_error, old_error = (gain(x * (1 - rest)) - gain(x) if (x * rest).any() else 0 for x in (new, slots[slot]))
+    if np.log(rng.random()) < new_error - old_error:
+        slots[slot] = new
+
+
+# %% [markdown]
+# A chain of such steps gives the right average only if it **mixes**, which means that it forgets where it began. So
+# we run two on each section. One starts from the true squares, and if it gets stuck it flatters the limit. The other
+# starts from nothing, and if it gets stuck it falls short. Only where the two agree do we know the limit.
+
+
+# %%
+def posterior_mean(squares, record, variance, slots, sweeps, rng, cooling):
+    """The first third of the sweeps is discarded. During it, the noise is taken `cooling` times too large at first."""
+    operator, total = squares.operator, 0
+    spectrum = slab.lateral_dct((operator.times.T @ record)[None])[0, : operator.left.shape[1]]
+    b = operator.synthesise((operator.values * (spectrum.T[:, None] @ operator.left)[:, 0])[None])[0]
+    for sweep in range(-(sweeps // 3), sweeps - sweeps // 3):
+        for slot in range(5):
+            redraw(squares, b, variance * cooling ** max(0, -3 * sweep / sweeps), slots, slot, rng)
+        total += (sweep >= 0) * slots.amax(dim=0)
+    return total / (sweeps - sweeps // 3)
+
+
+def posterior_error(snr_db, sections, sweeps):
+    """The MSE of both chains' posterior means, on each of the first test sections."""
+    simulator, errors, rng = Sections(), {"from nothing": [], "from the truth": []}, np.random.default_rng(0)
+    squares = Squares(simulator)
+    records = torch.cat([records[SNRS_DB.index(snr_db)] for _, records in simulator.batches("test", sections)])
+    for number, record in enumerate(records):
+        true = torch.from_numpy(simulator.squares("test", number)).float()
+        true = functional.pad(true, (0, 0, 0, 0, 0, 5 - len(true)))
+        truth = true.amax(dim=0)
+        variance = float(simulator.film(truth[None]).square().mean()) / 10 ** (snr_db / 10)
+        for name, slots, cooling in zip(errors, (0 * true, true), (10 ** (snr_db / 10 + 2), 1), strict=True):
+            mean = posterior_mean(squares, record, variance, slots, sweeps, rng, cooling)
+            errors[name].append(float((mean - truth).square().mean()))
+    return errors
+
+
+# %%
+NOISY, count = (-20, -10, 0), run.profile.cases
+jobs = (Job(posterior_error, snr_db=level, sections=count, sweeps=run.profile.sweeps) for level in NOISY)
+chains = dict(zip(NOISY, run.store.map(jobs), strict=True))
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+by_section = mse_by_section(scores).query("section < @count").loc[list(NOISY), ["hybrid_lrg", "spectral"]]
+for start in ("from nothing", "from the truth"):
+    by_section[f"chain {start}"] = np.concatenate([chains[level][start] for level in NOISY])
+means = 1000 * by_section.groupby("snr_db").mean()
+cold, warm = means["chain from nothing"], means["chain from the truth"]
+mixed = (cold - warm).abs() < 0.1 * cold
+limit = by_section.filter(like="chain").mean(axis=1)
+share = (1000 * limit.groupby("snr_db").mean() / means.spectral).map("{:.0%}".format)
+limits = (1000 * limit).groupby("snr_db").agg(lambda values: f"{values.mean():.1f} ± {values.sem():.1f}")
+table = means.round(1).assign(**{"the limit": limits.where(mixed, "not mixed"), "over spectral's": share.where(mixed)})
+run.table(table.T.rename_axis(columns="MSE × 1000 at dB"), "posterior_limit")
+say(f"""All rows are for the first {count} test sections, and ± is the standard error over them. We take the chains to
+    have mixed if they agree within a tenth, which they do at {mixed.sum()} of these three SNRs.""")
+
+# %% [markdown]
+# At −20 dB the chains agree, and both methods are still some way above the limit. Most of their error is nevertheless
+# in the data: in such noise no method can tell a small, shallow square from a larger, deeper one. With less noise the
+# chain from nothing gets stuck in a wrong set of squares, so we give no limit there. Its error is one that a method
+# can reach, though, and the limit is no higher.
 #
 # ### How far to trust it
 #
@@ -582,30 +708,42 @@ table = iou.groupby(level=[0, 1]).agg(mean_and_spread, digits=2).unstack().renam
 run.table(table.loc[list(names)].assign(**{"ellipses: error over the all-zero one": shares}), "spectral_shapes")
 
 # %% [markdown]
-# And here is the phantom of notebook 10, cut at 0.5. The spectral methods get the raw frames, crosstalk included, and
-# are told of the 2 s of heating. The block is thicker than the slab that they model.
+# Those rods were made by the cosine solver that the spectral inverse undoes, which flatters it. The phantom of
+# notebook 10 was not: it has conducting steel, surface losses, a rim and a blurring lens, and it is thicker than the
+# slab that the methods model. Every method gets the same frames, and is run twice: told that the heating lasts 2 s,
+# and not told.
 
 # %%
-phantoms = {turn: Phantom(turn, run.profile.phantom_pixels) for turn in TURNS}
-cases = [(name, turn) for turn in TURNS for name in ("fkmig", "e2e_lrg", *names[1:])]
-jobs = (Job(reconstruct_phantom, phantom=phantoms[turn], method=name, weights=weights[name]) for name, turn in cases)
-results = dict(zip(cases, run.store.map(jobs), strict=True))
-drawn = [(name, turn) for name in ("hybrid_lrg", "spectral") for turn in TURNS]
-volumes = {f"{name}, {turn}°": unpack(results[name, turn]["half_bits"], phantoms[turn]) for name, turn in drawn}
-truths = 2 * [phantom.truth() for phantom in phantoms.values()]
-run.figure(plotting.solids(volumes, phantoms[0].pixel_mm, truths), "spectral_phantom")
+phantoms = [Phantom(turn, run.profile.phantom_pixels, seed) for turn in (0, 45) for seed in range(run.profile.seeds)]
+names = ("fkmig", "e2e_lrg", "hybrid_lrg", "spectral_untrained", "spectral")
+on_phantom, pictures = compare_on_phantoms(run.store, {name: weights[name] for name in names}, phantoms)
 
-iou = pd.DataFrame({case: results[case]["iou"] for case in cases}, THRESHOLDS)
-table = {"IoU at 0.5": iou.loc[0.5].unstack(sort=False), "at its best threshold": iou.max().unstack(sort=False)}
-run.table(pd.concat(table, axis=1).round(2).rename(columns="{}°".format, level=1), "spectral_phantom")
-turned = iou.loc[0.5].xs(45, level=1)
-rival = turned[["fkmig", "e2e_lrg", "hybrid_lrg"]].idxmax()
-ours = f"IoU {turned.spectral:.2f} for spectral, against {turned[rival]:.2f} for {rival}"
-summary["spectral", "rods at 45° to the sections"] = ours
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+TOLD = {True: "told of the pulse", False: "not told"}
+above = {TOLD[told]: {name: pictures[name, told, 45]["from_above"] for name in names[1:]} for told in TOLD}
+figure = plotting.views(above, [phantoms[-1].truth().any(axis=0)], phantoms[0].pixel_mm, "y")
+run.figure(figure, "spectral_phantom", "The phantom at 45°, seen from above. The outlines are the true rods.")
+
+iou = on_phantom.iou.xs(0.5, level="threshold").groupby(["method", "told", "turn"])
+table = (
+    iou.agg(mean_and_spread, digits=2)
+    .unstack(["told", "turn"])
+    .loc[list(names)]
+    .sort_index(axis=1, ascending=[False, True])
+)
+table = table.rename(columns=TOLD, level=0).rename(columns="{}°".format, level=1)
+run.table(table.rename_axis(columns=["IoU of the whole volume at 0.5", None]), "spectral_phantom")
+for told, words in TOLD.items():
+    turned = iou.mean().xs((told, 45), level=["told", "turn"])
+    rival = turned[list(names[:3])].idxmax()
+    ours = f"IoU {turned.spectral:.2f} for spectral, against {turned[rival]:.2f} for {rival}"
+    summary["spectral", f"the phantom at 45°, {words}"] = ours
 
 # %% [markdown]
-# Solved in 3-D, the angle stops mattering and the rods end where they should. Most of that gain is there without the
-# network. The rods are a kind of shape that the prior has seen, and the paper's networks have not.
+# **Here the spectral inverse fails, and the paper's networks do better.** It trusts its model down to the noise, and
+# this record is far cleaner than the model is right. So it explains what its model lacks by ghosts round the rods'
+# shallow ends, where the signal is strongest, and beside those the rods look faint. Told of the pulse it still traces
+# both rods at any angle, but mostly with an output below 0.5. Not told, it finds next to nothing.
 #
 # ### When the model is wrong
 #
@@ -661,10 +799,10 @@ flawed = 1000 * pd.DataFrame([result["mse"] for result in run.store.map(jobs)], 
 run.table(flawed.round(1).rename_axis(columns="MSE × 1000"), "spectral_off_model")
 
 # %% [markdown]
-# The finer grid costs nothing, and with surface losses spectral keeps a smaller lead. **A diffusivity that is 10% off
-# takes the whole lead away**: spectral then does somewhat worse than the hybrid networks. So measure the diffusivity
-# well. Pixel offsets, which any baseline from a few frames leaves behind, cost it most of its lead too. It notices
-# them and gives up each pixel's mean, and its prior then has less to go on.
+# The finer grid costs nothing. With surface losses spectral is no better than the large end-to-end network, and with
+# pixel offsets, which any baseline from a few frames leaves behind, it is behind the large hybrid. **A diffusivity
+# that is 10% off ruins every learned method**, and spectral then does somewhat worse than the hybrid networks. So
+# measure the diffusivity well.
 #
 # ## Summary
 #

@@ -74,14 +74,16 @@ def flash_frames(shape):
 
 
 @lru_cache(maxsize=1)
-def phantom_film(pixels):
-    return Phantom(turn=25, pixels=pixels).film().numpy()
+def phantom_film():
+    return Phantom(turn=25).film().numpy()
 
 
 def rod_frames(shape):
-    """The phantom's rise. Beyond its size it is mirrored, which is what its insulated edges do."""
-    film = phantom_film(min(shape[1], RODS.pixels))[: shape[0]]
-    return np.pad(film, [(0, wanted - side) for wanted, side in zip(shape, film.shape, strict=True)], "symmetric")
+    """The middle of the phantom's rise, or the whole of it mirrored until it has that shape."""
+    frames, side, _ = shape
+    first = max(0, (RODS.pixels - side) // 2)
+    film = phantom_film()[:frames, first : first + side, first : first + side]
+    return np.pad(film, [(0, wanted - size) for wanted, size in zip(shape, film.shape, strict=True)], "symmetric")
 
 
 def flash_cooling(shape):

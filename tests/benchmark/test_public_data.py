@@ -65,7 +65,7 @@ def test_the_notebooks_run_on_the_download(download, tmp_path):
 
 def test_the_phantom_notebook_runs_on_the_authors_layout(tmp_path):
     frames = Phantom(pixels=40).film().numpy()
-    io.savemat(file := tmp_path / "steelRodsInEpoxy.mat", {VARIABLE: np.moveaxis(frames + 20, 0, -1)})
+    io.savemat(file := tmp_path / "steelRodsInEpoxy.mat", {VARIABLE: (frames + 20).T})  # its sections are (:, i, :)
     turned = MeasuredPhantom.of_file(file, 45).film().numpy()
     assert np.corrcoef(turned[:80].mean(axis=0).ravel(), Phantom(45, 40).film()[:80].mean(dim=0).ravel())[0, 1] > 0.95
     run_notebooks(["10"], tmp_path / "out", "smoke", settings={"data_file": str(file)})

@@ -50,7 +50,9 @@ def test_the_noise_level_and_the_findings(defined_in):
 def test_benchmark_scores_of_the_shipped_weights(name):
     weights = shipped_weights(name) if METHODS[name].trained else None
     job = Job(score_method, method=name, sections=LAPTOP.test_sections, weights=weights)
-    np.testing.assert_allclose(score_method(name, 10, weights)["mse"], stored(job)["first_ten"], rtol=0.02)
+    np.testing.assert_allclose(
+        score_method(name, 10, weights)["mse"], stored(job)["errors"][:, :10].mean(axis=1), rtol=0.02
+    )
 
 
 def test_the_spectral_score_on_rods(defined_in):

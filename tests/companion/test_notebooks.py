@@ -1,4 +1,5 @@
 import asyncio
+import re
 
 import jupytext
 import nbformat
@@ -45,7 +46,10 @@ def test_the_claims_cover_both_papers():
     claims = pd.read_csv(FIGURES / "claims.csv")
     items = {"A Table": 8, "A Fig.": 5, "B Fig.": 25}
     wanted = {f"{kind} {n}" for kind, count in items.items() for n in range(1, count + 1)} | {"B Table I"}
-    assert wanted <= set((claims.paper + " " + claims["item"]).str.rstrip("ab"))
+    covered = set((claims.paper + " " + claims["item"]).str.rstrip("ab"))
+    for paper, first, last in re.findall(r"(\w) Figs. (\d+)–(\d+)", " ".join(covered)):
+        covered |= {f"{paper} Fig. {n}" for n in range(int(first), int(last) + 1)}
+    assert wanted <= covered
     assert set(claims.verdict) <= {"agrees", "differs", "inconclusive", "illustration"}
     assert claims[claims.verdict != "illustration"].ours.str.contains(r"\d").all()
     assert (PACKAGE / "data/claims.csv").read_bytes() == (FIGURES / "claims.csv").read_bytes()

@@ -35,6 +35,19 @@ def test_training_converges_and_resumes_exactly_after_a_kill(tmp_path, monkeypat
     assert not (tmp_path / "saved").exists()
 
 
+def test_weight_decay_shrinks_a_kernel_that_has_no_gradient():
+    network, _ = problem()
+    before = network.weight.detach().clone()
+    optimise(network, lambda step: 0 * network.weight.sum(), 10, 0.1, False, "muon", weight_decay=0.5)
+    torch.testing.assert_close(network.weight.detach(), before * 0.95**10)
+
+
+def test_training_in_bfloat16_converges_and_keeps_float32_weights():
+    network, batch_loss = problem()
+    losses = optimise(network, batch_loss, 100, 0.02, optimiser="muon", bfloat16=True)
+    assert losses[-1] < 0.02 * losses[0] and network.weight.dtype == torch.float32
+
+
 def test_every_training_step_runs_with_exact_and_repeatable_convolutions():
     network, batch_loss = problem()
     seen = []

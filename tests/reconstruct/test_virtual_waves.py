@@ -12,9 +12,10 @@ RECORDS = add_noise(Sections().film(MASKS), 30, seed=0)
 DENSE = stage_one.kernel(256, 256, 0.45) @ np.linalg.inv(stage_one.abel_matrix(256))
 
 
-@pytest.mark.parametrize("weight", [1e-1, 1e-3])
-def test_low_rank_admm_equals_the_dense_one(weight):
-    record = RECORDS[0].double().numpy()
+@pytest.mark.parametrize(("snr_db", "weight"), [(-20, 1.0), (0, 1e-1), (30, 1e-1), (30, 1e-3), (70, 1e-3)])
+def test_low_rank_admm_equals_the_dense_one(snr_db, weight):
+    records = add_noise(Sections().film(MASKS[:1]), snr_db, seed=0)
+    record = records[0].double().numpy()
     threshold = stage_one.THRESHOLDS["abel"] * np.sqrt(np.mean(record**2))
     z = u = np.zeros((256, 256))
     for _ in range(20):
@@ -22,7 +23,7 @@ def test_low_rank_admm_equals_the_dense_one(weight):
         z = np.maximum(x + u - threshold, 0)
         u = u + x - z
     expected = np.linalg.solve(stage_one.abel_matrix(256), x)[:64]
-    ours = stage_one.virtual_waves(RECORDS[:1], 0.45, 64, weight=weight)[0].numpy()
+    ours = stage_one.virtual_waves(records, 0.45, 64, weight=weight)[0].numpy()
     assert np.linalg.norm(ours - expected) < 1e-3 * np.linalg.norm(expected)
 
 

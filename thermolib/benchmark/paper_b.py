@@ -36,10 +36,10 @@ def _reconstruct(method: str | Function, records: Tensor, weights: Result | None
 
 
 def score_method(method: str | Function, sections: int, weights: Result | None = None, split: Split = "test") -> Result:
-    """Mean squared error against the true sources at each SNR, with its standard error over the sections.
+    """`mse` against the true sources at each SNR, which is the mean of `errors` (SNRs, sections).
 
-    `first_ten` is the error on the first ten sections, which a test can redo. `calibration` sorts all pixels by
-    their output between `CALIBRATION_EDGES`, and gives each bin's count, mean output and share of sources.
+    `calibration` sorts all pixels by their output between `CALIBRATION_EDGES`, and gives each bin's count, mean
+    output and share of sources.
     """
     errors, zero = [], []
     tally = torch.zeros(3, len(CALIBRATION_EDGES) + 1, dtype=torch.float64)
@@ -50,12 +50,11 @@ def score_method(method: str | Function, sections: int, weights: Result | None =
         bins = torch.bucketize(images.flatten(), torch.tensor(CALIBRATION_EDGES))
         for row, values in zip(tally, (torch.ones_like(images), images, masks.repeat(len(records), 1, 1)), strict=True):
             row += bins.bincount(values.flatten().double(), len(row))
-    error = torch.cat(errors, dim=1).numpy().astype(float)
+    error = torch.cat(errors, dim=1).numpy()
     pixels, (output, sources) = tally[0], tally[1:] / tally[0].clamp(min=1)
     return {
-        "mse": error.mean(axis=1).tolist(),
-        "standard_error": float(error.mean(axis=0).std() / np.sqrt(sections)),
-        "first_ten": error[:, :10].mean(axis=1).tolist(),
+        "mse": error.mean(axis=1, dtype=float).tolist(),
+        "errors": error,
         "zero": float(torch.cat(zero).mean()),
         "calibration": {"pixels": pixels.tolist(), "output": output.tolist(), "sources": sources.tolist()},
     }
@@ -76,6 +75,13 @@ def mse_by_snr(scores: Mapping[str, Result]) -> pd.DataFrame:
     """The mean squared errors, with a row per SNR, a column per method, and one for answering zero everywhere."""
     table = pd.DataFrame({name: score["mse"] for name, score in scores.items()}, pd.Index(SNRS_DB, name="snr_db"))
     return table.assign(**{"all zero": next(iter(scores.values()))["zero"]})
+
+
+def mse_by_section(scores: Mapping[str, Result]) -> pd.DataFrame:
+    """Each section's error, with a row per SNR and section and a column per method, for comparing them in pairs."""
+    table = pd.DataFrame({name: score["errors"].ravel() for name, score in scores.items()}, dtype=float)
+    sections = range(len(table) // len(SNRS_DB))
+    return table.set_axis(pd.MultiIndex.from_product([SNRS_DB, sections], names=["snr_db", "section"]))
 
 
 def reconstruction(

@@ -34,8 +34,8 @@ class Recipe:
     learning_rate: float = 1e-3
     schedule: bool = False
     optimiser: OptimiserName = "amsgrad"
-    grow: bool = False  # start each large network from its trained compact twin, at half the learning rate
-    first_specimen: int = 0
+    weight_decay: float = 0.0
+    bfloat16: bool = False
     shrink: int = 1  # makes the grid this many times coarser
     rounded: bool = True  # the input, to 8 bits
 
@@ -65,15 +65,16 @@ class Profile:
     # Paper B
     stage_sections: int  # for Fig. 3
     test_sections: int  # for Fig. 9
-    networks: Recipe
-    further: tuple[Recipe, ...]  # for hybrid_lrg, which is the slowest to converge
-    unrounded: Recipe  # for e2e_cmp to go on with, on float32 input
+    live_steps: int  # for the two networks that notebook 09 trains as it runs
+    compact: Recipe  # for both compact networks
+    large: Recipe  # for both large ones
     learning: tuple[Recipe, ...]  # for Figs. 6-7, the training set doubling each time
     phantom_pixels: int
     # Beyond the papers
     sound_panels: int
     prior_steps: int
     cases: int  # for each test of the spectral method away from the benchmark
+    sweeps: int  # of the Gibbs sampler
     speed_shrink: int  # divides the sides of the recordings that are timed
     timed_notebooks: int
 
@@ -89,15 +90,15 @@ class Profile:
             "segment": self.seeds * self.unet_steps * self.plate_pixels**2,
             "follow_training": self.effort,
             "detect": self.seeds * self.pixels**2,
-            "virtual_wave_error": self.stage_sections,
+            **dict.fromkeys(("virtual_wave_error", "second_stage_error"), self.stage_sections),
             "score_method": self.test_sections,
-            "train_network": pixels_seen(self.networks),
+            "train_network": pixels_seen(self.compact, self.large),
             "learn": self.seeds * pixels_seen(*self.learning),
             "train_prior": self.prior_steps,
             **dict.fromkeys(
                 ("assess", "consistency", "denoise", "spatial_gain", "timed_fit"), self.effort * self.seeds
             ),
-            **dict.fromkeys(("ellipses", "off_model", "error_by_stage"), self.cases),
+            **dict.fromkeys(("ellipses", "off_model", "error_by_stage", "posterior_error"), self.cases),
         }
 
     def scaled(self, method: AnyAutoencoder) -> AnyAutoencoder:
@@ -147,7 +148,8 @@ class Profile:
         return [Panel("PVC", PLATE_SEED + number, self.plate_pixels, **MATCHED["PVC"]) for number in range(self.plates)]
 
 
-SHORT = Recipe(2000, epochs=0.8, batch=8, learning_rate=6e-3, schedule=True, optimiser="muon")
+FAST = Recipe(batch=16, schedule=True, optimiser="muon", weight_decay=0.1, bfloat16=True)
+COARSE = Recipe(batch=16, learning_rate=2e-3, schedule=True, bfloat16=True, shrink=4)
 LAPTOP = Profile(
     name="laptop",
     seeds=3,
@@ -160,17 +162,15 @@ LAPTOP = Profile(
     unet_steps=300,
     stage_sections=30,
     test_sections=1000,
-    networks=replace(SHORT, grow=True),
-    further=(
-        replace(SHORT, specimens=2600, epochs=1, batch=10, learning_rate=2.5e-3, first_specimen=2000),
-        replace(SHORT, specimens=1800, epochs=0.5, batch=10, learning_rate=1.2e-3, first_specimen=4600),
-    ),
-    unrounded=replace(SHORT, specimens=500, epochs=1, learning_rate=3e-3, first_specimen=2000, rounded=False),
-    learning=tuple(Recipe(n, 500 / n, learning_rate=2e-3, schedule=True, shrink=4) for n in (25, 50, 100, 200)),
+    live_steps=900,
+    compact=replace(FAST, epochs=1, learning_rate=3e-3),
+    large=replace(FAST, epochs=3, learning_rate=1.5e-3),
+    learning=tuple(replace(COARSE, specimens=n, epochs=1800 / n) for n in (125, 250, 500, 1000)),
     phantom_pixels=238,
     sound_panels=20,
     prior_steps=7200,
     cases=50,
+    sweeps=240,
     speed_shrink=1,
     timed_notebooks=14,
 )
@@ -186,14 +186,15 @@ SMOKE = Profile(
     unet_steps=2,
     stage_sections=1,
     test_sections=1,
-    networks=Recipe(1, epochs=0.2, batch=2, schedule=True, optimiser="muon", grow=True),
-    further=(Recipe(1, epochs=0.2, batch=2, first_specimen=1),),
-    unrounded=Recipe(1, epochs=0.2, batch=2, rounded=False),
+    live_steps=2,
+    compact=Recipe(1, epochs=0.2, batch=2),
+    large=Recipe(1, epochs=0.2, batch=2, schedule=True, optimiser="muon"),
     learning=tuple(Recipe(n, 1 / n, shrink=4) for n in (1, 2)),
     phantom_pixels=24,
     sound_panels=1,
     prior_steps=6,
     cases=1,
+    sweeps=2,
     speed_shrink=32,
     timed_notebooks=1,
 )
@@ -210,12 +211,12 @@ PAPER = replace(
     unet_steps=3000,
     stage_sections=1000,
     test_sections=1000,
-    networks=Recipe(),
-    further=(),
-    unrounded=Recipe(rounded=False),
+    compact=Recipe(),
+    large=Recipe(),
     learning=tuple(Recipe(specimens) for specimens in (1000, 2000, 4000, 8000)),
     sound_panels=100,
     prior_steps=100_000,
     cases=1000,
+    sweeps=3000,
 )
 PROFILES = {profile.name: profile for profile in (SMOKE, LAPTOP, PAPER)}

@@ -1,6 +1,7 @@
 """claims.csv: a row for each claim of the papers, written by the notebook that tests it."""
 
 import io
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
@@ -38,6 +39,15 @@ def verdict(
     return "differs" if values.mean() + reach < at_least and not confounded else "inconclusive"
 
 
+def jointly(verdicts: Iterable[Verdict]) -> Verdict:
+    """The verdict on a claim with several parts, each of which must hold.
+
+    >>> jointly(["agrees", "inconclusive"]), jointly(["agrees", "inconclusive", "differs"])
+    ('inconclusive', 'differs')
+    """
+    return min(verdicts, key=["differs", "inconclusive", "agrees"].index)
+
+
 def read_claims(path: Path) -> pd.DataFrame:
     """The table at `path`, which is empty if there is no such file."""
     return pd.read_csv(path if path.exists() else io.StringIO(",".join(COLUMNS)), dtype=str, na_filter=False)[COLUMNS]
@@ -49,11 +59,15 @@ def with_origin(claims: pd.DataFrame, shipped: pd.DataFrame) -> pd.DataFrame:
     return claims.assign(origin=[OURS if row in known else YOURS for row in claims.itertuples(index=False)])
 
 
+def _in_reading_order(column: pd.Series) -> pd.Series:
+    """Puts "Fig. 9" before "Fig. 12", and "Figs. 13–16" before "Fig. 25"."""
+    return column.str.replace("Figs.", "Fig.").str.replace(r"\b(\d)(?!\d)", r"0\1", regex=True)
+
+
 def update_claims(path: Path, notebooks: list[str], new: pd.DataFrame, shipping: bool = False) -> None:
     """Replaces the rows of `notebooks` in the file at `path` by `new`. With `shipping`, they become thermolib's."""
     old = read_claims(path)
-    claims = pd.concat([old[~old.notebook.isin(notebooks)], new]).sort_values(
-        ["paper", "notebook", "item"], key=lambda column: column.str.replace(r"\b(\d)(?!\d)", r"0\1", regex=True)
-    )
+    claims = pd.concat([old[~old.notebook.isin(notebooks)], new])
+    claims = claims.sort_values(["paper", "notebook", "item"], key=_in_reading_order)
     claims = with_origin(claims, claims if shipping else read_claims(SHIPPED_CLAIMS))
     write_atomically(path, claims.to_csv(index=False, lineterminator="\n").encode())

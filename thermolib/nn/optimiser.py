@@ -20,10 +20,10 @@ def orthogonalise(matrix: Tensor) -> Tensor:
 
 
 class Muon(torch.optim.Optimizer):
-    """Nesterov momentum, orthogonalised, and scaled so that Adam's learning rates suit it."""
+    """Nesterov momentum, orthogonalised, and scaled so that Adam's learning rates and AdamW's decay suit it."""
 
-    def __init__(self, parameters: Iterable[Tensor], learning_rate: float) -> None:
-        super().__init__(parameters, {"lr": learning_rate})
+    def __init__(self, parameters: Iterable[Tensor], learning_rate: float, weight_decay: float = 0.0) -> None:
+        super().__init__(parameters, {"lr": learning_rate, "weight_decay": weight_decay})
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -32,4 +32,5 @@ class Muon(torch.optim.Optimizer):
             momentum = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
             momentum.lerp_(weight.grad, 0.1)
             direction = orthogonalise(weight.grad.lerp(momentum, 0.9).flatten(1))
+            weight.mul_(1 - group["lr"] * group["weight_decay"])
             weight.sub_(direction.view(weight.shape), alpha=0.2 * group["lr"] * max(direction.shape) ** 0.5)

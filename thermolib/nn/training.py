@@ -34,6 +34,15 @@ def exact_arithmetic() -> AbstractContextManager[None]:
     return torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False)
 
 
+def half_precision(wanted: bool) -> AbstractContextManager[None]:
+    """Matrix products and convolutions in bfloat16, if `wanted` and the processor need not emulate it."""
+    if device().type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu._is_avx512_bf16_supported()
+    return torch.autocast(device().type, torch.bfloat16, enabled=wanted and native)
+
+
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Seeds torch for the block and leaves the caller's random stream as it was."""
@@ -49,12 +58,12 @@ def one_cycle(progress: float) -> float:
     return 0.5 + 0.5 * float(np.cos(np.pi * (progress - 0.1) / 0.9))
 
 
-def _optimisers(network: nn.Module, name: OptimiserName, learning_rate: float) -> list[Optimizer]:
+def _optimisers(network: nn.Module, name: OptimiserName, learning_rate: float, weight_decay: float) -> list[Optimizer]:
     """Muon takes the kernels between wide layers and leaves the rest to Adam."""
     kernels = {p: name == "muon" and p.ndim == 4 and min(p.shape[:2]) >= 8 for p in network.parameters()}
     rest = [parameter for parameter, taken in kernels.items() if not taken]
     adam = torch.optim.Adam(rest, learning_rate, amsgrad=name == "amsgrad", fused=True)
-    return [adam, Muon([p for p in kernels if kernels[p]], learning_rate)] if name == "muon" else [adam]
+    return [adam, Muon([p for p in kernels if kernels[p]], learning_rate, weight_decay)] if name == "muon" else [adam]
 
 
 def optimise(
@@ -65,18 +74,21 @@ def optimise(
     schedule: bool = True,
     optimiser: OptimiserName = "adam",
     checkpoint: Path | None = None,
+    bfloat16: bool = False,
+    weight_decay: float = 0.0,
 ) -> np.ndarray:
     """Minimises `batch_loss(step)`; returns the loss at each step, shape (steps,).
 
     `schedule` adds `one_cycle` and clips gradients to norm 1. With `checkpoint`, progress is saved
-    there every few minutes and taken up again by the next call.
+    there every few minutes and taken up again by the next call. `bfloat16` nearly doubles the speed where
+    `half_precision` finds it; the weights stay float32. `weight_decay` acts on the kernels that Muon takes.
 
     >>> line, x = nn.Linear(1, 1), torch.linspace(-1, 1, 20)[:, None]
     >>> losses = optimise(line, lambda step: (line(x) - 2 * x).square().mean(), steps=200, learning_rate=0.1)
     >>> round(line.weight.item(), 1)
     2.0
     """
-    optimisers = _optimisers(network, optimiser, learning_rate)
+    optimisers = _optimisers(network, optimiser, learning_rate, weight_decay)
     losses = torch.zeros(steps, device=next(network.parameters()).device)
     first = _resume(checkpoint, network, optimisers, losses) if checkpoint and checkpoint.exists() else 0
     saved_at = time.monotonic()
@@ -86,13 +98,15 @@ def optimise(
         for step in tqdm(range(first, steps), "training", leave=False, delay=20, mininterval=2, file=sys.stderr):
             network.zero_grad()
             with exact_arithmetic():
-                loss = batch_loss(step)
+                with half_precision(bfloat16):
+                    loss = batch_loss(step)
                 loss.backward()
             if schedule:
                 nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
             for each in optimisers:
                 each.param_groups[0]["lr"] = learning_rate * (one_cycle(step / steps) if schedule else 1)
-                each.step()
+                with half_precision(bfloat16):
+                    each.step()
             losses[step] = loss.detach()
             if checkpoint and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                 _save(checkpoint, network, optimisers, losses[: step + 1])

@@ -12,9 +12,9 @@ from thermolib.plotting.display import (
     show_table,
     use_style,
 )
-from thermolib.plotting.images import gallery, sections, thumbnails
+from thermolib.plotting.images import gallery, outline, sections, thumbnails
 from thermolib.plotting.inspection import curve_pairs, findings_map, frame_slider
-from thermolib.plotting.volumes import solids
+from thermolib.plotting.volumes import solids, views
 
 __all__ = [
     "COLOURS",
@@ -26,6 +26,7 @@ __all__ = [
     "gallery",
     "legend_beside",
     "mean_and_spread",
+    "outline",
     "palette",
     "say",
     "sections",
@@ -34,4 +35,5 @@ __all__ = [
     "solids",
     "thumbnails",
     "use_style",
+    "views",
 ]

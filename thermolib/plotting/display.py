@@ -107,13 +107,9 @@ def legend_beside(axes: Axes) -> None:
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 
 
-def error_curves(axes: Axes, table: pd.DataFrame, published: pd.DataFrame | None = None) -> None:
-    """MSE × 1000 against SNR, a curve for each column; the published ones are dotted."""
+def error_curves(axes: Axes, table: pd.DataFrame) -> None:
+    """MSE × 1000 against SNR, a curve for each column."""
     for name, colour in palette(table).items():
         axes.plot(table[name], "--" if name == "all zero" else "o-", color=colour, label=name, ms=3)
-    if published is not None:
-        for name in published:
-            axes.plot(published[name], ":", color=COLOURS[name])
-        axes.plot([], ":", color="0.3", label="published")
     axes.set(xlabel="SNR (dB)", ylabel="MSE × 1000")
     legend_beside(axes)

@@ -26,12 +26,12 @@ def gallery(
     limits: tuple[float, float] | None = None,
     pixel_mm: float | None = None,
     axes_names: tuple[str, str] = ("x", "y"),
-    truth: np.ndarray | None = None,
+    truth: np.ndarray | Sequence[np.ndarray] | None = None,
     cmap: str | None = None,
     rows: Sequence[str] = (),
     window: Window | None = None,
 ) -> Figure:
-    """Titled images on a grid, with `truth` outlined.
+    """Titled images on a grid, with `truth` outlined: one for all, or a list that they take in turn.
 
     With `limits` they share one colour bar. Otherwise each has its own, between its extreme half-percentiles.
     """
@@ -50,7 +50,7 @@ def gallery(
         drawn = axes.imshow(image, cmap, vmin=low, vmax=high, extent=extent)
         axes.set_title(title.split("|")[0])  # what follows a bar only keeps equal titles apart
         if truth is not None:
-            outline(axes, truth)
+            outline(axes, truth if isinstance(truth, np.ndarray) else truth[number % len(truth)])
         if number + columns >= len(images):
             axes.set_xlabel(f"{axes_names[0]} ({length})")
         else:
@@ -72,8 +72,10 @@ def thumbnails(images: Mapping[str, np.ndarray], columns: int, **options: Any) -
     return gallery(scaled, columns, "share of each image's own range", (0, 1), **options)
 
 
-def sections(images: Mapping[str, Any], columns: int = 2, down: str = "depth", **options: Any) -> Figure:
+def sections(
+    images: Mapping[str, Any], columns: int = 2, down: str = "depth", across: str = "y", **options: Any
+) -> Figure:
     """`gallery` of paper B's sections (depth or time, y)."""
     return gallery(
-        {title: np.asarray(image) for title, image in images.items()}, columns, axes_names=("y", down), **options
+        {title: np.asarray(image) for title, image in images.items()}, columns, axes_names=(across, down), **options
     )

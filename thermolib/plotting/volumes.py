@@ -1,4 +1,4 @@
-"""3-D views of reconstructed volumes."""
+"""Reconstructed volumes, in 3-D and as flat views."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -9,6 +9,19 @@ from matplotlib.figure import Figure
 from scipy import ndimage
 
 from thermolib.plotting.display import WIDTH
+from thermolib.plotting.images import gallery
+
+
+def views(
+    rows: Mapping[str, Mapping[str, np.ndarray]], truths: Sequence[np.ndarray], pixel_mm: float, down: str
+) -> Figure:
+    """8-bit views (`down`, x) of volumes, by row name and column title. They take the outlines of `truths` in turn."""
+    images = {
+        f"{'' if number else title}|{name}{title}": view / 255
+        for number, (name, row) in enumerate(rows.items())
+        for title, view in row.items()
+    }
+    return gallery(images, len(images) // len(rows), "output", (0, 1), pixel_mm, ("x", down), truths, rows=list(rows))
 
 
 def solids(

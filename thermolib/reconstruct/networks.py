@@ -18,9 +18,24 @@ FOURIER = 0.45
 FRAMES_PER_ROW = 4
 
 
-def build(name: str) -> UNet:
-    """The untrained U-Net of one of the `NETWORKS`."""
-    return UNet(levels={"cmp": 3, "lrg": 5}[name.split("_")[1]])
+class Network(UNet):
+    """A U-Net that first gives its input zero mean and unit standard deviation over the training samples."""
+
+    mean: Tensor
+    deviation: Tensor
+
+    def __init__(self, levels: int) -> None:
+        super().__init__(levels=levels)
+        self.register_buffer("mean", torch.tensor(0.0))
+        self.register_buffer("deviation", torch.tensor(1.0))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return super().forward((x - self.mean) / self.deviation)
+
+
+def build(name: str) -> Network:
+    """The untrained network for one of the `NETWORKS`."""
+    return Network(levels={"cmp": 3, "lrg": 5}[name.split("_")[1]])
 
 
 def rescale_time(records: Tensor, fourier: float, rows: int = ROWS, delay: float = 0) -> Tensor:
@@ -53,12 +68,12 @@ def own_range(images: Tensor, rounded: bool = True) -> Tensor:
 def network_input(
     name: str, records: Tensor, fourier: float, rows: int = ROWS, pulse_frames: int = 0, rounded: bool = True
 ) -> Tensor:
-    """(n, time, y) -> (n, 1, rows, y) in [-2, 2]. This is all that sets "e2e" and "hybrid" apart."""
+    """(n, time, y) -> (n, 1, rows, y) in [0, 255]. This is all that sets "e2e" and "hybrid" apart."""
     if name.startswith("hybrid"):
         images = virtual_waves(records, fourier, rows, pulse_frames)
     else:
         images = rescale_time(records, fourier, rows, pulse_frames / 2)
-    return (own_range(images, rounded)[:, None] - 128) / 64
+    return own_range(images, rounded)[:, None]
 
 
 def predict(name: str, records: Tensor, physics: Physics, weights: Result) -> Tensor:

@@ -108,7 +108,7 @@ def virtual_waves(
     weights, _, _, curvature = l_curve(values, energy, outside)
     chosen = weights[curvature.nan_to_num().argmax(dim=1)].float()
     damping = (chosen if weight is None else torch.full_like(chosen, weight))[:, None, None] ** 2
-    level = (energy.sum(dim=1) / records[0].numel()).sqrt()[:, None, None]
+    level = ((energy.sum(dim=1) + outside.float()) / records[0].numel()).sqrt()[:, None, None]
     cut = level * (THRESHOLDS[constraint] if threshold is None else threshold)
 
     s = values[:, None]

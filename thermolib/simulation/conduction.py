@@ -41,6 +41,13 @@ def _ratio(top: np.ndarray | float, bottom: np.ndarray) -> np.ndarray:
     return np.divide(top, bottom, out=np.zeros(bottom.shape), where=bottom > 0)
 
 
+def lateral_conductances(plate: Plate) -> list[np.ndarray]:
+    """Between neighbouring nodes along y and along x, in W/m²K: two half cells in series."""
+    k = plate.k_lateral
+    pairs = ((k[1:], k[:-1]), (k[:, 1:], k[:, :-1]))
+    return [plate.on_nodes(_ratio(2 * a * b, a + b)) / plate.cell**2 for a, b in pairs]
+
+
 class _Through:
     """Exact steps of every column on its own."""
 
@@ -81,13 +88,9 @@ class _Lateral:
     """Explicit exchange between neighbouring columns."""
 
     def __init__(self, plate: Plate) -> None:
-        k = plate.k_lateral
-        self.along_y, self.along_x = (
-            (plate.on_nodes(_ratio(2 * a * b, a + b)) / plate.cell**2).astype(np.float32)
-            for a, b in ((k[1:], k[:-1]), (k[:, 1:], k[:, :-1]))
-        )
+        self.along_y, self.along_x = (links.astype(np.float32) for links in lateral_conductances(plate))
         self.per_capacity = _ratio(1.0, plate.on_nodes(plate.capacity)).astype(np.float32)
-        fastest = _ratio(plate.on_nodes(k), plate.on_nodes(plate.capacity)).max() / plate.cell**2
+        fastest = _ratio(plate.on_nodes(plate.k_lateral), plate.on_nodes(plate.capacity)).max() / plate.cell**2
         self.longest_step = 1 / (6 * fastest)  # where the leading errors in time and space cancel
 
     def step(self, temperature: np.ndarray, dt: float) -> None:

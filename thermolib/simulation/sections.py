@@ -12,6 +12,7 @@ from thermolib import slab
 
 SNRS_DB = tuple(range(-20, 71, 10))
 SIDES = (3, 5, 7, 9, 11, 13)  # as the paper's published masks show them; its text says 2 to 6
+CENTRES = ((14, 49), (19, 239))  # the ranges of a square's middle row and column
 Split = Literal["training", "validation", "test"]
 SPLITS = ("training", "validation", "test")
 
@@ -43,15 +44,19 @@ class Sections:
     def fourier(self) -> float:
         return 0.45 / self.shrink
 
-    def mask(self, split: Split, number: int) -> np.ndarray:
-        """One to five squares, (depth, width) bool. A specimen belongs to one split at every noise level."""
+    def squares(self, split: Split, number: int) -> np.ndarray:
+        """One to five, (squares, depth, width) bool. A specimen belongs to one split at every noise level."""
         rng = np.random.default_rng([SPLITS.index(split), number])
-        mask = np.zeros((self.depth, 4 * self.depth), bool)
-        for _ in range(rng.integers(1, 6)):
+        squares = np.zeros((rng.integers(1, 6), self.depth, 4 * self.depth), bool)
+        for square in squares:
             side = max(1, round(rng.choice(SIDES) / self.shrink))
-            top, left = np.array([rng.integers(14, 49), rng.integers(19, 239)]) // self.shrink - side // 2
-            mask[top : top + side, left : left + side] = True
-        return mask
+            top, left = np.array([rng.integers(*bounds) for bounds in CENTRES]) // self.shrink - side // 2
+            square[top : top + side, left : left + side] = True
+        return squares
+
+    def mask(self, split: Split, number: int) -> np.ndarray:
+        """The specimen's squares together, (depth, width) bool."""
+        return self.squares(split, number).max(axis=0)
 
     def masks(self, split: Split, count: int, first: int = 0) -> Tensor:
         return torch.tensor(np.stack([self.mask(split, first + n) for n in range(count)])).float()
@@ -60,11 +65,9 @@ class Sections:
         """Noise-free records (n, frames, width)."""
         return slab.surface_temperature(masks, self.fourier, 4 * self.depth)
 
-    def batches(
-        self, split: Split, count: int, start: int = 0, size: int = 10, device: torch.device | str = "cpu"
-    ) -> Iterator[tuple[Tensor, Tensor]]:
+    def batches(self, split: Split, count: int, start: int = 0, size: int = 10) -> Iterator[tuple[Tensor, Tensor]]:
         """Masks (size, depth, width) and their records (SNRs, size, frames, width), `count` in all."""
         for first in range(start, start + count, size):
-            masks = self.masks(split, min(size, start + count - first), first).to(device)
+            masks = self.masks(split, min(size, start + count - first), first)
             clean, seed = self.film(masks), (first * len(SPLITS) + SPLITS.index(split)) * len(SNRS_DB)
             yield masks, torch.stack([add_noise(clean, snr, seed + n) for n, snr in enumerate(SNRS_DB)])

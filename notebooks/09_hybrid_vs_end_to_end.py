@@ -496,6 +496,8 @@ for row, (source, data) in zip(grid, {"ours, 16×64": learning, "reported, 64×2
         axes.set(xscale="log", title=f"{kind}: {source}", xlabel="training samples", ylabel="cross-entropy × 1000")
         axes.set_xticks(sizes := data.samples.unique(), [f"{size:,}" for size in sizes])
         axes.minorticks_off()
+for axes in grid[0]:
+    sns.move_legend(axes, "upper right", ncols=2)
 caption = "The loss against the size of the training set. The distance between a solid and a dashed line is the gap."
 run.figure(figure, "b_fig6_7_learning", caption)
 

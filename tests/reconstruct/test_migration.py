@@ -20,15 +20,15 @@ def test_the_adjoint_is_the_adjoint(make, depth, width):
 @pytest.mark.parametrize("place", [(10, 30), (25, 70)])
 @pytest.mark.parametrize("method", ["fkmig", "tsaft", "reg_tsaft", "group"])
 def test_a_point_source_migrates_to_its_place(method, place, defined_in):
-    z, y = np.indices((48, 100))
-    wave = slab.virtual_wave(torch.tensor(np.exp(-((z - place[0]) ** 2 + (y - place[1]) ** 2) / 2))[None], 48)
+    z, y = np.indices((64, 256))
+    wave = slab.virtual_wave(torch.tensor(np.exp(-((z - place[0]) ** 2 + (y - place[1]) ** 2) / 2))[None], 64)
     migrate = {
-        "fkmig": migration.stolt(48, 100),
-        "tsaft": migration.saft(48, 100),
+        "fkmig": migration.stolt(64, 256),
+        "tsaft": migration.saft(64, 256),
         "reg_tsaft": migration.regularised_saft,
-        "group": lambda wave: defined_in("08").group_sparse_saft(wave[0], iterations=30),
+        "group": lambda wave: defined_in("08").group_sparse_tsaft(wave, side=4, misfit=0.5),
     }[method]
-    found = np.unravel_index(migrate(wave).argmax().item(), (48, 100))
+    found = np.unravel_index(migrate(wave).argmax().item(), (64, 256))
     # Summing along hyperbolas ignores a 2-D wave's phase shift, which lifts the peak by up to a pixel.
     assert found[1] == place[1] and abs(found[0] - place[0]) <= (method != "fkmig")
 

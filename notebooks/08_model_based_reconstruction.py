@@ -360,7 +360,7 @@ run.finish()
 #   SNRs.
 # - The library's f-k migration evaluates the spectrum exactly, where Stolt's and the one above interpolate it.
 #
-# **Try this.** In Fig. 4, set `wave = slab.virtual_wave(sources, 64)`, which is the exact one. fkmig then draws whole
-# squares, so most of its error belongs to the first stage.
+# **Try this.** In Fig. 4, set `wave = slab.virtual_wave(sources, 64)`, which is the exact one. fkmig's error falls by
+# nearly half. That much of it belongs to the first stage.
 #
 # **Next,** [notebook 09](09_hybrid_vs_end_to_end.ipynb) replaces migration by a neural network.

@@ -15,7 +15,7 @@
 # %% [markdown] tags=["lab-only"]
 # This notebook is what `thermolib reconstruct` runs. Set `path` to a recording of a part in which heat was released
 # *inside*, by induction, ultrasound or a current. Without one it uses a small simulated phantom, whose rods come out
-# ragged because the method does not model their steel or the lens (notebook 13).
+# ragged because it departs from the method's model (notebook 13).
 # `docs/reconstruction.md` explains the parameters.
 
 # %% tags=["parameters"]

@@ -745,6 +745,8 @@ for told, words in TOLD.items():
 # shallow ends, where the signal is strongest, and beside those the rods look faint. Told of the pulse it still traces
 # both rods at any angle, but mostly with an output below 0.5. Not told, it finds next to nothing.
 #
+# We have not told apart what does the harm. The error of the twin's own grid may be part of it.
+#
 # ### When the model is wrong
 #
 # A method that trusts its physics has the most to lose when the physics is off. So we film the benchmark's masks in

@@ -24,10 +24,8 @@ def views(
     return gallery(images, len(images) // len(rows), "output", (0, 1), pixel_mm, ("x", down), truths, rows=list(rows))
 
 
-def solids(
-    volumes: Mapping[str, np.ndarray], pixel_mm: float, truths: Sequence[np.ndarray] = (), columns: int = 4
-) -> Figure:
-    """3-D views of boolean volumes (depth, y, x), coloured by depth, with each one's truth in grey."""
+def solids(volumes: Mapping[str, np.ndarray], pixel_mm: float, columns: int = 4) -> Figure:
+    """3-D views of boolean volumes (depth, y, x), coloured by depth."""
     columns = min(columns, len(volumes))
     lines = -(-len(volumes) // columns)
     figure = plt.figure(figsize=(WIDTH, lines * min(5, 0.85 * WIDTH / columns)))
@@ -35,8 +33,6 @@ def solids(
         axes: Any = figure.add_subplot(lines, columns, number + 1, projection="3d", computed_zorder=False)
         depth, height, width = np.multiply(volume.shape, pixel_mm)
         dot = max(1, 8e4 / columns**2 / max(volume.shape) ** 2)
-        if truths:
-            axes.scatter(*_skin(truths[number], pixel_mm), s=3 * dot, c="0.75", lw=0, depthshade=False)
         x, y, z = _skin(volume, pixel_mm)
         drawn = axes.scatter(x, y, z, s=dot, c=z, cmap="viridis_r", vmin=0, vmax=depth, lw=0, depthshade=False)
         axes.set(xlim=(0, width), ylim=(height, 0), zlim=(depth, 0), xlabel="x (mm)", ylabel="y (mm)", title=title)

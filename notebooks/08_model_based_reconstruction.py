@@ -258,9 +258,9 @@ figure = plotting.sections(shown, unit="share of the peak", limits=(0, 1), truth
 run.figure(figure, "b_fig4_inversions", f"One test section at {snr_db:g} dB. The outlines are the true sources.")
 
 # %% [markdown]
-# Both inversions clear away the arcs that plain T-SAFT leaves. The group-sparse picture looks tidiest, as in the
-# paper, but once all are tuned its error is level with reg_tsaft's. All four show mostly the tops of the sources,
-# since no second stage can restore what the first has lost.
+# Both inversions clear away most of the arcs that plain T-SAFT leaves. The paper likes the group-sparse picture best,
+# but once all are tuned its mean error in the table is level with reg_tsaft's, and on this section it is a little
+# worse. All four show mostly the tops of the sources, since no second stage can restore what the first has lost.
 #
 # ## Fig. 3b: at every noise level
 #

@@ -1,16 +1,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.installed
-# The two notebook checks run side by side, a thread each: two torch processes that share cores crawl.
+# The checks run two at a time, a thread each: two torch processes that share cores crawl.
 ONE_THREAD := OMP_NUM_THREADS=1 LOKY_MAX_CPU_COUNT=1
 
-.PHONY: setup figures lab notebooks test lint unit committed smoke fingerprints lock
+.PHONY: setup figures book lab notebooks test lint unit committed tried smoke fingerprints lock
 
 setup: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[test]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[book,test]"
 	touch $@
 
 figures: $(READY)
@@ -18,8 +18,13 @@ figures: $(READY)
 	mkdir -p figures
 	cp build/figures/figures/* figures/
 
+# A warning, such as a broken link, is an error.
+book: $(READY)
+	$(BIN)/sphinx-build --quiet --fail-on-warning --fresh-env --conf-dir docs --doctree-dir build/doctrees . build/book
+
 lab: $(READY)
-	JUPYTER_PATH=$(CURDIR)/.venv/share/jupyter $(BIN)/jupyter lab notebooks \
+	JUPYTER_PATH=$(CURDIR)/.venv/share/jupyter $(BIN)/jupyter lab --ServerApp.root_dir=. \
+		--LabApp.default_url=/lab/tree/notebooks/00_start_here.ipynb --LabApp.app_settings_dir=$(CURDIR)/docs/lab \
 		--ServerApp.contents_manager_class=thermolib.companion.lab.Contents
 
 # Rewrites the committed .ipynb files and figures from the .py sources: all, or ONLY="03 04".
@@ -32,7 +37,7 @@ notebooks: $(READY)
 	done
 
 test: lint
-	$(MAKE) --jobs 2 unit committed
+	$(MAKE) --jobs 2 unit committed tried book
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -45,6 +50,10 @@ unit: $(READY)
 # After the smoke run, which stops at results that are stale instead of recomputing them for hours.
 committed: smoke
 	$(ONE_THREAD) $(BIN)/pytest -q --nbval --nbval-current-env $(sort $(wildcard notebooks/*.ipynb))
+
+# Each notebook with the change that its "Try this" suggests. It reuses the smoke run's results.
+tried: smoke
+	$(ONE_THREAD) $(BIN)/pytest -q tests/try_this.py
 
 smoke: $(READY)
 	rm -rf build/smoke

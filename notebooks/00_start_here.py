@@ -12,101 +12,134 @@
 # %% [markdown]
 # # Start here
 #
-# Heat a part and film it with an infrared camera, and what lies under its surface shows, faintly. These notebooks
-# work through two papers that use neural networks to make it show better, and check what they claim.
-#
-# - **Paper A** (Salah et al.) trains a *masked CNN-attention autoencoder* on each recording, to turn it into 32
-#   images in which defects stand out.
-# - **Paper B** (Kovács et al., 2020) locates heat sources in depth, and asks whether a U-Net should see the raw
-#   temperature or a *virtual wave* computed from it.
-#
-# **Every table here rests on simulated specimens.** A claim that differs on ours may still hold on the authors'.
+# Heat a part and film it with an infrared camera. Where something under the surface holds the heat back, such as a
+# gap between two plies, the surface stays warm a little longer. This is **active thermography**. It needs no contact
+# and covers a large area at once, but the signs are faint, and they blur with depth.
 
 # %% tags=["parameters"]
 profile = "laptop"
 recompute = False
 out = "output"
+material = "CFRP"  # of the panel in the picture: CFRP, PLA or PVC
 
-# %%
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 import pandas as pd
 
 import thermolib
 from thermolib import plotting
 from thermolib.benchmark.paper_a import prepared
-from thermolib.benchmark.phantom import compare_on_phantoms
 from thermolib.companion.claims import SHIPPED_CLAIMS, YOURS, read_claims, with_origin
 from thermolib.enhance.classical import Raw
 from thermolib.enhance.pca import PCA
 from thermolib.inspection.defect_map import DefectMap
 from thermolib.metrics import pick_with_truth
+from thermolib.plotting import say
 from thermolib.simulation.panels import SIDE_MM
-from thermolib.simulation.phantom import Phantom
+from thermolib.store.files import DATA
 
 run = thermolib.start("00_start_here", profile, recompute, out)
-cooling, labels, _ = prepared(run.profile.panels("CFRP")[0])
+cooling, labels, depths_mm = prepared(run.profile.panels(material)[0])
 views = {}
-for title, method in {
-    "best raw frame (K)": Raw(),
-    "best principal component": PCA(),
-    "our defect map": DefectMap(),
-}.items():
+for title, method in {"the best frame (K)": Raw(), "a classical method": PCA(), "our detector": DefectMap()}.items():
     images = method.fit_transform(cooling)
     views[title] = images[pick_with_truth(images, labels)]
-run.figure(plotting.gallery(views, pixel_mm=SIDE_MM / len(labels)), "front_page")
-
-# %% [markdown]
-# That is a simulated carbon-fibre panel with 16 inserts, 0.25 to 2 mm deep, under an uneven lamp. And these are two
-# heated steel rods in a simulated epoxy disc, reconstructed from its surface temperature alone. Paper B's networks
-# work on one row of pixels at a time, so they are at their best when the rods cross the rows squarely, at 0°. The
-# paper finds 45° to be its hybrid network's worst angle.
+caption = f"""A simulated panel under an uneven lamp. It has {len(depths_mm)} defects, from {depths_mm.min():g} to
+    {depths_mm.max():g} mm deep."""
+run.figure(plotting.gallery(views, pixel_mm=SIDE_MM / len(labels)), "front_page", " ".join(caption.split()))
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-TITLES = {
-    "e2e_lrg": "end-to-end, as we trained it",
-    "hybrid_lrg": "hybrid, as we trained it",
-    "spectral": "our spectral inverse",
-}
-phantoms = [Phantom(turn, run.profile.phantom_pixels) for turn in (0, 45)]
-_, pictures = compare_on_phantoms(run.store, {name: run.weights(name) for name in TITLES}, phantoms)
-rows = {
-    f"rods at {each.turn}°": {title: pictures[name, True, each.turn]["from_above"] for name, title in TITLES.items()}
-    for each in phantoms
-}
-outlines = [each.truth().any(axis=0) for each in phantoms for _ in TITLES]
-caption = "The volumes from above, with the true rods outlined. Every method is told how long the heating lasts."
-run.figure(plotting.views(rows, outlines, phantoms[0].pixel_mm, "y"), "front_page_rods", caption)
+claims = read_claims(SHIPPED_CLAIMS)
+
+
+def show_claims(words):
+    """`words` maps a piece of a claim in `claims.csv` to that claim in plain words."""
+    rows = {plain: claims[claims.claim.str.contains(piece, regex=False)].iloc[0] for piece, plain in words.items()}
+    table = pd.DataFrame(rows).T[["reported", "ours", "verdict"]]
+    plotting.show_table(table.set_axis(["The paper reports", "We find", "Verdict"], axis=1))
+
 
 # %% [markdown]
-# ## What the papers claim, and what we find
+# These notebooks work through two papers that use neural networks to see more in such films. They build each paper's
+# method in code, and check what it claims. The papers' own recordings were not available to us, so **we check on
+# simulated specimens**, and a claim that fails on ours may still hold on theirs.
 #
-# These rows come from `figures/claims.csv`, as it is shipped. If your own runs of the other notebooks have
-# given different rows, those follow in a table of their own.
+# A claim **agrees** or **differs** if our result is clear of its uncertainty. It is **inconclusive** if it is not, or
+# if our specimens or our shorter training could be the cause. The [glossary](../docs/glossary.md) explains the
+# field's terms.
+#
+# ## Paper A: making defects visible
+#
+# Salah and colleagues train a small network, an [autoencoder](../docs/glossary.md#autoencoder), on each recording. It
+# sums up every pixel's cooling in 32 numbers, and each number makes an image. They claim that defects stand out far
+# better in those images than in the classical ones, such as principal components ([PCA](../docs/glossary.md#pca)).
+#
+# We find that lead on carbon fibre under an even lamp, but not on plastics, and older methods keep up with it. We are
+# fairly sure of that for our panels. The scores are the signal-to-noise ratio ([SNR](../docs/glossary.md#snr)) of an
+# image, and the overlap ([IoU](../docs/glossary.md#iou)) of the defects that a second network outlines in it.
 
-# %%
-claims = read_claims(SHIPPED_CLAIMS)
-headlines = {
-    "Paper A": "SNR is above|over 10 dB|highest IoU|denoises|30×|training raises SNR",
-    "Paper B": "Hybrid beats|fewer samples|closer to the rods|400 times",
-}
-shown = {part: claims[claims.claim.str.contains(words)].set_index("item") for part, words in headlines.items()}
-plotting.show_table(pd.concat(shown)[["claim", "reported", "ours", "verdict"]])
-plotting.show_table(pd.crosstab(claims.paper, claims.verdict))
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+show_claims(
+    {
+        "On CFRP its SNR is above": "On carbon fibre (CFRP) its SNR is above PCA's",
+        "On PVC its SNR is above": "So it is on the plastic PVC",
+        "On CFRP its SNR is over": "On CFRP it is over 10 dB above every other method",
+        "IoU is above the older": "Its IoU is above that of older autoencoders",
+        "highest IoU": "It is above the classical methods' too",
+        "30× faster": "Its way of training is 30 times faster",
+    }
+)
 
-# %%
+# %% [markdown]
+# ## Paper B: locating heat sources
+#
+# Kovács and colleagues ask where, in depth, heat was released inside a part. They first compute a [virtual
+# wave](../docs/glossary.md#virtual-wave), the sound that the same sources would have made. They claim that a network
+# does better on that wave, which they call the *hybrid* route, than on the temperatures themselves, *end-to-end*.
+#
+# We find that for small networks, and find the large ones level. We are less sure here, since we train each network
+# once and for far less time. The score is the mean squared error ([MSE](../docs/glossary.md#mse)), and lower is
+# better.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+show_claims(
+    {
+        "in the compact network": "Hybrid beats end-to-end in a small network (MSE × 1000)",
+        "in the large network": "It does in a large one too",
+        "closer to the rods": "Both find steel rods better than the classical fkmig does",
+        "At 45°": "With the rods turned by 45°, end-to-end holds up better",
+    }
+)
+tally = claims[claims.verdict != "illustration"].verdict.value_counts()
+say(f"""Of all {tally.sum()} claims that we test, {tally["agrees"]} agree, {tally["differs"]} differ and
+    {tally["inconclusive"]} are inconclusive. `figures/claims.csv` lists them.""")
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 yours = with_origin(read_claims(run.out / "figures/claims.csv"), claims)
 yours = yours[yours.origin == YOURS]
 if len(yours):
-    plotting.say("**Your runs in this folder found something else.** These rows are not thermolib's:")
+    say("**Your runs in this folder found something else.** These rows are not thermolib's:")
     plotting.show_table(
         yours.set_index(["paper", "item"])[["claim", "ours", "verdict"]].rename(columns={"ours": "yours"})
     )
 run.finish()
 
 # %% [markdown]
-# A claim **agrees** or **differs** if the 90% confidence interval of our result, over seeds or sections, is clear of
-# it. It is **inconclusive** if not, or if our specimens or our training budget could be the cause.
-# Notebook 13 has the scores of our own two methods.
+# ## Our own methods
 #
+# For your own recordings we add one method for each problem. The **detector** lists a part's defects, with their
+# sizes and depths. It was trained on simulations alone, so its results on other people's recordings matter most.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+plotting.show_table(pd.read_csv(DATA / "own_detector.csv", index_col=[0, 1]))
+
+# %% [markdown]
+# The **spectral inverse** locates heat sources in three dimensions, and `locate` calibrates it from the recording. It
+# has met simulations only. Here both methods stand beside the best of the papers', as we trained those.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+plotting.show_table(pd.read_csv(DATA / "own_methods.csv", index_col=[0, 1]))
+
+# %% [markdown]
 # ## Where to read on
 #
 # | If you want to | Read |
@@ -119,13 +152,16 @@ run.finish()
 # | check paper B | [09 the networks](09_hybrid_vs_end_to_end.ipynb), [10 the phantom](10_rod_phantom.ipynb) |
 # | find defects in your own recording | [11](11_inspect_your_recording.ipynb) |
 # | locate heat sources in your own recording | [12](12_reconstruct_your_recording.ipynb) |
-# | see how our two methods work, and how well | [13](13_beyond_the_papers.ipynb) |
+# | see how our methods compare with the papers' | [13](13_beyond_the_papers.ipynb) |
 # | know how fast it all is | [14](14_speed.ipynb) |
+# | build our methods | [15 the detector](15_finding_defects.ipynb), [16 the inverse](16_spectral_inverse.ipynb) |
 # | put a method of your own into the papers' tables | [17](17_your_own_method.ipynb) |
 #
 # Each notebook runs alone. Cheap steps run live, and costly training is loaded from stored results unless you set
 # `recompute = True`.
 #
-# Symbols follow each paper. Depth is $z$, frames are (time, $y$, $x$), and $\alpha$ is the thermal diffusivity, except
-# that paper A also uses it for a loss weight and an attention gate. In paper A's notebooks SNR scores a *picture*; in
-# paper B's it is the noise level of the *record*.
+# Symbols follow each paper. Depth is $z$, frames are (time, $y$, $x$), and $\alpha$ is the thermal diffusivity,
+# except that paper A also uses it for a loss weight and an attention gate. In paper A's notebooks SNR scores a
+# *picture*; in paper B's it is the noise level of the *record*.
+#
+# **Try this.** Set `material = "PVC"`. That plate has drilled holes, which show even in a single frame.

@@ -49,9 +49,10 @@ run.illustration("A Fig. 1", "The set-up: lamps, panel and camera")
 # %% [markdown]
 # ## The specimens
 #
-# The paper tests carbon-fibre-reinforced polymer (CFRP) and two plastics, PLA and PVC. The first two have Teflon
-# (PTFE) inserts, and the third has holes drilled from the back. Its CFRP and PLA recordings are not public, and its
-# PVC set is an 11 GB download. So **our specimens are simulated**, by solving the heat equation
+# The paper tests carbon-fibre-reinforced polymer ([CFRP](../docs/glossary.md#cfrp)) and two plastics, PLA and PVC.
+# The first two have Teflon (PTFE) inserts, and the third has holes drilled from the back. Its CFRP and PLA recordings
+# are not public, and its PVC set is an 11 GB download. So **our specimens are simulated**, by solving the heat
+# equation
 #
 # $$\rho c\,\frac{\partial T}{\partial t} = \nabla\cdot(k\,\nabla T)$$
 #
@@ -127,8 +128,8 @@ run.figure(figure, "a_cooling_curves", "A defect's cooling curve beside a sound 
 
 # %% [markdown]
 # Depth is written in time. Heat needs about $L^2/\alpha$ to reach depth $L$, where $\alpha = k/\rho c$ is the
-# diffusivity. So deeper defects peak later, and much more weakly. Each method below sums up a pixel's curve in a few
-# numbers, and each number, taken over all pixels, makes an image.
+# [diffusivity](../docs/glossary.md#diffusivity). So deeper defects peak later, and much more weakly. Each method
+# below sums up a pixel's curve in a few numbers, and each number, taken over all pixels, makes an image.
 #
 # ## Principal component analysis (PCA)
 #
@@ -161,7 +162,8 @@ run.figure(
 # ## Thermographic signal reconstruction (TSR)
 #
 # After a flash, a thick sound part cools as $t^{-1/2}$, which is a straight line in log–log axes. A defect bends that
-# line. TSR fits a polynomial to each pixel's curve in those axes,
+# line. So do a long pulse and the back wall, but they bend every pixel's alike. [TSR](../docs/glossary.md#tsr) fits a
+# polynomial to each pixel's curve in those axes,
 #
 # $$\ln \Delta T = \sum_{n=0}^{4} a_n (\ln t)^n,$$
 #
@@ -183,7 +185,8 @@ assert np.allclose(TSR(degree=4).derivative(cooling, when, order=1).ravel()[smoo
 # %% [markdown]
 # ## Pulsed phase thermography (PPT)
 #
-# PPT takes the Fourier transform of each curve over the record's duration $D$, and shows its phase:
+# [PPT](../docs/glossary.md#ppt) takes the Fourier transform of each curve over the record's duration $D$, and shows
+# its phase:
 #
 # $$\varphi_n = \arg \sum_k \Delta T(t_k)\, e^{-2\pi i\, n\, t_k / D}\, \Delta t_k.$$
 #
@@ -204,12 +207,16 @@ figure = plotting.gallery(shown, pixel_mm=pixel_mm, cmap="viridis")
 run.figure(figure, "a_tsr_ppt", "TSR's two derivatives, which have no unit, and PPT's phase at two frequencies.")
 
 # %% [markdown]
-# The lamp is nearly gone from all four, and each shows another range of depths.
+# The lamp is nearly gone from all four, and they favour different depths. A shallow defect is already fading while a
+# deep one still grows, so the two can have opposite signs, and one between them can vanish. Each method makes up to
+# 32 such images: TSR its coefficients and its derivatives at several times, PPT a phase for each frequency, and PCA
+# its components.
 #
 # ## Scoring an image
 #
 # Let $\bar Y_d$ be the mean of an image over a defect, and $\bar Y_s$ and $\sigma_s$ its mean and standard deviation
-# over the sound area. The paper scores it by contrast and by the signal-to-noise ratio, SNR (Eqs. 14–15):
+# over the sound area. The paper scores it by contrast and by the signal-to-noise ratio,
+# [SNR](../docs/glossary.md#snr) (Eqs. 14–15):
 #
 # $$\text{contrast} = \frac{|\bar Y_d - \bar Y_s|}{\bar Y_d + \bar Y_s}, \qquad
 #   \text{SNR} = 20\log_{10}\frac{|\bar Y_d - \bar Y_s|}{\sigma_s}\ \text{dB}.$$
@@ -222,7 +229,8 @@ snr_db = 20 * np.log10(abs(Y[defect].mean() - Y[sound].mean()) / Y[sound].std())
 assert np.isclose(max(snr_db, -20), metrics.score(Y[None], labels).snr_db[0, 0], atol=0.01)
 
 # %% [markdown]
-# As printed, the contrast is not a property of the picture. Here is the same frame in three units.
+# The paper's contrast changes when a constant is added to the image, so it depends on the temperature scale. Here is
+# the same frame in three units.
 
 
 # %%
@@ -239,11 +247,12 @@ say(f"The contrast is {contrast(Y):.3f} as a rise, {contrast(Y + 22):.3f} in °C
 #   than the sound area.
 # - Each defect is scored on its own, with SNR cut off below at −20 dB, and the scores are averaged.
 # - A method makes up to 32 images. We pick its best one by looking at the ground truth. An inspector cannot do that,
-#   so all these scores are optimistic.
+#   so all these scores are optimistic. A method's SNR and its AUC may come from different images.
 #
-# We add a third score, the area under the ROC curve (**AUC**). It is the chance that a defect pixel can be told from
-# a sound one by its value alone, from 0.5 for a blind image to 1 for a perfect one. It depends only on the order of
-# the grey values, so no stretching of them can improve it. Notebook 03 shows why that matters.
+# We add a third score, the area under the ROC curve (**[AUC](../docs/glossary.md#auc)**). It is the chance that a
+# defect pixel can be told from a sound one by its value alone, from 0.5 for a blind image to 1 for a perfect one. It
+# depends only on the order of the grey values, so no stretching of them can improve it. Notebook 03 shows why that
+# matters.
 
 # %%
 best = {}
@@ -274,10 +283,11 @@ run.finish()
 # ## Departures
 #
 # - The specimens are simulated. Their sizes, pulses and frame rates are our choice, except for PVC's.
-# - The authors' earlier code fits TSR in linear time. Ours is the standard log–log fit.
-# - That code also takes a running median of three frames. We average late frames instead.
+# - The paper has no public code, but its authors' earlier repositories do. Those fit TSR in linear time, and ours is
+#   the standard log–log fit.
+# - That earlier code also takes a running median of three frames. We average late frames instead.
 #
 # **Try this.** Set `material = "PVC"`. A flash and an air-filled hole make a far stronger signal. Look at the last
 # table: does the order of the methods change?
 #
-# **Next,** [notebook 02](02_architectures.ipynb) builds the paper's autoencoder.
+# **Next,** [notebook 02](02_architectures.ipynb) builds the paper's [autoencoder](../docs/glossary.md#autoencoder).

@@ -14,10 +14,11 @@
 #
 # *Paper A, §2.2–3.2, Fig. 2, Eqs. 2–13.*
 #
-# Principal component analysis (PCA, notebook 01) sums up a pixel's cooling curve by projecting it on a few fixed
-# curves. An **autoencoder** learns its own summary. An encoder $\mathbf z = f_\theta(S)$ squeezes the curve $S$ into
-# 32 numbers, and a decoder $\tilde S = g_\phi(\mathbf z)$ must rebuild the curve from them. Each of the 32 numbers,
-# taken over all pixels, is a *latent image*, and some of those show the defects.
+# Principal component analysis ([PCA](../docs/glossary.md#pca), notebook 01) sums up a pixel's cooling curve by
+# projecting it on a few fixed curves. An **[autoencoder](../docs/glossary.md#autoencoder)** learns its own summary.
+# An encoder $\mathbf z = f_\theta(S)$ squeezes the curve $S$ into 32 numbers, and a decoder
+# $\tilde S = g_\phi(\mathbf z)$ must rebuild the curve from them. Each of the 32 numbers, taken over all pixels, is a
+# *[latent image](../docs/glossary.md#latent-image)*, and some of those show the defects.
 #
 # The paper's model is the masked CNN-attention autoencoder, or **Masked-CAAE**. It is trained afresh on each
 # recording, with no labels. We build it here block by block, train it, and check it against the library's. Then we
@@ -65,10 +66,10 @@ run.illustration("A Fig. 2", "The architecture of the AIRT-Masked-CAAE")
 # %% [markdown]
 # ## The training data
 #
-# The network sees one pixel's curve at a time, and never the picture. We take a simulated carbon-fibre (CFRP) panel,
-# whose curves have 128 samples. Eq. 1 subtracts each curve's mean over time. We also give every frame a mean of zero
-# and a variance of one, so that the faint late frames count as much as the early ones, and the camera's unit drops
-# out.
+# The network sees one pixel's curve at a time, and never the picture. We take a simulated carbon-fibre
+# ([CFRP](../docs/glossary.md#cfrp)) panel, whose curves have 128 samples. Eq. 1 subtracts each curve's mean over
+# time. We also give every frame a mean of zero and a variance of one, so that the faint late frames count as much as
+# the early ones, and the camera's unit drops out.
 
 # %%
 cooling, labels, _ = prepared(run.profile.panels("CFRP")[0])
@@ -226,9 +227,10 @@ def corrupt(S, sigma=0.18):
 # %% [markdown]
 # ## The two losses
 #
-# The first asks for a faithful curve (Eq. 11). The second is the *knowledge distillation* (Eq. 12). It asks $\mathbf
-# z$ to point the same way as the pixel's PCA scores, so that PCA acts as the network's teacher. Eq. 10 adds them with
-# a weight $\alpha$:
+# The first asks for a faithful curve (Eq. 11). The second is the *knowledge
+# [distillation](../docs/glossary.md#distillation)* (Eq. 12). It asks $\mathbf z$ to point the same way as the pixel's
+# PCA scores, so that PCA acts as the network's teacher. Eq. 10 adds them with a weight $\alpha$, which has nothing to
+# do with the gates above or with the diffusivity:
 #
 # $$\mathcal L_\text{rec} = \frac{1}{N N_t}\sum_{i=1}^N \lVert\tilde S_i - S_i\rVert^2, \qquad
 #   \mathcal L_\text{KD} = 1 - \frac{\langle\mathbf z, \mathbf z'\rangle}
@@ -291,7 +293,9 @@ run.figure(figure, "a_masking", "The two losses during training, and two masked 
 
 # %% [markdown]
 # These do not look like cooling curves, because the mean curve is gone: they show how a pixel differs from the rest.
-# The hidden patches sit near zero. The decoder bridges them, and leaves out the added noise.
+# Most of that is the lamp, since a brightly lit pixel falls further than the average and a dim one less. A defect is
+# a small change to that shape. The hidden patches sit near zero. The decoder bridges them, and leaves out the added
+# noise.
 #
 # ## What it has learned
 #
@@ -308,8 +312,9 @@ figure = plotting.gallery(shown, unit="latent value", pixel_mm=SIDE_MM / len(lab
 run.figure(figure, "a_latents", "The four latent images with the highest SNR, and the four with the lowest.")
 
 # %% [markdown]
-# Some latents hold the defects and others the lamp or the noise, and nothing in the training says which. Keep that in
-# mind when a table scores "the best image". We can also follow the defect pixel through the blocks.
+# Even the worst latents show defects, but they also keep the lamp, which lowers their SNR. Nothing in the training
+# says which latents will. Keep that in mind when a table scores "the best image". We can also follow the defect pixel
+# through the blocks.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 F = f.head(pair[:1])
@@ -328,7 +333,8 @@ run.figure(figure, "a_blocks", "One curve inside the encoder. The attention weig
 
 # %% [markdown]
 # The features tell the curve's early part from its late part, and the gates turn some channels up. The attention
-# weights stay near 1/16, which is a plain average. Notebook 06 tests whether the attention blocks matter at all.
+# weights stay near 1/16, which is a plain average; the colour scale magnifies their small differences. Notebook 06
+# tests whether the attention blocks matter at all.
 #
 # ## The library's network is the same
 #
@@ -363,7 +369,7 @@ assert torch.allclose(library.decode(f(S[:500])), g(f(S[:500])), atol=1e-3)
 # |---|---|---|
 # | DAT | dense layers | the 32 latents |
 # | 1D-DCAE-AIRT | 21 convolutions, with time pooled by eight | the code's mean over channels: 16 images |
-# | C-AET | two dense layers with tied, nearly orthogonal weights and uncorrelated codes | the 32 latents |
+# | C-AET | two layers that the decoder reuses, and a penalty that keeps the latents uncorrelated | the 32 latents |
 #
 # Each gets about the same training time, which is under ten seconds on one core. The *literal* Masked-CAAE is the
 # paper taken at its word: its stated architecture, no tokens added back, and only Eq. 1 for centring.
@@ -383,6 +389,8 @@ plotting.show_table(pd.DataFrame(sizes))
 # The paper tunes its architecture by Bayesian optimisation, which proposes each new trial from the results so far. It
 # does not give the mask ratio, the patch length, the noise or $\alpha$. A verdict must not rest on our guesses for
 # those, so we search them, and give every rival the same search. A pair below is a range, and a list holds choices.
+# `residual` adds the tokens back, `window` is the share of the record that PPT uses, and `constraint` weighs C-AET's
+# penalty.
 
 # %%
 SHARED = {"scaling": ["pixel", "curve", "frame"], "learning_rate": (1e-4, 1e-2), "noise": (0.001, 0.5)}
@@ -403,8 +411,8 @@ OPTIONS = {
 # `scaling` is how the curves are centred: by Eq. 1 alone (`pixel`), less the mean curve too (`curve`), or as we did
 # above (`frame`). `distillation` is $\alpha$.
 #
-# A trial's merit is the signal-to-noise ratio (SNR) of its best image, as notebook 01 defines it. For notebook 05 we
-# run a second search, whose goal is a rebuilt record close to the noise-free one.
+# A trial's merit is the signal-to-noise ratio ([SNR](../docs/glossary.md#snr)) of its best image, as notebook 01
+# defines it. For notebook 05 we run a second search, whose goal is a rebuilt record close to the noise-free one.
 
 
 # %%
@@ -423,7 +431,7 @@ def propose(trial, name, choices):
 
 # %% [markdown]
 # The trials train for a quarter of the steps, on one small panel. The best three then train in full on a second
-# panel, and the best of those wins. Neither panel is ever scored again.
+# panel, and the best of those wins. Neither panel is used in the comparisons of the later notebooks.
 
 
 # %%
@@ -565,11 +573,11 @@ run.finish()
 #
 # The SNR wanders by several decibels all the way. Nothing in the loss asks for a flat background, so whether one of
 # the 32 latents has one is partly luck. Even a network that has hardly trained scores well on these panels. Longer
-# training does not help, and mostly costs a few decibels. Part of that is because the first column of each pair is
-# the score that won the search, which flatters it.
+# training helps only the literal model, and costs the others up to 10 dB. Part of that is because the first column of
+# each pair is the score that won the search, which flatters it.
 #
 # So the short trainings of the next notebooks are fair to every model. But one fit says little, and each comparison
-# needs its spread over seeds.
+# needs its spread over [seeds](../docs/glossary.md#seed).
 #
 # ## Departures
 #
@@ -579,11 +587,11 @@ run.finish()
 #   rate.
 # - The first trial of each search is the library's default. For the Masked-CAAE and C-AET that was itself tuned on
 #   panels under the uneven lamp, which gives them a small head start.
-# - DAT's code has 32 numbers instead of 64, so that all methods choose among equally many images. 1D-DCAE-AIRT has
+# - DAT has 32 latents instead of 64, so that all methods choose among equally many images. 1D-DCAE-AIRT has
 #   half of its published width, so that it trains as fast as the others. C-AET's code is not public, and ours is an
 #   approximation.
 #
-# **Try this.** Set `mask_ratio = 0.75` and run the live training again. Look at the two rebuilt curves, and then at
-# the best latent images: how much of the curve can the network lose?
+# **Try this.** Set `mask_ratio = 0.75`. Look at the two rebuilt curves, and then at the best latent images: how much
+# of the curve can the network lose?
 #
 # **Next,** [notebook 03](03_signal_enhancement.ipynb) scores these methods as the paper does.

@@ -14,12 +14,14 @@
 #
 # *Paper A, §4.2, Tables 1–4.*
 #
-# The paper's headline is that its masked autoencoder, the Masked-CAAE, has a signal-to-noise ratio (SNR) 14 to 24 dB
-# above that of principal component analysis (PCA), and over 10 dB above that of every other method.
+# The paper's headline is that its masked [autoencoder](../docs/glossary.md#autoencoder), the Masked-CAAE, has a
+# signal-to-noise ratio ([SNR](../docs/glossary.md#snr)) 14 to 24 dB above that of principal component analysis
+# ([PCA](../docs/glossary.md#pca)), and over 10 dB above that of every other method.
 #
-# **The short answer is that it depends on the lamp.** On carbon fibre (CFRP) under a nearly even lamp, we get the
-# paper's lead over PCA. Half of it goes as the lamp grows uneven, and on the two plastics it is small. We never see
-# it 10 dB ahead of the best other method. And by a score that cannot be gamed, a polynomial fit does as well.
+# **The short answer is that it depends on the lamp.** On carbon fibre ([CFRP](../docs/glossary.md#cfrp)) under a
+# nearly even lamp, we get the paper's lead over PCA. Half of it goes as the lamp grows uneven, and on the two
+# plastics it is small. Once the older autoencoders are counted, we never see it 10 dB ahead of the best other method.
+# And by the AUC, a score that stretching the grey values cannot raise, the classical TSR does as well.
 #
 # Every method gets the same curves, its own searched settings (notebook 02), and the same choice among its images
 # (notebook 01). All specimens are simulated, except for the plate in the last section.
@@ -29,6 +31,7 @@ profile = "laptop"
 recompute = False
 out = "output"
 data_dir: str | None = None  # the IRT-PVC download, to use in place of the simulated PVC plates
+sweep_noise_k = 0.025  # the camera's noise in the lamp sweep, in kelvin
 
 # %%
 import os
@@ -97,7 +100,7 @@ assert profile != "laptop" or all(Panel(name, SEARCH_SEED, **MATCHED[name]) == b
 
 # %% [markdown]
 # These *matched* panels are what the profile holds, as the assertion checks. We now run every method on several of
-# each material, which differ in layout, lamp, pulse length, noise and training seed.
+# each material, which differ in layout, lamp, pulse length, noise and training [seed](../docs/glossary.md#seed).
 
 # %%
 panels = {
@@ -137,16 +140,17 @@ say(f"""There are {len(raw)} panels of each material{", and PVC's are measured (
 #
 # Before the tables, we change nothing on the matched panels but the lamp. Below 20% of fall-off the methods use the
 # settings that were searched on these panels, and from there on those that were searched under our uneven lamp. The
-# classical rivals are PCA and thermographic signal reconstruction (TSR).
+# classical rivals are PCA and thermographic signal reconstruction ([TSR](../docs/glossary.md#tsr)).
 #
-# Beside the SNR we give the **AUC**, the area under the ROC curve. It is the chance that a defect pixel can be told
-# from a sound one by its value alone: 0.5 is blind, and 1 is perfect.
+# Beside the SNR we give the **[AUC](../docs/glossary.md#auc)**, the area under the ROC curve. It is the chance that a
+# defect pixel can be told from a sound one by its value alone: 0.5 is blind, and 1 is perfect.
 
 # %%
 swept = []
 for material, lamp in product(DESIGNS, (0, 0.05, 0.1, 0.2, 0.4)):
     methods = tuned(run, f"matched {material}" if lamp < 0.2 else material)
-    lit = [replace(panel, unevenness=lamp) for panel in run.profile.matched(material)[: run.profile.seeds]]
+    first = run.profile.matched(material)[: run.profile.seeds]
+    lit = [replace(panel, unevenness=lamp, noise_k=sweep_noise_k) for panel in first]
     table, _ = compare(run.store, {name: methods[name] for name in ("Raw", "TSR", "PCA", MASKED)}, {material: lit})
     swept.append(table.assign(lamp=100 * lamp))
 swept = (
@@ -177,7 +181,7 @@ run.table(table.rename_axis(["Masked-CAAE's lead (dB)", "material"]).rename_axis
 #
 # TSR hardly notices the lamp, because its logarithm turns the lamp into an offset, and its AUC stays at 1. The
 # authors' earlier code fits TSR without the logarithm. PCA's dip on PLA is where its settings change, and shows how
-# much a choice made on one validation panel can cost.
+# much a choice made on one [validation](../docs/glossary.md#validation-and-test-sets) panel can cost.
 #
 # ## Table 1: the pictures
 
@@ -193,7 +197,7 @@ run.illustration("A Table 1", "Each method's best image on the three materials")
 # %% [markdown]
 # Under so even a lamp, even the raw frames show most defects. The autoencoders give flatter backgrounds and sharper
 # edges, as the paper says. But they all do, and not only the masked one. They also favour the shallow defects, and
-# the deepest all but vanish.
+# the deepest all but vanish on this colour scale, though the AUC shows that they still differ from the background.
 #
 # ## Tables 2–4: the scores
 #
@@ -238,7 +242,8 @@ run.figure(figure, "a_snr_by_depth", "SNR and AUC against depth, as means over t
 
 # %% [markdown]
 # The autoencoders earn their decibels on the shallow defects, which were already obvious. At the greatest depth,
-# where help is needed, their lead is a few decibels on CFRP and none on the plastics.
+# where help is needed, the best of them leads by a few decibels on CFRP and not at all on the plastics, and that one
+# is not the Masked-CAAE.
 #
 # ## Harder panels
 #
@@ -258,8 +263,8 @@ table = {
 run.table(pd.concat(table, axis=1).rename_axis(columns=[None, None]), "a_uneven_panels")
 
 # %% [markdown]
-# Here the Masked-CAAE has clearly the best SNR of the autoencoders, and on CFRP it is well ahead of PCA. It is at
-# best level with TSR.
+# Here the Masked-CAAE has clearly the best SNR of the autoencoders, and on CFRP it is well ahead of PCA. It is
+# nowhere clearly ahead of TSR.
 #
 # ## SNR can be gamed
 #
@@ -275,7 +280,8 @@ assert plain.auc == gamed.auc
 
 # %%
 say(f"""Cubing lifts the SNR from {plain.snr_db:.0f} dB to {gamed.snr_db:.0f} dB. It keeps the order of the pixels, so
-    any threshold finds the same defects as before, and the AUC stays at {plain.auc:.2f}.""")
+    any threshold finds the same defects as before, and the AUC stays at {plain.auc:.2f}. (This is PCA with its default
+    scaling, which starts below the tuned PCA of the table.)""")
 
 # %% [markdown]
 # An encoder is free to learn just such a map, and PCA, being linear, is not. So a lead in SNR does not by itself mean
@@ -283,9 +289,10 @@ say(f"""Cubing lifts the SNR from {plain.snr_db:.0f} dB to {gamed.snr_db:.0f} dB
 #
 # ## Other readings of the paper
 #
-# An inspector has no ground truth to pick the best of 32 images with. The first two columns pick without it: they
-# take the image whose histogram has the heaviest tails. The last two keep the ground truth, and compare each defect
-# with a ring around it, or give each defect an image of its own.
+# An inspector has no [ground truth](../docs/glossary.md#ground-truth) to pick the best of 32 images with. The first
+# two columns pick without it: they take the image in which a few pixels lie farthest from all the rest, as defects on
+# a flat background would. The last two keep the ground truth, and compare each defect with a ring around it, or give
+# each defect an image of its own.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 rules = {
@@ -309,7 +316,8 @@ run.table(table, "a_conventions")
 # One measured recording is at hand: a CFRP plate with three inserts, by Tung-Yu Hsiao
 # ([PINN-and-thermography-processing](https://github.com/dalenhsiao/PINN-and-thermography-processing), MIT licence).
 # It was recovered from a video in which each frame was scaled to its own range, so it has no cooling curve, and TSR
-# and PPT cannot be applied. The outlines of the inserts are model-labelled, and good to about three pixels.
+# and [PPT](../docs/glossary.md#ppt) cannot be applied. The outlines of the inserts are model-labelled: an AI model
+# drew them from the maker's layout and the principal components. They are good to about three pixels.
 
 
 # %%
@@ -356,10 +364,11 @@ else:
 #
 # ## Verdict
 #
-# The verdicts are taken on the matched panels. A claim *agrees* or *differs* if the 90% confidence interval over the
-# panels is clear of it. If our raw frames score more than 3 dB from the paper's, our specimens or our convention
-# could be the cause, and a claim that differs counts as *inconclusive*. That applies to the contrast, which is two to
-# three times the paper's for our raw frames.
+# The verdicts are taken on the matched panels. We test each claim as it is worded, and not the size that is reported.
+# It *agrees* if the whole 90% confidence interval over the panels lies on its side, *differs* if that lies on the
+# other side, and is otherwise *inconclusive*. If our raw frames score more than 3 dB from the paper's, our specimens
+# or our convention could be the cause, and a claim that differs counts as *inconclusive*. That applies to the
+# contrast, which is two to three times the paper's for our raw frames.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 BASELINES = ["Raw", "TSR", "PCA", "DAT", "1D-DCAE-AIRT", "C-AET"]  # the paper's own
@@ -395,7 +404,7 @@ run.finish()
 #   changes.
 # - PPT, which the paper promises and does not report, is included. It does not count as one of the paper's baselines.
 #
-# **Try this.** In the lamp sweep, add `noise_k=0.2` to the `replace`, for a camera eight times noisier. It takes
-# about five minutes. Look at the CFRP panel of the figure: does the autoencoder's lead under an even lamp survive?
+# **Try this.** Set `sweep_noise_k = 0.2`, for a camera eight times noisier. It takes about five minutes. Look at the
+# CFRP panel of the lamp sweep: does the autoencoder's lead under an even lamp survive?
 #
 # **Next,** [notebook 04](04_segmentation.ipynb) asks whether its images help a network to outline the defects.

@@ -15,8 +15,9 @@
 # *Paper A, §4.3, Tables 5–6.*
 #
 # A picture that pleases the eye need not help a machine. So the paper hands each method's images to a second network,
-# a **U-Net**, which must say for each pixel whether there is a hole, and at which of five depths. It finds that the
-# U-Net does best on the images of its masked autoencoder, the Masked-CAAE.
+# a **[U-Net](../docs/glossary.md#u-net)**, which must say for each pixel whether there is a hole, and at which of
+# five depths. It finds that the U-Net does best on the images of its masked
+# [autoencoder](../docs/glossary.md#autoencoder), the Masked-CAAE.
 #
 # **We get nearly the paper's score for it, and the paper's order of the four autoencoders.** But on our plates the
 # raw frames and the classical methods do just as well, or a little better.
@@ -26,6 +27,7 @@ profile = "laptop"
 recompute = False
 out = "output"
 data_dir: str | None = None  # the IRT-PVC download, to use in place of the simulated plates
+distillation = 10.0  # the weight α of the Masked-CAAE's pull towards PCA
 
 # %%
 from dataclasses import replace
@@ -55,8 +57,8 @@ methods = tuned(run, "matched PVC")
 # ## What the U-Net sees
 #
 # The input is a method's images of one PVC plate, as the channels of one picture. Each is scaled to a mean of zero
-# and a standard deviation of one. We start with thermographic signal reconstruction (TSR, notebook 01), which needs
-# no training.
+# and a standard deviation of one. We start with thermographic signal reconstruction ([TSR](../docs/glossary.md#tsr),
+# notebook 01), which needs no training.
 
 # %%
 cooling, labels, depths = prepared(plates[0])
@@ -98,8 +100,8 @@ loss = -logits.softmax(dim=1).gather(1, target[:, None]).log().mean()
 assert torch.isclose(loss, torch.nn.functional.cross_entropy(logits, target))
 
 # %% [markdown]
-# The score is the intersection over union (IoU) between the predicted pixels $P$ and the true ones $G$ of each depth
-# (Eq. 16):
+# The score is the intersection over union ([IoU](../docs/glossary.md#iou)) between the predicted pixels $P$ and the
+# true ones $G$ of each depth (Eq. 16):
 #
 # $$\text{IoU} = \frac{|P \cap G|}{|P \cup G|}.$$
 #
@@ -115,14 +117,15 @@ say(f"Shifted by one pixel, the ground truth scores {np.mean(iou):.2f} against i
 # %% [markdown]
 # ## The comparison
 #
-# The methods have the settings that were searched for SNR (notebook 02), with one exception. The Masked-CAAE takes
-# the distillation weight $\alpha = 10$ from its authors' earlier code, here and in notebook 06. A strong pull towards
-# PCA is what makes its images usable by a second network, as we shall see below.
+# The methods have the settings that were searched for [SNR](../docs/glossary.md#snr) (notebook 02), with one
+# exception. The Masked-CAAE takes the [distillation](../docs/glossary.md#distillation) weight $\alpha = 10$ from its
+# authors' earlier code, here and in notebook 06. A strong pull towards [PCA](../docs/glossary.md#pca) makes its first
+# images alike from plate to plate, as we shall see below, which should help a second network.
 
 # %%
 searched = methods.pop(MASKED)
 del methods["Masked-CAAE (literal)"]
-methods[MASKED] = replace(searched, distillation=10)
+methods[MASKED] = replace(searched, distillation=distillation)
 scores, examples = compare_segmentation(run.store, methods, plates, run.profile.unet_steps, run.profile.seeds)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -167,12 +170,14 @@ run.figure(figure, "a_table6_iou", "The test IoU over all depths, with one stand
 #
 # ## Why a fit per plate is a handicap
 #
-# Raw frames, TSR and PPT mean the same thing on every plate: channel 7 is always the same time or frequency. A
-# freshly trained autoencoder may put anything in channel 7, and the U-Net cannot know what. The distillation loss is
-# the paper's remedy, since it pulls each latent towards the principal component of the same number.
+# Raw frames, TSR and [PPT](../docs/glossary.md#ppt) mean the same thing on every plate: channel 7 is always the same
+# time or frequency. A freshly trained autoencoder may put anything in channel 7, and the U-Net cannot know what. The
+# distillation loss is the paper's remedy, since it pulls each latent towards the principal component of the same
+# number.
 #
-# To see how well that works we fit twice, with different seeds, and correlate each latent image with its namesake.
-# The second fit is made either on the same plate or on another one.
+# To see how well that works we fit twice, with different [seeds](../docs/glossary.md#seed), and correlate each
+# [latent image](../docs/glossary.md#latent-image) with its namesake. The second fit is made either on the same plate
+# or on another one.
 
 
 # %%
@@ -216,9 +221,10 @@ run.figure(figure, "a_latent_consistency", "How well two fits agree on the first
 #
 # ## Verdict
 #
-# The paper calls its IoU consistent over the depths, and its own values span 0.06. If TSR's span as much on our
-# plates, the plates could be the cause. They could also be the cause if our raw frames differ from the paper's by
-# more than the lead that it claims. A claim that differs then counts as inconclusive.
+# Two of the claims could fail because of our plates, and they then count as inconclusive. The paper calls its IoU
+# consistent over the depths, within about 0.06. We blame our plates if even TSR's IoU varies that much on them. The
+# paper also claims a lead over the classical methods. We blame our plates if our raw frames score further from the
+# paper's than the size of that lead.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 by_cover = wide.pivot_table("test", ["method", "seed"], "depth_mm")
@@ -249,7 +255,7 @@ run.finish()
 # - No method's settings were searched for IoU. The spread covers the U-Net's seeds, and not the plates or the
 #   autoencoders' seeds.
 #
-# **Try this.** Before the comparison, add `methods["searched α"] = searched`. It takes about five minutes. How much
-# of the IoU does the Masked-CAAE owe to its teacher?
+# **Try this.** Set `distillation = 0.0`. It takes about five minutes. Look at the Masked-CAAE's row in the table of
+# IoUs: how much does it owe to its teacher?
 #
 # **Next,** [notebook 05](05_denoising_pcs.ipynb) looks at the other half of the autoencoder, its rebuilt curves.

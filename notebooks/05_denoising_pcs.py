@@ -14,19 +14,21 @@
 #
 # *Paper A, §4.4, Table 7, Fig. 4.*
 #
-# An autoencoder's decoder rebuilds each pixel's curve from 32 numbers, which leaves little room for noise. The paper
-# rebuilds the record with each autoencoder, takes principal components of the result, and reads clearer components as
-# better denoising. We repeat that. But our simulator knows the noise-free record, so we can also measure the error
-# itself.
+# An [autoencoder](../docs/glossary.md#autoencoder)'s decoder rebuilds each pixel's curve from 32 numbers, which
+# leaves little room for noise. The paper rebuilds the record with each autoencoder, takes principal components of the
+# result, and reads clearer components as better denoising. We repeat that. But our simulator knows the noise-free
+# record, so we can also measure the error itself.
 #
-# **It does, if it is tuned for that:** it removes about half of the noise. But the older autoencoders remove more,
-# and five principal components more still. And the paper's test cannot tell a good denoiser from a bad one.
+# **The masked autoencoder does remove noise, if it is tuned for that:** about half of it. But the older autoencoders
+# remove more, and five principal components more still. And the paper's test cannot tell a good denoiser from a bad
+# one.
 
 # %% tags=["parameters"]
 profile = "laptop"
 recompute = False
 out = "output"
 data_dir: str | None = None  # the IRT-PVC download, to use in place of the simulated plates
+noise_k = 0.025  # the simulated camera's noise, in kelvin
 
 # %%
 from dataclasses import replace
@@ -53,8 +55,8 @@ AUTOENCODERS = ["DAT", "1D-DCAE-AIRT", "C-AET", MASKED]
 # %% [markdown]
 # ## The simplest denoiser
 #
-# Principal component analysis (PCA, notebook 01) is a linear autoencoder. To denoise with it, project the centred
-# curves $\hat{\mathbf S}$ on the first $r$ components $V_r$, and go back:
+# Principal component analysis ([PCA](../docs/glossary.md#pca), notebook 01) is a linear autoencoder. To denoise with
+# it, project the centred curves $\hat{\mathbf S}$ on the first $r$ components $V_r$, and go back:
 #
 # $$\tilde{\mathbf S} = \hat{\mathbf S}\, V_r V_r^\top.$$
 #
@@ -76,7 +78,7 @@ assert np.allclose(truncated(6), PCA(6).fit(cooling).denoise(cooling), atol=2e-3
 
 # %% [markdown]
 # Its error is the root-mean-square (RMS) distance from the noise-free record. We choose $r$ by that error, on this
-# validation panel.
+# [validation](../docs/glossary.md#validation-and-test-sets) panel.
 
 # %%
 by_rank = pd.Series({r: true_error_mk(truncated(r), panel)["error_mk"] for r in range(1, 33)})
@@ -113,8 +115,9 @@ def denoise(method, panel):
 
 
 # %% [markdown]
-# Settings that make a clear latent image need not make a faithful curve. So each autoencoder enters twice: tuned for
-# the SNR of its images, and tuned for rebuilding (both in notebook 02). "Raw" leaves the record as it is.
+# Settings that make a clear [latent image](../docs/glossary.md#latent-image) need not make a faithful curve. So each
+# autoencoder enters twice: tuned for the [SNR](../docs/glossary.md#snr) of its images, and tuned for rebuilding (both
+# in notebook 02). "Raw" leaves the record as it is.
 
 # %%
 methods = {("Raw", "nothing"): None, ("PCA", "rebuilding"): PCA(rank)}
@@ -137,7 +140,7 @@ def rebuild(plates):
 # This part needs the simulator, so it uses the matched PVC panels of notebook 03, whatever `data_dir` is.
 
 # %%
-simulated = rebuild(run.profile.matched("PVC"))
+simulated = rebuild([replace(panel, noise_k=noise_k) for panel in run.profile.matched("PVC")])
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 errors = pd.DataFrame(
@@ -160,7 +163,8 @@ run.table(table.add_suffix(" (mK)"), "a_true_error")
 
 # %% [markdown]
 # Tuned for rebuilding, all four autoencoders remove noise, and DAT nearly as much as truncated PCA. The Masked-CAAE
-# removes the least. Its search turned the masking off altogether, since hidden patches only make rebuilding harder.
+# removes the least. Its search chose a mask ratio so small that it rounds to no patch at all, since hidden patches
+# only make rebuilding harder.
 #
 # The defects are the hard part, because they are rare and a network sees few of them. There the Masked-CAAE leaves
 # the record further from the truth than it found it. With the settings that give the clearest images, it does so on
@@ -179,7 +183,7 @@ run.figure(figure, "a_table7_components", "Three principal components of each re
 run.illustration("A Table 7", "Components 2, 10 and 20 of each autoencoder's reconstruction")
 
 # %% [markdown]
-# In the raw record the late components are camera noise. After any autoencoder they show the holes again, as in the
+# In the raw record most late components are camera noise. After any autoencoder they show the holes again, as in the
 # paper.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -211,13 +215,13 @@ table = {
 run.table(pd.DataFrame(table).rename_axis(["tuned for", "method"]), "a_fig4_components")
 
 # %% [markdown]
-# Every autoencoder lifts the late components far above the raw record's, and there is little to choose between them.
-# But compare this table with the true errors. 1D-DCAE-AIRT, tuned for SNR, nearly triples the error and still gains
-# about 10 dB here.
+# Every autoencoder lifts the late components far above the raw record's, and apart from DAT tuned for SNR there is
+# little to choose between them. But compare this table with the true errors. 1D-DCAE-AIRT, tuned for SNR, nearly
+# triples the error and still gains about 10 dB here.
 #
-# So **a clear twentieth component is no proof of denoising.** A decoder bends a few latent numbers into a curve, and
-# the bends alone make many components, each another function of the same few numbers. Its mistakes, which are largest
-# at the defects, show up as defect signal too.
+# So **a clear twentieth component is no proof of denoising.** A decoder is not linear. From one latent $z$ it can
+# make $z$, $z^2$ and $z^3$, and PCA counts each as a new component, although they hold nothing new. Its mistakes,
+# which are largest at the defects, show up as defect signal too.
 #
 # ## Verdict
 #
@@ -242,8 +246,7 @@ run.finish()
 # - The paper has no noise-free record, and so measures no error.
 # - The noise is below the camera's 25 mK because `prepare` has already averaged the late frames.
 #
-# **Try this.** Give the first `rebuild` noisier panels: `[replace(panel, noise_k=0.25) for panel in
-# run.profile.matched("PVC")]`. It takes a few minutes. Which methods now lie left of the dotted line? The start page
-# will list your verdict apart from ours.
+# **Try this.** Set `noise_k = 0.25`. It takes a few minutes. Look at the errors against the noise-free record: which
+# methods now lie left of the dotted line? The start page will list your verdict apart from ours.
 #
 # **Next,** [notebook 06](06_masking_ablation.ipynb) takes the Masked-CAAE apart.

@@ -14,18 +14,21 @@
 #
 # *Paper A, §4.5, Table 8, Fig. 5, and the 30× claim.*
 #
-# The paper trains its autoencoder "with masking" and "without", and finds the first both better and 30 times faster.
-# But its two versions differ in two ways. One is masked and trains on 1,000 pixels, and the other is unmasked and
-# trains on all. An **ablation** changes one thing at a time, so we pull the two apart.
+# The paper trains its [autoencoder](../docs/glossary.md#autoencoder) "with masking" and "without", and finds the
+# first both better and 30 times faster. But its two versions differ in two ways. One is masked and trains on 1,000
+# pixels, and the other is unmasked and trains on all. An **ablation** changes one thing at a time, so we pull the two
+# apart.
 #
-# **Masking does a little, and it makes no step cheaper.** The paper's masked version gains about 1 dB on our panels,
-# where it reports 6. What does hold is that 1,000 pixels are enough.
+# **Masking alone makes no clear difference, and it makes no step cheaper.** The paper's masked version, with its
+# added noise and its fewer pixels, gains about 1 dB on our panels, where it reports 6. What does hold is that 1,000
+# pixels are enough.
 
 # %% tags=["parameters"]
 profile = "laptop"
 recompute = False
 out = "output"
 data_dir: str | None = None  # the IRT-PVC download, to use in place of the simulated plates
+fewer_pixels: int | None = None  # adds a model that trains on only so many pixels
 
 # %%
 import time
@@ -51,8 +54,9 @@ plates, measured = run.profile.pvc_panels(data_dir), bool(data_dir)
 # %% [markdown]
 # ## The variants
 #
-# We start from the model of notebook 04. It has the settings that were searched on PVC, and its authors' distillation
-# weight $\alpha = 10$. "Unmasked" sees clean curves, with no hidden patches and no added noise.
+# We start from the model of notebook 04. It has the settings that were searched on PVC, and its authors'
+# [distillation](../docs/glossary.md#distillation) weight $\alpha = 10$. "Unmasked" sees clean curves, with no hidden
+# patches and no added noise.
 
 # %%
 searched = tuned(run, "matched PVC")["Masked-CAAE"]
@@ -69,9 +73,10 @@ variants = {
 # %% [markdown]
 # ## Table 8
 #
-# All four take the same number of steps. Their best images are scored by contrast, signal-to-noise ratio (SNR) and
-# the area under the ROC curve (AUC), as in notebook 03. The paper's two also go to the U-Net of notebook 04, which is
-# scored by the intersection over union (IoU).
+# All four take the same number of steps. Their best images are scored by contrast, signal-to-noise ratio
+# ([SNR](../docs/glossary.md#snr)) and the area under the ROC curve ([AUC](../docs/glossary.md#auc)), as in notebook
+# 03. The paper's two also go to the [U-Net](../docs/glossary.md#u-net) of notebook 04, which is scored by the
+# intersection over union ([IoU](../docs/glossary.md#iou)).
 
 # %%
 scores, pictures = compare(run.store, variants, {"PVC": plates})
@@ -92,12 +97,12 @@ run.table(table.rename_axis("ours ± sd [paper]"), "a_table8_masking")
 
 # %% [markdown]
 # The masked version is ahead by about 1 dB, which is split between the masking and the smaller set of pixels. Its IoU
-# on the test plates is higher by the paper's margin, but that is within the spread, and on the validation plates it
-# is not higher.
+# on the test plates is higher by the paper's margin, but that is within the spread, and on the
+# [validation](../docs/glossary.md#validation-and-test-sets) plates it is not higher.
 #
 # All four SNRs are some 8 dB below that of notebook 03. That is the price of $\alpha = 10$, which holds the latents
-# close to principal components. On our panels no single setting gives both the best pictures and the best
-# segmentation.
+# close to principal components of the autoencoder's own input. Those are not the tuned PCA of notebook 03. On our
+# panels no single setting gives both the best pictures and the best segmentation.
 #
 # ## Fig. 5: the pictures
 
@@ -119,8 +124,9 @@ run.illustration("A Fig. 5", "Best latent images with and without masked trainin
 # ## The 30× claim
 #
 # A hidden sample is a zero, and a network multiplies zeros as slowly as any other number. So masking cannot make a
-# step cheaper. What fewer pixels shorten is an *epoch*, which is one pass over the training pixels. But nobody has to
-# train for a fixed number of epochs. The fair question is how long each version takes **to reach the same quality**.
+# step cheaper. What fewer pixels shorten is an *[epoch](../docs/glossary.md#epoch)*, which is one pass over the
+# training pixels. But nobody has to train for a fixed number of epochs. The fair question is how long each version
+# takes **to reach the same quality**.
 #
 # So we train both for a range of lengths, each twice the last, and time and score every fit. Here we go back to the
 # searched $\alpha$. With $\alpha = 10$ the SNR falls as the training goes on, so there would be no quality to reach.
@@ -178,8 +184,9 @@ say(f"""The masked version on 1,000 pixels is {speed}. Step for step, it is {per
 # of luck, so which version gets there first is luck too. That makes the ratio scatter widely, and our verdict on it
 # is inconclusive. The AUC is steadier, and both versions reach its top after about three seconds.
 #
-# The paper's factor is what one gets by training both for the same number of epochs. An IRT-PVC frame has 82 times as
-# many pixels as the 1,000, so its epoch takes 82 times as many steps. We see no sign that those steps are needed.
+# Training both for the same number of epochs would more than explain the paper's factor. An IRT-PVC frame has 82
+# times as many pixels as the 1,000, so its epoch takes 82 times as many steps. We see no sign that those steps are
+# needed.
 #
 # ## The mask ratio, and each part in turn
 #
@@ -194,6 +201,8 @@ parts = {
     "no self-attention": replace(searched, heads=0),
     "no distillation": replace(searched, distillation=0),
 }
+if fewer_pixels:
+    parts[f"{fewer_pixels} pixels"] = replace(searched, pixels=fewer_pixels)
 ablated, _ = compare(run.store, parts | ratios, {"PVC": plates})
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -212,7 +221,8 @@ run.table(
 
 # %% [markdown]
 # Hiding anything from none to three quarters of the curve makes no clear difference. Neither attention block can be
-# told from its absence. The one part that matters is the distillation loss, which is to say PCA.
+# told from its absence. The one part that matters is a weak distillation loss, which is to say
+# [PCA](../docs/glossary.md#pca).
 #
 # ## Verdict
 
@@ -238,7 +248,7 @@ run.finish()
 #   either.
 # - The times are those of one processor core, and the paper's are from a GPU. Compare the ratios.
 #
-# **Try this.** Add `"100 pixels": replace(searched, pixels=100)` to `parts`. How few pixels are enough, when only one
-# in twenty lies over a hole?
+# **Try this.** Set `fewer_pixels = 100`, and look at the new row in the last figure. Are so few pixels enough, when
+# only one in twenty lies over a hole?
 #
 # **Next,** [notebook 07](07_virtual_waves.ipynb) begins paper B.

@@ -18,7 +18,7 @@
 # Something inside the part is heated for an instant, say a steel rod by induction, and we film the surface.
 # Ultrasound has good methods for finding such a source, but they need a wave, and heat does not travel as one. The
 # paper's trick is to compute, from the temperature, the wave that the same sources *would* have sent out. It is
-# called the **virtual wave**.
+# called the **[virtual wave](../docs/glossary.md#virtual-wave)**.
 #
 # **It works, within a limit that the noise sets.** The wave comes back sharp near the surface and blurred further
 # down. All data here are simulated.
@@ -50,10 +50,12 @@ run = thermolib.start("07_virtual_waves", profile, recompute, out)
 # %% [markdown]
 # ## The forward model
 #
-# The paper works in a **section**: a slice through the part, 64 pixels deep ($z$) and 256 wide ($y$). It holds one to
-# five square sources. The initial temperature $T_0$ is 1 inside them and 0 elsewhere, and no heat leaves the section.
+# The paper works in a **[section](../docs/glossary.md#section)**: a slice through the part, 64 pixels deep ($z$) and
+# 256 wide ($y$). It holds one to five square sources. The initial temperature $T_0$ is 1 inside them and 0 elsewhere,
+# and no heat leaves the section.
 #
-# We count lengths in pixels and times in frames. The thermal diffusivity $\alpha$ then becomes the **Fourier number**
+# We count lengths in pixels and times in frames. The thermal [diffusivity](../docs/glossary.md#diffusivity) $\alpha$
+# then becomes the **[Fourier number](../docs/glossary.md#fourier-number)**
 # $\mathrm{Fo} = \alpha\,\Delta t/\Delta z^2$, which is 0.45 here.
 
 # %%
@@ -83,9 +85,9 @@ assert np.allclose(T_clean, simulator.film(sources)[0], atol=1e-6)  # the librar
 assert np.allclose(T_virt, slab.virtual_wave(sources, 128)[0], atol=1e-6)
 
 # %% [markdown]
-# The camera adds white noise. In paper B the **signal-to-noise ratio** (SNR) describes this record: it is the
-# record's mean square over the noise's variance, in decibels. At 0 dB they are equal, and every 20 dB makes the noise
-# ten times smaller.
+# The camera adds white noise. In paper B the **signal-to-noise ratio** ([SNR](../docs/glossary.md#snr)) describes
+# this record: it is the record's mean square over the noise's variance, in decibels. At 0 dB they are equal, and
+# every 20 dB makes the noise ten times smaller.
 
 # %%
 record = add_noise(simulator.film(sources), snr_db, seed=0)
@@ -110,13 +112,16 @@ run.illustration("B Fig. 1", "Sources, surface temperature and virtual wave")
 
 # %% [markdown]
 # The temperature is a blur that says little of how deep or how large each source is. In the wave, every source draws
-# a sharp arc, a **hyperbola**, whose apex lies at the source's depth. The section's sides reflect it. That is the
-# picture we would like to have measured.
+# a sharp arc, a **hyperbola**, whose apex lies at the source's depth. The wave has a clock $t'$ of its own and moves
+# one pixel a step, so $t'$ also reads as a depth. The positive arc comes from a source's top, and the negative one
+# from its bottom. The section's sides reflect it. That is the picture we would like to have measured.
 #
 # ## The kernel that links them
 #
-# A Gaussian average of a cosine is a decaying exponential. So each mode's temperature is a weighted average of its
-# wave, with the same weights for every mode. That makes it true at each pixel of the surface too (Eqs. 3–4):
+# Average the wave's $\cos(|k|\,t')$ over its time $t'$, with bell-shaped weights whose width grows as
+# $\sqrt{\mathrm{Fo}\,t}$. The result is $e^{-\mathrm{Fo}\,|k|^2 t}$, which is just how that mode's temperature
+# decays. So each mode's temperature is a weighted average of its wave, with the same weights for every mode. That
+# makes it true at each pixel of the surface too (Eqs. 3–4):
 #
 # $$T(t) = \int_0^\infty K(t, t')\, T_\text{virt}(t')\, dt', \qquad K(t, t') =
 #   \frac{1}{\sqrt{\pi\,\mathrm{Fo}\, t}}\, e^{-t'^2 / (4\,\mathrm{Fo}\, t)}.$$
@@ -156,9 +161,11 @@ say(f"""Only {(singular_values > 1e-3).sum()} singular values exceed a thousandt
 #
 # ## Two things that we know about the wave
 #
-# A wave has both signs. But its **Abel transform** $x = R\,T_\text{virt}$, which is a weighted running sum over $t'$,
-# is the mean of $T_0$ over a circle of radius $t'$ round the pixel. That is never negative, and it is zero wherever
-# the circle meets no source. With $A = KR^{-1}$ the record is $T = Ax$.
+# A wave has both signs. At the time $t'$ a pixel hears the sources that are $t'$ away, and a negative tail from the
+# nearer ones. A suitable sum over the earlier times cancels that tail, and we take its weights from the paper. So its
+# **Abel transform** $x = R\,T_\text{virt}$, which is a weighted running sum over $t'$, is the mean of $T_0$ over a
+# circle of radius $t'$ round the pixel. That is never negative, and it is zero wherever the circle meets no source.
+# With $A = KR^{-1}$ the record is $T = Ax$.
 
 # %%
 i, j = np.indices((128, 128)) + 1
@@ -196,8 +203,8 @@ run.illustration("B Fig. 2", "A virtual wave is sparse in curvelets")
 #
 # ## Damping, and the L-curve
 #
-# Before we use it, we need a way to stop the noise from exploding. The simplest is **Tikhonov regularisation**: ask
-# for an $x$ that fits the record *and* is small,
+# Before we use it, we need a way to stop the noise from exploding. The simplest is **Tikhonov
+# [regularisation](../docs/glossary.md#regularisation)**: ask for an $x$ that fits the record *and* is small,
 #
 # $$x_\lambda = \arg\min_x \lVert Ax - T\rVert^2 + \lambda^2 \lVert x\rVert^2
 #   = (A^\top A + \lambda^2 I)^{-1} A^\top T.$$
@@ -248,13 +255,14 @@ run.figure(figure, "b_l_curve", "The L-curve, and the waves that three points on
 #
 # ## Adding the assumption, by ADMM
 #
-# Now we also ask that $x$ be non-negative and mostly zero (Eq. 7):
+# Now we also ask that $x$ be non-negative and mostly zero. The norm $\lVert x \rVert_1$ is the sum of its entries,
+# and a larger weight $\mu$ drives more of them to zero (Eq. 7):
 #
 # $$\min_{x \ge 0}\ \tfrac12\lVert Ax - T\rVert^2 + \mu\lVert x\rVert_1.$$
 #
-# The **alternating direction method of multipliers** (ADMM) solves this with two copies of the answer. The copy $x$
-# fits the data, by a Tikhonov step. The copy $z$ obeys the assumption, by a threshold $\tau = \mu/\lambda^2$. Their
-# running difference $u$ pulls them together:
+# The **alternating direction method of multipliers** ([ADMM](../docs/glossary.md#admm)) solves this with two copies
+# of the answer. The copy $x$ fits the data, by a Tikhonov step. The copy $z$ obeys the assumption, by a threshold
+# $\tau = \mu/\lambda^2$. Their running difference $u$ pulls them together:
 #
 # $$x \leftarrow (A^\top A + \lambda^2 I)^{-1}\big(A^\top T + \lambda^2 (z - u)\big), \quad z
 #   \leftarrow \max(x + u - \tau, 0), \quad u \leftarrow u + x - z.$$
@@ -290,14 +298,14 @@ caption = f"The true virtual wave, and three estimates of it from the record at 
 run.figure(plotting.sections(shown, **WAVE), "b_virtual_waves", caption)
 
 # %% [markdown]
-# The hyperbolas are back, and non-negativity makes them crisper than damping alone does. But none is as sharp as the
-# truth, and the blur grows with depth.
+# The tops of the hyperbolas are back, though their deep flanks are lost, and non-negativity makes them crisper than
+# damping alone does. But none is as sharp as the truth, and the blur grows with depth.
 #
 # ## Fig. 3a: which assumption is better?
 #
 # The experiment films each test section at ten noise levels, estimates its wave, and takes the **mean squared error**
-# (MSE) against the true wave. It is slow with curvelets, so it goes to the store as a `Job`, which loads the result
-# if the function and its settings are unchanged.
+# ([MSE](../docs/glossary.md#mse)) against the true wave. It is slow with curvelets, so it goes to the store as a
+# `Job`, which loads the result if the function and its settings are unchanged.
 
 
 # %%
@@ -323,7 +331,7 @@ figure, axes = plt.subplots()
 plotting.error_curves(axes, errors)
 caption = f"The wave's error over {sections} test sections. The dashed line is the error of answering zero everywhere."
 run.figure(figure, "b_fig3a_virtual_wave_error", caption)
-run.table(errors.round(1).T, "b_fig3a_virtual_wave_error")
+run.table(errors.round(1).T.rename_axis(columns="MSE × 1000 at dB"), "b_fig3a_virtual_wave_error")
 
 # %% [markdown]
 # Non-negativity is the tighter assumption, as the paper says. Only in the heaviest noise do curvelets win, and there
@@ -350,8 +358,8 @@ run.finish()
 # - The curvelets are the uniform discrete transform of the `curvelets` package, not the paper's fast discrete one.
 # - The squares have sides of 3 to 13 pixels, as the paper's pictures show. Its text says 2 to 6.
 #
-# **Try this.** Set `snr_db = 0`, and then `70`. Watch the L-curve's corner move, and the deepest hyperbola sharpen.
-# The noise falls 3,000 times, and yet the wave gets only a few times sharper. The plot of the singular values shows
-# why.
+# **Try this.** Set `snr_db = 0`, and then `snr_db = 70`. Watch the L-curve's corner move, and the deepest hyperbola
+# sharpen. The noise falls 3,000 times, and yet the wave gets only a few times sharper. The plot of the singular
+# values shows why.
 #
 # **Next,** [notebook 08](08_model_based_reconstruction.ipynb) turns the wave into a picture of the sources.

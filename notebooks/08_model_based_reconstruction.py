@@ -14,18 +14,20 @@
 #
 # *Paper B, §II B, Figs. 3b–4.*
 #
-# Notebook 07 turned a temperature record into a virtual wave, in which each source draws a hyperbola. What is left is
-# an ultrasound problem: collapse each hyperbola to the point that drew it. That is called **migration**. The paper
-# tries four classical methods, and keeps the best as the baseline for its networks.
+# Notebook 07 turned a temperature record into a [virtual wave](../docs/glossary.md#virtual-wave), in which each
+# source draws a hyperbola. What is left is an ultrasound problem: collapse each hyperbola to the point that drew it.
+# That is called **[migration](../docs/glossary.md#migration)**. The paper tries four classical methods, and keeps the
+# best as the baseline for its networks.
 #
-# **All four find the sources' tops and smear the rest.** In heavy noise their pictures are further from the truth
-# than a blank one. All data here are simulated.
+# **All four find the sources' tops and smear the rest.** In heavy noise the three that we sweep are further from the
+# truth than a blank picture, and plain T-SAFT is so at every noise level. All data here are simulated.
 
 # %% tags=["parameters"]
 profile = "laptop"
 recompute = False
 out = "output"
 snr_db = 50.0
+exact_wave = False  # gives Fig. 4 the true virtual wave, and not the one computed from the record
 
 # %%
 from itertools import product
@@ -120,13 +122,15 @@ figure = plotting.sections(shown, down="depth or t′", unit="share of the peak"
 run.figure(figure, "b_point_sources", "Three small sources, their exact wave, and what the two migrations make of it.")
 
 # %% [markdown]
-# Stolt's migration collapses each hyperbola to its apex. T-SAFT, with its narrow aperture, does so only in part. The
-# deepest source is the weakest, because the record ends before most of its hyperbola does.
+# Stolt's migration collapses each hyperbola to its apex. T-SAFT does so only in part, since its **aperture**, the
+# width over which it sums, is only 16 pixels here. From now on the aperture is a share of the section's depth, so
+# 0.625 means 40 pixels. The deepest source is the weakest, because the record ends before most of its hyperbola does.
 #
 # ## From migration to inversion
 #
-# Let $M$ be the map that draws each source's hyperbola. T-SAFT is only its transpose $M^\top$, and not its inverse.
-# To invert it, the paper looks for the $u$ that best explains the wave (Eq. 6):
+# Let $M$ be the map that draws each source's hyperbola. T-SAFT adds up along the same curves, which makes it the
+# transpose $M^\top$. That gathers a source but also parts of its neighbours, so it is no inverse. To invert it, the
+# paper looks for the $u$ that best explains the wave (Eq. 6):
 #
 # $$\min_{u \ge 0}\ \lVert Mu - v\rVert^2.$$
 #
@@ -193,11 +197,12 @@ def group_sparse_tsaft(v, side, misfit):
 # ## Fig. 4: the three kinds of T-SAFT
 #
 # From here on the wave is the one that notebook 07 estimates from a noisy record. To score a picture we clip it at
-# zero, divide it by its peak, and take its mean squared error (MSE) against the ground truth, which is 1 in a source
-# and 0 elsewhere.
+# zero, divide it by its peak, and take its mean squared error ([MSE](../docs/glossary.md#mse)) against the
+# [ground truth](../docs/glossary.md#ground-truth), which is 1 in a source and 0 elsewhere.
 #
 # The paper tuned the group-sparse method by hand on its one example. To be fair, we give each of the three twelve
-# settings to choose from. They choose on validation sections and are scored on test sections.
+# settings to choose from. They choose on [validation](../docs/glossary.md#validation-and-test-sets)
+# [sections](../docs/glossary.md#section) and are scored on test sections.
 
 
 # %%
@@ -249,6 +254,8 @@ run.table(pd.DataFrame(table), "b_fig4_inversions")
 simulator = Sections()
 sources = simulator.masks("test", 1, first=3)
 wave = virtual_waves(add_noise(simulator.film(sources), snr_db, seed=0), simulator.fourier, 64)
+if exact_wave:
+    wave = slab.virtual_wave(sources, 64)
 pictures = {method: second_stage(method, wave, settings)[0] for method, settings in chosen.items()}
 pictures["fkmig"] = migration.unit_range(migration.fk_migration(wave))[0]
 
@@ -259,8 +266,9 @@ run.figure(figure, "b_fig4_inversions", f"One test section at {snr_db:g} dB. The
 
 # %% [markdown]
 # Both inversions clear away most of the arcs that plain T-SAFT leaves. The paper likes the group-sparse picture best,
-# but once all are tuned its mean error in the table is level with reg_tsaft's, and on this section it is a little
-# worse. All four show mostly the tops of the sources, since no second stage can restore what the first has lost.
+# but once all are tuned its lead over reg_tsaft is small. It shows only when the two are compared section by section,
+# and on this section it is a little worse. All four show mostly the tops of the sources, since no second stage can
+# restore what the first has lost.
 #
 # ## Fig. 3b: at every noise level
 #
@@ -277,7 +285,9 @@ figure, axes = plt.subplots()
 plotting.error_curves(axes, errors)
 caption = f"The error over {run.profile.test_sections:,} test sections. The dashed line is that of a blank picture."
 run.figure(figure, "b_fig3b_migration_error", caption)
-run.table(errors.T.assign(mean=errors.mean()).round(1), "b_fig3b_migration_error")
+run.table(
+    errors.T.assign(mean=errors.mean()).round(1).rename_axis(columns="MSE × 1000 at dB"), "b_fig3b_migration_error"
+)
 say(f"""fkmig beats a blank picture at {(errors.fkmig < errors["all zero"]).sum()} of the ten SNRs. At the lowest ones a
     smeared picture is worse than none.""")
 
@@ -292,7 +302,8 @@ say(f"""fkmig beats a blank picture at {(errors.fkmig < errors["all zero"]).sum(
 #
 # The paper does not say how it scales a picture before scoring it, and that matters. Dividing by each picture's own
 # peak turns a faint smear into a bright one. The alternative is one **gain** for all pictures. A gain of 1 leaves
-# Stolt's result in the unit of $T_0$.
+# Stolt's result in the unit of $T_0$. That suits the score only because our sources have $T_0 = 1$, and in an
+# experiment $T_0$ is unknown.
 
 
 # %%
@@ -327,10 +338,10 @@ say(f"""With each picture's own peak we are up to {own_peak:.0%} off the publish
 
 # %% [markdown]
 # So the scaling is the likeliest cause: the published curve has the shape of pictures that are too faint, at every
-# noise level. It does not explain everything. At −20 dB the published error is above that of our blank picture, which
-# faint pictures could hardly reach unless the authors' sections hold more source. We also fitted the gain, and their
-# sections and record length are not public. We cannot show that our test set is theirs. **So these notebooks compare
-# methods only with each other, on our own sections.**
+# noise level. It does not explain everything. A very faint picture scores like a blank one. Yet at −20 dB the
+# published error is above that of our blank picture, so the authors' sources may cover more pixels than ours. We also
+# fitted the gain, and their sections and record length are not public. We cannot show that our test set is theirs.
+# **So these notebooks compare methods only with each other, on our own sections.**
 #
 # A gain of 1 would be best of all, but it needs the sources' strength, which no experiment tells us. We keep the
 # peak.
@@ -360,7 +371,7 @@ run.finish()
 #   SNRs.
 # - The library's f-k migration evaluates the spectrum exactly, where Stolt's and the one above interpolate it.
 #
-# **Try this.** In Fig. 4, set `wave = slab.virtual_wave(sources, 64)`, which is the exact one. fkmig's error falls by
-# nearly half. That much of it belongs to the first stage.
+# **Try this.** Set `exact_wave = True`, and look at the titles in Fig. 4. fkmig's error falls by nearly half. That
+# much of it belongs to the first stage.
 #
 # **Next,** [notebook 09](09_hybrid_vs_end_to_end.ipynb) replaces migration by a neural network.

@@ -14,10 +14,10 @@
 #
 # *Paper B, §III–IV, Figs. 5–10, Table I.*
 #
-# Notebooks 07 and 08 found heat sources in two stages: from the temperature to a virtual wave, and from the wave to a
-# picture. A neural network can replace the second stage, which the paper calls **hybrid**. Or it can replace both,
-# which is **end-to-end** (e2e). The paper trains a compact (`cmp`) and a large (`lrg`) network each way, and finds
-# that the physics is worth keeping.
+# Notebooks 07 and 08 found heat sources in two stages: from the temperature to a
+# [virtual wave](../docs/glossary.md#virtual-wave), and from the wave to a picture. A neural network can replace the
+# second stage, which the paper calls **hybrid**. Or it can replace both, which is **end-to-end** (e2e). The paper
+# trains a compact (`cmp`) and a large (`lrg`) network each way, and finds that the physics is worth keeping.
 #
 # **The virtual wave helps a network that is small or short of data, and it helps on very quiet records.** But with
 # equal training our two large networks are level on average, and at moderate noise end-to-end is the better one. All
@@ -99,9 +99,10 @@ figure = plotting.sections(inputs, down="row", unit="grey level", limits=(0, 255
 run.figure(figure, "b_network_inputs", "The two inputs for the section of notebook 07, at 30 dB.")
 
 # %% [markdown]
-# Each specimen is filmed at ten signal-to-noise ratios (SNRs), from −20 to 70 dB, and so gives ten **samples**.
-# Specimens are split into training, validation and test sets first, so that none is in two of them. `shrink` gives
-# the same physics on a coarser grid, where training is quick.
+# A **specimen** is one simulated section. Each is filmed at ten signal-to-noise ratios (SNRs), from −20 to 70 dB, and
+# so gives ten **samples**. Specimens are split into training,
+# [validation](../docs/glossary.md#validation-and-test-sets) and test sets first, so that none is in two of them.
+# `shrink` gives the same physics on a coarser grid, where training is quick.
 
 
 # %%
@@ -120,10 +121,10 @@ def examples(kind, split, specimens, shrink=1, rounded=True, first=0):
 # %% [markdown]
 # ## The U-Net
 #
-# A **U-Net** turns a picture into another of the same size. On the way down, each level applies two 3×3 convolutions
-# and then halves the picture, so that the next level sees twice as far. It needs that reach, since a hyperbola is
-# wide. On the way up, each level doubles the picture again and is handed the matching level's features from the way
-# down. These **skip connections** bring back the fine detail.
+# A **[U-Net](../docs/glossary.md#u-net)** turns a picture into another of the same size. On the way down, each level
+# applies two 3×3 convolutions and then halves the picture, so that the next level sees twice as far. It needs that
+# reach, since a hyperbola is wide. On the way up, each level doubles the picture again and is handed the matching
+# level's features from the way down. These **skip connections** bring back the fine detail.
 
 
 # %%
@@ -215,7 +216,7 @@ for name, curve in curves.items():
 axes.set(xlabel="step", ylabel="validation loss × 1000")
 plotting.legend_beside(axes)
 trivial = constant_loss(Sections(4).masks("validation", 30))
-caption = f"Two compact networks that differ only in their input. A constant answer would score {trivial:.0f}."
+caption = f"Two compact networks that differ only in their input. A uniform grey would score {trivial:.0f} here."
 run.figure(figure, "b_live_training", caption)
 
 # %% [markdown]
@@ -225,8 +226,9 @@ run.figure(figure, "b_live_training", caption)
 # ## The full-size networks
 #
 # The same loop, on the full grid, trains the four networks that thermolib ships. It adds the paper's left–right
-# flips. A `Recipe` holds the number of specimens, the number of **epochs** (passes over them) and the optimiser's
-# settings, and the library's `optimise` takes the steps, so that a run that is stopped can be resumed.
+# flips. A `Recipe` holds the number of specimens, the number of **[epochs](../docs/glossary.md#epoch)** (passes over
+# them) and the optimiser's settings, and the library's `optimise` takes the steps, so that a run that is stopped can
+# be resumed.
 
 
 # %%
@@ -294,8 +296,10 @@ run.table(pd.DataFrame(facts), "b_networks")
 #
 # ## Fig. 9: error against noise
 #
-# The score is the mean squared error (MSE) between a method's picture and the ground truth, on test sections that
-# played no part in any training or tuning. The baseline is fkmig, the f-k migration of notebook 08.
+# The score is the mean squared error ([MSE](../docs/glossary.md#mse)) between a method's picture and the
+# [ground truth](../docs/glossary.md#ground-truth), on test [sections](../docs/glossary.md#section) that played no
+# part in any training or tuning. The baseline is fkmig, the f-k [migration](../docs/glossary.md#migration) of
+# notebook 08.
 
 # %%
 scores = score_methods(run.store, {"fkmig": None, **weights}, run.profile.test_sections)
@@ -318,11 +322,11 @@ by_section = 1000 * mse_by_section(scores)
 section_means = by_section.groupby("section").mean()
 table = errors.round(1).T.assign(mean=errors.mean().round(2))
 table = table.assign(**{"standard error": section_means.sem().round(2), "reported mean": published.mean().round(2)})
-run.table(table, "b_fig9_mse")
+run.table(table.rename_axis(columns="MSE × 1000 at dB"), "b_fig9_mse")
 
 # %% [markdown]
-# Every network is far better than fkmig. As in the paper, the end-to-end curves go flat above about 30 dB while the
-# hybrids keep improving, and the compact hybrid beats its end-to-end twin.
+# Every network is far better than fkmig. The end-to-end curves go flat above about 40 dB, and the paper's above 30
+# dB, while the hybrids keep improving, and the compact hybrid beats its end-to-end twin.
 #
 # The large pair does not repeat the paper. End-to-end is ahead from 0 to 40 dB, the hybrid is ahead above that, and
 # on average they are level. A likely reason is that the virtual wave is an estimate, whose damping throws away some
@@ -441,7 +445,8 @@ say(f"""From 30 to 70 dB hybrid_lrg's MSE × 1000 now goes from {1000 * at_30:.1
     records it falls by {fall.hybrid_lrg:.0%}.""")
 
 # %% [markdown]
-# The gain is gone, so the rounding alone would be enough to stop end-to-end. We test below whether removing it helps.
+# On such short, rounded records the error no longer falls with the noise. So the input could be what stops
+# end-to-end. We test below whether removing it helps.
 #
 # ## Figs. 6–7: how many samples does each need?
 #
@@ -450,8 +455,9 @@ say(f"""From 30 to 70 dB hybrid_lrg's MSE × 1000 now goes from {1000 * at_30:.1
 # the same on the 16×64 grid, with fewer samples. Every run takes the same number of steps, so only the amount of data
 # differs.
 #
-# Some specimens are much harder than others, which could pass for a gap. So each seed's network is validated on the
-# next seed's training specimens. Over all the seeds, both losses then come from the same specimens.
+# Some specimens are much harder than others, which could pass for a gap. So each [seed](../docs/glossary.md#seed)'s
+# network is validated on the next seed's training specimens. Over all the seeds, both losses then come from the same
+# specimens.
 
 
 # %%
@@ -516,8 +522,8 @@ say(f"The spreads are standard deviations over {len(seeds)} seeds. A constant an
 # curves level off, since there the number of steps is the limit, and so the large networks gain little over the
 # compact ones.
 #
-# The small networks also answer the question about rounding. We train `e2e_cmp` once more, on input that is not
-# rounded.
+# The networks on the coarse grid also answer the question about rounding. We train `e2e_cmp` once more, on input that
+# is not rounded.
 
 # %%
 recipe = run.profile.learning[-1]
@@ -567,13 +573,17 @@ run.table(pd.DataFrame({"GMAC a section": gmac.round(2), "reported": stated}).lo
 # %% [markdown]
 # The networks cost what the paper says. Its 65.5 GMAC for the virtual wave is of the order of a dense solve on the
 # 2,000 frames of its measurement, which is indeed far more than a network. The last row is no disagreement with that.
-# It is a faster way to the same wave, and it removes the paper's main reason to prefer end-to-end.
+# The low-rank ADMM of notebook 07 keeps only the few patterns whose singular values matter. It is a faster way to the
+# same wave, and it removes the paper's main reason to prefer end-to-end.
 #
 # ## Verdict
 #
-# Methods are compared section by section, or seed by seed for the small networks. Our training, which is shorter than
-# the paper's and has another optimiser, could be the cause of a difference in Figs. 6–9, and our guess at the
-# record's length could be in Fig. 10. Those can be inconclusive, but they cannot count against the paper.
+# Where a row has four entries, they are for `e2e_cmp`, `e2e_lrg`, `hybrid_cmp` and `hybrid_lrg`. Where it has two,
+# they are for the two routes or the two sizes, in that same order. "More samples" compares the largest training set
+# with the smallest, and "half of them" the hybrid on half of the samples with end-to-end on all. Methods are compared
+# section by section, or seed by seed on the coarse grid. Our training, which is shorter than the paper's and has
+# another optimiser, could be the cause of a difference in Figs. 6–9, and our guess at the record's length could be in
+# Fig. 10. Those can be inconclusive, but they cannot count against the paper.
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]

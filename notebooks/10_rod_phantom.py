@@ -14,12 +14,14 @@
 #
 # *Paper B, §V–VI, Figs. 11–25.*
 #
-# The paper's one measurement is of a **phantom**, a test piece whose inside is known: two steel rods, cast in epoxy
-# at a tilt of 10° and heated by induction for 2 s. It cuts the recording into 2-D sections, reconstructs each, and
-# stacks the results. Turning the rods, so that the sections cut them at a slant, tests how far 2-D thinking goes.
+# The paper's one measurement is of a **[phantom](../docs/glossary.md#phantom)**, a test piece whose inside is known:
+# two steel rods, cast in epoxy at a tilt of 10° and heated by induction for 2 s. It cuts the recording into 2-D
+# [sections](../docs/glossary.md#section), reconstructs each, and stacks the results. Turning the rods, so that the
+# sections cut them at a slant, tests how far 2-D thinking goes.
 #
-# **They do, roughly, as long as the sections cut the rods nearly square.** At 45° the hybrid network loses them, as
-# the paper finds. The end-to-end one holds up better, though on our simulated twin of the phantom it too breaks up at
+# The rods always dip by 10°. Seen from above, they are also turned by 0°, 10°, 25° or 45°. **The networks find them,
+# roughly, as long as the sections cross them nearly at right angles.** At 45° the hybrid network loses them, as the
+# paper finds. The end-to-end one holds up better, though on our simulated twin of the phantom it too breaks up at
 # that angle.
 
 # %% tags=["parameters"]
@@ -27,6 +29,7 @@ profile = "laptop"
 recompute = False
 out = "output"
 data_file: str | None = None  # the authors' steelRodsInEpoxy.mat, to use in place of the twin
+show_told = False  # draws the volumes of the runs that are told how long the heating lasts
 
 # %%
 from functools import partial
@@ -64,8 +67,8 @@ run.illustration("B Fig. 11", "The phantom and the induction set-up")
 # %% [markdown]
 # ## A simulated twin
 #
-# We use a simulation of that experiment. It is less real, but it has what the measurement lacks: an exact ground
-# truth.
+# We use a simulation of that experiment. It is less real, but it has what the measurement lacks: an exact
+# [ground truth](../docs/glossary.md#ground-truth).
 #
 # A simulation flatters any method that shares its model, so the twin shares none with the methods or their training
 # data. It is solved by finite volumes, on a grid that is not the camera's. Its steel conducts 250 times better than
@@ -84,9 +87,9 @@ frames = phantom.film()
 # %% [markdown]
 # ## Fig. 12: the recording, and its stripes
 #
-# A **section** is one line of pixels over time. Besides 25 mK of white noise it has **crosstalk**: the camera's
-# electronics add one offset to a whole line in each frame, and another to each column. That draws stripes along both
-# of the section's axes.
+# A **section's** record is one line of pixels over time. In this notebook $x$ runs along that line, and $y$ says
+# which line it is. Besides 25 mK of white noise it has **crosstalk**: the camera's electronics add one offset to a
+# whole line in each frame, and another to each column. That draws stripes along both of the section's axes.
 #
 # A stripe is constant in one direction, so it lies on an axis of the section's 2-D spectrum. The paper's filter cuts
 # those two axes out, all but their lowest frequencies, which hold the signal.
@@ -133,10 +136,10 @@ run.illustration("B Fig. 12", "A frame, a section with crosstalk, and its spectr
 #
 # ## Matching the Fourier number
 #
-# The end-to-end network has only ever seen the Fourier number $\mathrm{Fo} = \alpha\,\Delta t/\Delta x^2 = 0.45$. But
-# heat depends on $\mathrm{Fo}\cdot t$ alone, so a slower material is the same film played slowly. We look up, for
-# each of the 256 training frames, the moment in this record that matches it. The virtual wave needs no such step,
-# since Fo is in its kernel.
+# The end-to-end network has only ever seen the [Fourier number](../docs/glossary.md#fourier-number)
+# $\mathrm{Fo} = \alpha\,\Delta t/\Delta x^2 = 0.45$. But heat depends on $\mathrm{Fo}\cdot t$ alone, so a slower
+# material is the same film played slowly. We look up, for each of the 256 training frames, the moment in this record
+# that matches it. The [virtual wave](../docs/glossary.md#virtual-wave) needs no such step, since Fo is in its kernel.
 
 # %%
 moments = np.arange(256) * 0.45 / phantom.fourier
@@ -158,7 +161,9 @@ run.figure(
 # ## Figs. 13–24: the volumes
 #
 # We reconstruct every section with the baseline fkmig and with the two large networks. The paper treats the 2 s of
-# heating as an instant. We run each method that way, and again when it is told how long the heating lasts.
+# heating as an instant. We run each method that way, and again when it is told of the **pulse**, that is, how long
+# the heating lasts. The virtual wave is then computed for a pulse of that length, and the end-to-end network's frames
+# are counted from the pulse's middle.
 
 # %%
 weights = {"fkmig": None} | {name: run.weights(name) for name in ("e2e_lrg", "hybrid_lrg")}
@@ -166,15 +171,15 @@ scores, pictures = compare_on_phantoms(run.store, weights, phantoms)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 truths = {each.turn: each.truth() for each in phantoms if each.seed == 0}
-above = {name: {f"{turn}°": pictures[name, False, turn]["from_above"] for turn in TURNS} for name in weights}
+above = {name: {f"{turn}°": pictures[name, show_told, turn]["from_above"] for turn in TURNS} for name in weights}
 figure = plotting.views(above, [truth.any(axis=0) for truth in truths.values()], phantom.pixel_mm, "y")
-caption = "The highest output below each pixel, seen from above, at four angles. Sections run from left to right."
+caption = "The highest output below each pixel, with the true rods outlined. Each row of pixels is one section."
 run.figure(figure, "b_fig13_24_from_above", caption)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 slices, outlines = {}, []
 for turn, name in product((0, 45), weights):
-    for row, view in zip(slice_rows(phantom), pictures[name, False, turn]["slices"], strict=True):
+    for row, view in zip(slice_rows(phantom), pictures[name, show_told, turn]["slices"], strict=True):
         slices[f"{name} at {turn}°, y = {row * phantom.pixel_mm:.0f} mm"] = view / 255
         outlines.append(truths[turn][:, row])
 figure = plotting.gallery(slices, 3, "output", (0, 1), phantom.pixel_mm, ("x", "z"), outlines)
@@ -183,14 +188,16 @@ run.figure(
 )
 
 # %% [markdown]
-# Square on, the networks draw two separate rods at about the right depth, where fkmig joins them by an arc. As the
-# rods turn, heat reaches each section from its neighbours, which no 2-D method allows for. The networks then draw
-# ghost rods between the real ones, and the hybrid suffers most. Every method also scales each section to its own
-# range, so sections beyond the rods' ends, which hold only heat that has leaked in, grow sources of their own.
+# At 0° the networks draw two separate rods at about the right depth, where fkmig joins them by an arc. As the rods
+# turn, heat reaches each section from its neighbours, which no 2-D method allows for. Both networks then draw ghost
+# rods between the real ones, and at 45° the hybrid also loses the real rods' shallow ends. Every method also scales
+# each section to its own range, so sections beyond the rods' ends, which hold only heat that has leaked in, grow
+# sources of their own.
 #
-# To put numbers on that, we cut each volume at a threshold and take its **intersection over union** (IoU) with the
-# true rods. That is the volume that they share over the volume that either has, and 1 is perfect. We leave out the
-# sections that no rod crosses, which is kind to all three. The paper's threshold is 200 of 255.
+# To put numbers on that, we cut each volume at a threshold and take its **intersection over union**
+# ([IoU](../docs/glossary.md#iou)) with the true rods. That is the volume that they share over the volume that either
+# has, and 1 is perfect. We leave out the sections that no rod crosses, which is kind to all three. The paper's
+# threshold is 0.78, or 200 of 255 grey levels.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 if measured:
@@ -217,13 +224,14 @@ if not measured:
 
 # %% [markdown]
 # No method is near 1, and the errors come mostly from the models and not from the noise. The exception is end-to-end
-# at 0°, whose score depends on the draw. Being told of the pulse helps both networks, and end-to-end enough to put it
-# ahead of the hybrid at every angle. The networks' IoU changes less with the threshold than fkmig's does.
+# at 0°, whose score depends on the draw of the noise, for a reason that we have not found. Bands and ± are standard
+# deviations over the three draws. Being told of the pulse helps both networks, and end-to-end enough to put it ahead
+# of the hybrid at every angle. The networks' IoU changes less with the threshold than fkmig's does.
 #
 # ## Fig. 25: was the noise in the training range?
 #
 # The networks were trained on signal-to-noise ratios (SNRs) from −20 to 70 dB. With the camera's noise $\varepsilon$
-# = 25 mK, a section $\mathbf d$ of $N$ values has this SNR and peak SNR (Eq. 11):
+# = 25 mK, a section $\mathbf d$ of $N$ values has this [SNR](../docs/glossary.md#snr) and peak SNR (Eq. 11):
 #
 # $$\text{SNR} = 10\log_{10}\frac{\lVert\mathbf d\rVert^2}{N\varepsilon^2}, \qquad
 #   \text{PSNR} = 20\log_{10}\frac{\max|\mathbf d|}{\varepsilon}.$$
@@ -250,7 +258,7 @@ run.figure(figure, "b_fig25_snr", "Every section's SNR, which falls as the rods 
 # ## Is end-to-end 400 times faster?
 #
 # The paper takes 2 s for the volume end-to-end, on a graphics card, and 800 s with virtual waves. We time both on one
-# processor, with its dense ADMM and with our low-rank one.
+# processor, with its dense [ADMM](../docs/glossary.md#admm) and with our low-rank one.
 
 
 # %%
@@ -288,8 +296,11 @@ say(f"""With the paper's solver end-to-end is {dense:.0f} times faster, and a gr
 # ## Verdict
 #
 # The paper judges its twelve volumes by eye, and makes a few claims about them. We test each on the runs that are not
-# told of the pulse, at two thresholds: the paper's, and 0.5. It must hold at both, over the noise draws. The twin's
-# rods are our own guess, so a claim that fails here is inconclusive and does not count against the paper.
+# told of the pulse, at two thresholds: the paper's, and 0.5. It must hold at both, over the noise draws, whereas the
+# table quotes only the paper's threshold. So a row can look clear and still be inconclusive. "Length merged" is the
+# share of the rods' length, over all four angles, along which anything above the threshold lies midway between them.
+# A faint arc does not count, and a bright ghost does. The twin's rods are our own guess, so a claim that fails here
+# is inconclusive and does not count against the paper.
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -369,8 +380,8 @@ run.finish()
 #   `data_file` so do we. That file is cut into the authors' own sections, `(:, i, :)`.
 # - There is one trained network of each kind, so the spread over noise draws leaves out the luck of the training.
 #
-# **Try this.** In the first of the two volume figures, change `False` to `True`, to see the runs that are told of the
-# pulse. The networks' rods grow thicker.
+# **Try this.** Set `show_told = True`, and look at the views from above. The networks' rods grow thicker once they
+# are told of the pulse.
 #
 # **Next,** [notebook 11](11_inspect_your_recording.ipynb) turns to your own recordings, and [notebook
-# 13](13_beyond_the_papers.ipynb) solves this phantom in 3-D.
+# 13](13_beyond_the_papers.ipynb) tries our own method on this phantom.

@@ -12,435 +12,97 @@
 # %% [markdown]
 # # 13 · Can we do better than the papers?
 #
-# Two methods of our own, one for each paper. All data here are simulated.
+# We have a method of our own for each paper. Here each is scored side by side with that paper's methods, on
+# simulations.
 #
-# 1. **The defect map**, behind `thermolib inspect`, gives one picture and a list, without the ground truth.
-# 2. **The spectral inverse**, behind `thermolib reconstruct`, inverts the heat equation itself, in 2-D or 3-D.
+# 1. **The detector**, behind `thermolib inspect`, gives one picture and a list without the [ground
+#    truth](../docs/glossary.md#ground-truth). [Notebook 15](15_finding_defects.ipynb) builds it.
+# 2. **The spectral inverse**, behind `thermolib reconstruct`, inverts the heat equation and calibrates itself.
+#    [Notebook 16](16_spectral_inverse.ipynb) builds it.
+#
+# The short answer is that both do better than the papers' methods as we trained them, though steel rods in epoxy
+# remain hard for every method.
 
 # %% tags=["parameters"]
 profile = "laptop"
 recompute = False
 out = "output"
-material = "CFRP"  # for the first worked example
-snr_db = 40.0  # for the second
+material = "CFRP"  # whose pictures are shown
 
 # %%
-from functools import lru_cache
-from itertools import cycle
-from typing import NamedTuple
-
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import seaborn as sns
 import torch
-from scipy import ndimage, stats
-from torch.nn import functional
+from scipy import stats
 
 import thermolib
-from thermolib import metrics, plotting, slab
-from thermolib.benchmark.detection import WIDE, detections
-from thermolib.benchmark.paper_a import images_of, prepared, tuned, with_seed
+from thermolib import metrics, plotting
+from thermolib.benchmark.location import on_blocks, on_phantom, rivals
+from thermolib.benchmark.paper_a import compare, prepared, tuned
 from thermolib.benchmark.paper_b import PHYSICS, mse_by_section, mse_by_snr, score_methods
 from thermolib.benchmark.phantom import compare_on_phantoms
-from thermolib.inspection import defect_map, findings
-from thermolib.nn.training import count_weights, device, exact_arithmetic, optimise, seeded, trained, with_weights
-from thermolib.plotting import COLOURS, mean_and_spread, say
-from thermolib.reconstruct.heat_operator import HeatOperator, Measurement
+from thermolib.inspection.defect_map import DefectMap
+from thermolib.plotting import mean_and_spread, say
 from thermolib.reconstruct.methods import METHODS, apply_method
 from thermolib.reconstruct.networks import NETWORKS
 from thermolib.reconstruct.physics import Physics
-from thermolib.reconstruct.prior import DEEPEST, STAGES, Prior
-from thermolib.reconstruct.spectral import measurements, trust
 from thermolib.simulation import sources
 from thermolib.simulation.conduction import Plate, front_face
-from thermolib.simulation.panels import DESIGNS, SIDE_MM, Panel
+from thermolib.simulation.panels import DESIGNS
 from thermolib.simulation.phantom import Phantom
-from thermolib.simulation.sections import CENTRES, SIDES, SNRS_DB, Sections, add_noise
+from thermolib.simulation.sections import Sections, add_noise
 from thermolib.store import Job
 
 run = thermolib.start("13_beyond_the_papers", profile, recompute, out)
-cooling, labels, _ = prepared(run.profile.panels(material)[0])
 
 # %% [markdown]
-# ## Part 1: the defect map
+# ## The detector beside paper A's methods
 #
-# Paper A leaves you with 32 images and scores the one that suits the ground truth best. An inspector has no ground
-# truth. And every one of its methods treats each pixel alone, although a defect is a *patch* that differs from its
-# *neighbours*. The map is built on that idea, in four steps.
-#
-# 1. **Take logarithms.** Average the record into ten time bands, $\mathbf f = \ln \Delta T$. Lamp and emissivity
-#    become offsets.
-# 2. **Remove the background** $\mathbf b$: a stiff spline, plus an offset for each row, each column and each ring
-#    inside the part's edge. It is fitted to the sound pixels only, and which those are is re-estimated a few times.
-# 3. **Measure how odd each pixel is.** Smooth the rest $\mathbf r = \mathbf f - \mathbf b$ at three scales. With $C$
-#    its covariance over the sound pixels, the Mahalanobis distance $d = \sqrt{\mathbf r^\top C^{-1} \mathbf r}$
-#    discounts whatever sound material does anyway, such as the weave.
-# 4. **Sharpen.** Heat draws a halo round each defect. Dim every pixel that is below half of its own peak, and
-#    compress the scale.
+# All methods see the same cooling curves, of panels under an uneven lamp. Paper A's methods make 32 images each, and
+# we pick the best one by looking at the ground truth. The detector makes one, its defect map. The score is the
+# [AUC](../docs/glossary.md#auc), averaged over the defects.
 
 # %%
-bands = defect_map.bands(cooling)
-anomalies = defect_map.anomalies_of(cooling)
-peaks = defect_map.sharpen(anomalies)
-steps = {
-    "1. ln ΔT, fifth band": bands[4],
-    "2. less its background": anomalies.residual[4],
-    "3. distance (sd)": anomalies.distances.max(axis=0),
-    "4. the defect map": peaks.defect_map,
-}
-run.figure(plotting.gallery(steps, pixel_mm=SIDE_MM / len(labels)), "defect_map_steps")
-listed = [finding for finding in findings.list_findings(cooling, anomalies, peaks) if not finding.dismissed]
-say(
-    f"Peaks above {findings.threshold(anomalies):.0f} standard deviations are listed: "
-    f"here {len(listed)}, for {labels.max()} defects."
-)
+ours = {"Defect map": DefectMap(run.weights("detector"))}
+compared = [compare(run.store, tuned(run, kind) | ours, {kind: run.profile.panels(kind)}) for kind in DESIGNS]
 
-# %% [markdown]
-# ### Beside Tables 2–4, and who gets the credit
-#
-# Steps 2 to 4 work on any stack of images. So we apply them to the 32 images of each of paper A's methods too. The
-# first two columns are picked with the ground truth, and the last two are not. "Smoothed" gives the best image
-# whichever of the map's three scales suits it best.
-
-
-# %%
-def spatial_gain(method, panel):
-    """Mean SNR and AUC of a method's best image, and of what each spatial step makes of its images.
-
-    The smoothing is whichever of the map's scales suits that image best. The map has only the last two steps.
-    """
-    cooling, labels, _ = prepared(panel)
-    steps = {}
-    if isinstance(method, defect_map.DefectMap):
-        anomalies = defect_map.anomalies_of(cooling)
-    else:
-        images = images_of(method, cooling)
-        best = steps["best image"] = metrics.upright(images[metrics.pick_with_truth(images, labels)], labels)
-        smoothed = (ndimage.gaussian_filter(best, scale) for scale in defect_map.SCALES)
-        steps["smoothed"] = max(smoothed, key=lambda image: metrics.auc(image, labels))
-        anomalies = defect_map.find_anomalies(images / np.maximum(images.std(axis=(1, 2), keepdims=True), 1e-20))
-    steps |= {"distance": anomalies.distances.max(axis=0), "sharpened": defect_map.sharpen(anomalies).defect_map}
-    snr_db = metrics.score(np.stack(list(steps.values())), labels).snr_db.mean(axis=1)
-    return {
-        "snr_db": dict(zip(steps, snr_db.tolist(), strict=True)),
-        "auc": {name: metrics.auc(image, labels) for name, image in steps.items()},
-    }
-
-
-# %%
-methods = {kind: tuned(run, kind) | {"Defect map": defect_map.DefectMap()} for kind in DESIGNS}
-names = [name for name in methods["CFRP"] if "literal" not in name]
-cases = [(name, panel) for kind in DESIGNS for panel in run.profile.panels(kind) for name in names]
-jobs = (
-    Job(spatial_gain, method=with_seed(methods[panel.material][name], panel.seed), panel=panel) for name, panel in cases
-)
-gains = pd.DataFrame(
-    {
-        "material": panel.material,
-        "seed": panel.seed,
-        "method": name,
-        "step": step,
-        "snr_db": decibels,
-        "auc": result["auc"][step],
-    }
-    for (name, panel), result in zip(cases, run.store.map(jobs), strict=True)
-    for step, decibels in result["snr_db"].items()
-)
-STEPS = ["best image", "smoothed", "distance", "sharpened"]
-by_case = gains.groupby(["material", "method", "step"], sort=False)
-table = {"SNR (dB)": by_case.snr_db.agg(mean_and_spread), "AUC": by_case.auc.mean().map("{:.3f}".format)}
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+seeds = pd.concat(scores for scores, _ in compared).groupby(["method", "group", "seed"], sort=False).auc.mean()
+by_material = seeds.groupby(["method", "group"], sort=False)
 run.table(
-    pd.concat({key: values.unstack(sort=False)[STEPS] for key, values in table.items()}, axis=1), "defect_map_scores"
+    by_material.agg(mean_and_spread, digits=3).unstack(sort=False).rename_axis(columns="AUC"), "defect_map_scores"
 )
 
-# %%
-figure, row = plt.subplots(1, 3, sharey=True, figsize=(plotting.WIDTH, 3.8))
-for axes, (kind, rows) in zip(row, gains.groupby("material"), strict=True):
-    style = {"errorbar": "sd", "markersize": 3, "linewidth": 1.3, "legend": axes is row[-1]}
-    sns.pointplot(rows, x="step", y="auc", hue="method", palette=plotting.palette(names), ax=axes, **style)
-    axes.set(title=kind, xlabel="", ylabel="AUC")
-    axes.tick_params("x", labelrotation=20)
-plotting.legend_beside(row[-1])
-run.figure(figure, "defect_map_scores", "The AUC of all the defects together, after each spatial step.")
-
-auc = by_case.auc.mean()
-ours = auc.xs(("Defect map", "sharpened"), level=("method", "step"))
-rivals = auc.drop("Defect map", level="method").groupby(["step", "material"]).max()
-say(f"""The map's AUC is at least {ours.min():.3f}. The best smoothed image of any method has
-    {rivals["smoothed"].min():.3f} to {rivals["smoothed"].max():.3f}, and with steps 2 to 4 the best method has
-    {rivals["sharpened"].min():.3f} to {rivals["sharpened"].max():.3f}.""")
-
-# %% [markdown]
-# **We claim no lead in SNR.** Step 4 adds some 20 dB, but it does so by flattening the background, just as cubing an
-# image does (notebook 03). It finds no new defect. The AUC is the score to read, and by that the gain is due to the
-# spatial steps and not to the features. So the map is built on plain time bands, which need no training and allow the
-# holder and surface-mark tests. This AUC takes one image the same way up for all the defects. It is lower than notebook
-# 03's for an image that shows some defects bright and others dark.
-#
-# ### What is found, and what is invented
-#
-# The fairer test is the list. A defect counts as found if a finding's position is within two pixels of it.
-
-# %%
-panels = [panel for kind in DESIGNS for panel in run.profile.panels(kind)]
-defects, false_alarms = detections(run.store, panels)
-defects["width"] = pd.cut(defects.width_mm, [0, 4.5, 7.5, 20], labels=["2–4.5 mm", "4.5–7.5 mm", "over 7.5 mm"])
-rates = defects.groupby(["material", "depth_mm", "width"], observed=True).found.agg(
-    lambda found: f"{found.sum()} of {len(found)}"
-)
-run.table(rates.unstack(), "defect_map_detection")
-
-kinds = list(DESIGNS)
-sound = [Panel(kinds[n % 3], 1000 + n, run.profile.pixels, sound=True) for n in range(run.profile.sound_panels)]
-_, on_sound = detections(run.store, sound)
-say(f"""It finds {defects.found.sum()} of {len(defects)} defects, with {sum(false_alarms)} false alarms on those
-    {len(panels)} panels and {sum(on_sound)} on {len(sound)} sound ones.""")
-listed = f"{defects.found.sum()} of {len(defects)} listed, with {sum(false_alarms) + sum(on_sound)} false alarms"
-summary = {("defect map", "defects on our panels"): listed}
-
-# %% [markdown]
-# ### Size and depth
-#
-# After a flash, heat that reaches depth $L$ and returns raises the contrast as $e^{-L^2/\alpha t}$. Fitting that to
-# the rising part of a finding's curve gives $L$, if the diffusivity $\alpha$ is known. Here all three materials are
-# flashed.
-
-# %%
-flashed, _ = detections(run.store, run.profile.flash_panels)
-flashed = flashed[flashed.found].assign(shape=lambda rows: np.where(rows.wide, f"width ≥ {WIDE} × depth", "narrower"))
-figure, (left, right) = plt.subplots(1, 2, figsize=(plotting.WIDTH, 3.8))
-for axes, x, y, name in ((left, "width_mm", "read_width_mm", "width"), (right, "depth_mm", "read_mm", "depth")):
-    sns.scatterplot(flashed, x=x, y=y, hue="material", style="shape", palette="Dark2", ax=axes, legend=axes is right)
-    axes.axline((0, 0), slope=1, color="0.6", lw=0.8)
-    axes.set(xlabel=f"true {name} (mm)", ylabel=f"{name} as read (mm)")
-sns.move_legend(right, "center left", bbox_to_anchor=(1, 0.5))
-run.figure(figure, "defect_size_and_depth")
-
-errors = flashed.groupby(["shape", "material"]).error.agg(defects="count", median="median", worst="max")
-run.table(errors.assign(**errors[["median", "worst"]].map("{:.0%}".format)), "defect_depth_error")
-say(f"""For defects at least twice as wide as deep the median depth error is
-    {flashed[flashed.wide].error.median():.0%}. Narrow, deep ones read too shallow, because heat goes round them and
-    the contrast peaks early. A square's width reads as that of a disc of its area, 13% more.""")
-
-# %% [markdown]
-# ## Part 2: the spectral inverse
-#
-# Paper B goes from heat to a wave and from the wave to the sources, and loses something at each step. But the heat
-# equation is linear, and the same at every lateral position. So a cosine transform along the surface splits it into
-# one small problem for each lateral wavenumber $\mathbf k$. With $\phi_m$ the cosines in depth,
-#
-# $$\hat T(\mathbf k, t) = \sum_z A_\mathbf{k}(t, z)\, \hat T_0(\mathbf k, z), \qquad
-#   A_\mathbf{k}(t, z) = \sum_m \phi_m(0)\, \phi_m(z)\, e^{-\mathrm{Fo}\,(|\mathbf k|^2 + k_m^2)\, t}.$$
-#
-# A pulse averages the exponential over its duration. Nothing here says whether $\mathbf k$ has one component or two,
-# so **3-D is the same problem as 2-D**. Here are a few of those matrices by hand, and their singular values $s$.
-
-# %%
-simulator = Sections()
-fourier, depth, frames, width = simulator.fourier, simulator.depth, 256, 256
-operator = HeatOperator(fourier, frames, (depth, width))
-phi, t = slab.cosines(depth, torch.zeros(1).double()).numpy(), np.arange(frames)[:, None]
-
-figure, axes = plt.subplots(figsize=(plotting.WIDTH, 3.2))
-for mode, colour in zip((0, 16, 32, 64, 128), sns.color_palette("crest", 5), strict=True):
-    decay = np.exp(-fourier * ((np.pi * mode / width) ** 2 + slab.wavenumbers_squared(depth)) * t)
-    s = np.linalg.svd((decay * phi[:, 0]) @ phi, compute_uv=False)[:16]
-    assert np.allclose(operator.values[mode].flip(0)[:5], s[:5], rtol=1e-3)  # the library's are the same
-    axes.semilogy(range(1, 17), s, "o-", color=colour, ms=3, label=f"{2 * width // mode} px" if mode else "uniform")
-axes.set(xlabel="index", ylabel="singular value s", ylim=(1e-7, 10))
-axes.legend(title="lateral wavelength", loc="center left", bbox_to_anchor=(1, 0.5))
-run.figure(figure, "spectral_singular_values")
-
-# %% [markdown]
-# A record of 256 frames holds only a handful of numbers for each wavenumber, and every 20 dB of noise takes up to
-# three of them. Projecting it on the left singular vectors, $d = U^\top \hat T / \sigma$, keeps all of those and
-# leaves the noise white. What lies outside their span is pure noise, which is how we learn $\sigma$.
-#
-# ### The data step, and a prior
-#
-# Given a guess $x$ that we believe to within $\tau$ in each voxel, the best compromise with the data is exact and
-# costs two small products (with $s$ in units of $\sigma$):
-#
-# $$x' = x + V\, \frac{s}{s^2 + \tau^{-2}}\, \big(d - s\, V^\top x\big).$$
-#
-# `spectral_untrained` alternates that step with "sources are not negative", by ADMM. `spectral` starts from there and
-# alternates it four times with a small U-Net, which sees the current guess and the correction that the data ask for.
-# The network never sees the record, and all its inputs are relative to the guess's own peak. So one set of weights
-# serves any unit, Fourier number, record length and pulse. In 3-D it looks at the sections along both axes.
-
-# %% [markdown]
-# ### Training the prior
-#
-# Every step draws new sources, so the network never sees one twice. Half of the steps have the benchmark's slab and
-# its squares. The others have a slab, a record length and a pulse of their own, and sources of many shapes.
-
-# %%
-GEOMETRIES = 400
-# Shares of the run
-GROWTH = (0.3, 0.6)  # where the third and the fourth stage join
-FOCUS_FROM = 0.625  # the noisy squares, which are learned last, come more often
-FOLDED_UNTIL = 0.75
-
-
-class Geometry(NamedTuple):
-    fourier: float
-    frames: int
-    size: tuple[int, ...]
-    pulse_frames: int = 0
-    pixel_offsets: bool = False
-
-
-BENCHMARK = Geometry(0.45, 256, (64, 256))
-
-
-def random_geometry(number, dimensions):
-    """A slab 24 to 96 px thick, filmed until heat has spread over a tenth to two thirds of that."""
-    rng = np.random.default_rng([number, dimensions])
-    depth = int(rng.integers(24, DEEPEST + 1 if dimensions == 2 else 53))
-    frames = int(np.exp(rng.uniform(np.log(48), np.log(640))))
-    spread = depth * np.exp(rng.uniform(np.log(0.1), np.log(0.66)))
-    pulse = int(rng.uniform(1, frames / 3)) if rng.random() < 0.5 else 0
-    lateral = (8 * int(rng.integers(8, 25)),) if dimensions == 2 else (40, 40)
-    return Geometry(spread**2 / frames, frames, (depth, *lateral), pulse, bool(rng.random() < 0.3))
-
-
-@lru_cache(maxsize=2 * GEOMETRIES)
-def operator_of(geometry):
-    return HeatOperator(*geometry, device=device())
-
-
-def squares(rng, width):
-    """A benchmark mask, folded to `width`: the same squares with less empty slab to compute."""
-    mask = Sections().mask("training", int(rng.integers(2**31)))
-    return mask.reshape(len(mask), -1, width).max(axis=1).astype(np.float32)
-
-
-# %% [markdown]
-# A batch is filmed, given noise of a random level, and projected as a real record would be.
-
-
-# %%
-class Batch(NamedTuple):
-    measurement: Measurement
-    share: torch.Tensor  # of each voxel that is source, (n, depth, *lateral)
-    field: torch.Tensor  # the sources' strength, likewise
-    snr_db: torch.Tensor  # (n,)
-
-
-def training_batch(seed, step, batch, progress):
-    """As many voxels as `batch` benchmark sections have.
-
-    Of every six steps, three have the benchmark's geometry, two another 2-D one and one a 3-D one.
-    Once `progress` reaches `FOCUS_FROM`, four have the benchmark's.
-    """
-    rng = np.random.default_rng([seed, step])
-    dimensions = 3 if step % 6 == 5 else 2
-    focused = progress >= FOCUS_FROM
-    on_benchmark = step % 2 == 0 or (focused and step % 6 == 3)
-    geometry = BENCHMARK if on_benchmark else random_geometry(int(rng.integers(GEOMETRIES // dimensions)), dimensions)
-    if on_benchmark and progress < FOLDED_UNTIL:
-        geometry = geometry._replace(size=(64, 128))
-    fourier, frames, size, pulse, _ = geometry
-    count = max(1, round(batch * np.prod(BENCHMARK.size) / np.prod(size)))
-    fine = 1 if on_benchmark else int(rng.integers(1, 3))
-    drawn = [
-        squares(rng, size[1])
-        if on_benchmark and rng.random() < 0.92
-        else sources.draw(sources.random_shapes(rng, size), size, fine)
-        for _ in range(count)
-    ]
-    field = torch.tensor(np.stack(drawn), device=device())
-    # Now and then the model is a little off, as it is in a laboratory. A wrong diffusivity also stretches
-    # the depths, but no method can know that, so only its lateral part is drawn.
-    off = not on_benchmark and rng.random() < 0.3
-    clean = sources.film(field, fine, fourier, frames, pulse, float(np.exp(off * rng.normal(0, 0.07))))
-    along = [1] * (dimensions - 1)
-    loss = np.exp(-off * rng.uniform(0, 0.15) * np.sqrt(np.arange(frames) / frames))
-    clean *= clean.new_tensor(loss).view(-1, *along)
-    levels = rng.uniform(-25, 75 if dimensions == 2 else 55, count)
-    if focused and on_benchmark:
-        levels = np.where(rng.random(count) < 0.6, rng.uniform(-20, 35, count), levels)
-    snr_db = clean.new_tensor(levels).view(-1, 1, *along)
-    empty = (clean.flatten(1).abs().amax(dim=1) == 0).view_as(snr_db)
-    records = add_noise(clean + empty, snr_db.where(~empty, 0), int(rng.integers(2**31))) - empty.float()
-    share, field = (sources.coarsen(part, fine) for part in ((field > 0).float(), field))
-    return Batch(operator_of(geometry).measure(records), share, field, snr_db.flatten())
-
-
-# %% [markdown]
-# The loss asks each pass through the network for the probability of a source and for its strength. The last pass
-# counts most.
-
-
-# %%
-def stage_loss(logit, estimate, batch):
-    """Cross-entropy and squared error are both proper scores, so the output learns to be a probability.
-
-    Quiet records weigh more, or the noisy ones' unavoidable errors would drown theirs.
-    """
-    has_source = batch.measurement.each(batch.share.flatten(1).amax(dim=1) > 0)
-    losses = (
-        functional.binary_cross_entropy_with_logits(logit, batch.share, reduction="none")
-        + 3 * (logit.sigmoid() - batch.share).square()
-        + (estimate.asinh() * has_source - batch.field.asinh()).square()
-    )
-    return (losses.flatten(1).mean(dim=1) * 10 ** ((batch.snr_db - 25) / 150)).mean()
-
-
-def train_prior(steps, batch=4, learning_rate=3e-3, seed=0, checkpoint=None):
-    """The stages share their weights, so the early steps use fewer and cost less."""
-
-    def batch_loss(step):
-        stages = STAGES - sum(step / steps < share for share in GROWTH)
-        drawn = training_batch(seed, step, batch, step / steps)
-        *early, last = (stage_loss(logit, estimate, drawn) for logit, estimate in prior(drawn.measurement, stages))
-        # Small slabs are crowded with sources, and would otherwise drown out the large ones.
-        weight = 3 * min(1, drawn.share[0].numel() / np.prod(BENCHMARK.size)) if drawn.share.ndim == 3 else 1
-        return weight * (last + 0.3 * sum(early))
-
-    with seeded(seed):
-        prior = Prior().to(device())
-        losses = optimise(prior, batch_loss, steps, learning_rate, optimiser="muon", checkpoint=checkpoint)
-    return trained(prior, losses)
-
-
-# %%
-weights = dict.fromkeys(METHODS) | {name: run.weights(name) for name in NETWORKS}
-weights |= run.train({"spectral": Job(train_prior, steps=run.profile.prior_steps)})
-made = weights["spectral"]["provenance"]
-say(f"""The network has {count_weights(Prior()):,} weights. It trained for {made["settings"]["steps"]:,} steps, which
-    took {made["seconds"] / 60:.0f} minutes on {made["machine"]["gpu"] or "a CPU"}. Over half of the steps had the
-    benchmark's squares. The rest had discs, ellipses, cracks, rods or nothing, of unequal strength, in slabs and
-    records of many sizes.""")
-
-# %%
-slanted = np.array([[0.6, 0.8], [-0.8, 0.6]])
-shapes = [
-    sources.Shape(np.array([16, 40]), np.array([8, 3.5]), slanted),
-    sources.Shape(np.array([28, 100]), np.array([5, 5]), np.eye(2), corners=True),
-    sources.Shape(np.array([12, 155]), np.array([1, 12]), np.eye(2), corners=True),
-    sources.Shape(np.array([34, 215]), np.array([6, 6]), np.eye(2), strength=0.7),
-]
-field = torch.from_numpy(sources.draw(shapes, (depth, width)))[None]
-clean = simulator.film(field)
-record = add_noise(clean, snr_db, seed=0)
-shown = {"truth": field[0]} | {
-    name: apply_method(name, record, PHYSICS, weights[name])[0]
-    for name in ("hybrid_lrg", "spectral_untrained", "spectral")
+images = {
+    name: image
+    for _, pictures in compared
+    for (name, kind, seed), image in pictures.items()
+    if (kind, seed) == (material, 0)
 }
-run.figure(plotting.sections(shown, unit="output", limits=(0, 1), truth=field[0].numpy() > 0), "spectral_example")
+shown = {name: images[name] for name in ("TSR", "PCA", "Masked-CAAE", "Defect map")}
+figure = plotting.thumbnails(shown, 4, truth=prepared(run.profile.panels(material)[0])[1] > 0)
+run.figure(figure, "defect_map_pictures", f"One {material} panel, with its defects outlined.")
+means = seeds.groupby("method").mean()
+rival = means.drop("Defect map").idxmax()
+summary = {
+    ("detector", "mean AUC on paper A's panels"): f"{means['Defect map']:.3f}, against {means[rival]:.3f} for {rival}"
+}
 
 # %% [markdown]
-# The paper's network, which knows only squares, breaks up the crack. Without any training the spectral inverse
-# finds all four sources, blurred with depth, and its prior sharpens them. Look at the deep disc, though: it comes out
-# square. Where the data leave the outline open the prior decides, and in this slab it has seen mostly squares.
+# The comparison is not on equal terms, in two ways. Paper A's methods are helped by the ground truth. The detector is
+# helped by its training and by looking at neighbouring pixels, whereas they treat each pixel alone. We claim no lead
+# in SNR, which any stretching of an image can raise ([notebook 03](03_signal_enhancement.ipynb)).
+#
+# ## The spectral inverse beside paper B's methods
 #
 # ### On the paper's benchmark
 #
-# These are the test sections of notebook 09. No method is told the noise level or the sources' strength.
+# These are the test sections of notebook 09, scored by the [mean squared error](../docs/glossary.md#mse) (MSE). Every
+# method is told the diffusivity, and none the noise level or the sources' strength.
 
 # %%
+weights = {name: run.weights(name) if method.trained else None for name, method in METHODS.items()}
 scores = score_methods(run.store, weights, run.profile.test_sections)
 errors = 1000 * mse_by_snr(scores)
 
@@ -463,191 +125,7 @@ summary["spectral", "MSE × 1000 on paper B's benchmark"] = ours
 # %% [markdown]
 # Up to about 10 dB it is level with the large end-to-end network. The quieter the record, the larger its lead, since
 # nothing is lost to rounding or to a fixed regularisation. The paper's own errors are from other sections, so they
-# are no comparison (notebook 08).
-#
-# Does alternating help? Here is the error after each pass through the network, on validation sections.
-
-
-# %%
-@torch.no_grad()
-def error_by_stage(weights, sections):
-    """The spectral method's mean squared error on validation sections after each stage, (stages, SNRs)."""
-    prior, total = with_weights(Prior(), weights), torch.zeros(STAGES, len(SNRS_DB))
-    for masks, records in simulator.batches("validation", sections):
-        for column, at_one_snr in zip(total.T, records, strict=True):
-            for batch, measurement in measurements(at_one_snr, PHYSICS):
-                with exact_arithmetic():
-                    passes = prior(measurement)
-                for stage, (logit, _) in enumerate(passes):
-                    column[stage] += (logit.sigmoid().cpu() - masks[batch]).square().mean(dim=(1, 2)).sum()
-    return {"mse": (total / sections).tolist()}
-
-
-# %%
-by_stage = run.store.get(Job(error_by_stage, weights=weights["spectral"], sections=run.profile.cases))["mse"]
-table = 1000 * pd.DataFrame(by_stage, pd.RangeIndex(1, len(by_stage) + 1, name="pass"), SNRS_DB)
-run.table(table.assign(mean=table.mean(axis=1)).round(2).rename_axis(columns="MSE × 1000 at dB"), "spectral_stages")
-
-# %% [markdown]
-# It does. The later passes more than halve the error on quiet records, where the data can still correct the guess.
-
-# %% [markdown]
-# ### What no method can beat
-#
-# On this benchmark we know how the sources were drawn: one to five squares, of six sizes, anywhere in a fixed range.
-# So the best possible answer is known too. It is the **posterior mean**, the average of all pictures $x$, each
-# weighted by its prior probability and by its likelihood
-#
-# $$\ln p(T \mid x) = \big(x^\top b - \tfrac12\, x^\top N x\big)/\sigma^2 + \text{const},
-#   \qquad b = A^\top T, \quad N = A^\top A.$$
-#
-# No method can have a lower mean squared error. This one is even told the noise $\sigma$ and the sources' strength.
-
-
-# %%
-class Squares:
-    """Every square that the benchmark can draw, as a band of rows times a band of columns."""
-
-    def __init__(self, simulator):
-        depth, width = simulator.depth, 4 * simulator.depth
-        bands = [(side, np.arange(*centres)[:, None]) for side in SIDES for centres in CENTRES]
-        bands = [abs(np.arange(size) - c) <= side // 2 for (side, c), size in zip(bands, cycle((depth, width)))]
-        self.rows, self.columns = (torch.tensor(np.stack(bands[axis::2])).float() for axis in (0, 1))
-        self.operator = HeatOperator(simulator.fourier, 4 * depth, (depth, width))
-        down = (self.rows @ self.operator.profiles)[:, None] @ self.operator.right * self.operator.values[:, None]
-        self.energy = down.square().sum(dim=3).mT @ slab.lateral_dct(self.columns).square().mT  # xᵀNx of each
-
-    def picture(self, number):
-        side, row, column = np.unravel_index(number, self.energy.shape)
-        return torch.outer(self.rows[side, row], self.columns[side, column])
-
-    def normal(self, x):
-        """N x."""
-        return self.operator.synthesise(self.operator.values.square() * self.operator.analyse(x[None]))[0]
-
-
-# %% [markdown]
-# There are far too many pictures to add up, so we draw from them by **Gibbs sampling**. A picture has five slots,
-# each empty or holding a square. We take one slot at a time and redraw it, from all 46,200 squares at once, given the
-# other four. That draw assumes that overlapping squares add up, whereas they merge. A Metropolis test, which
-# sometimes keeps the old square, makes it exact.
-
-
-# %%
-def redraw(squares, b, variance, slots, slot, rng):
-    """One step of the chain: `slots` holds a square's picture, or zeros, five times."""
-    others = slots[torch.arange(5) != slot]
-    rest, count = others.amax(dim=0), int(others.amax(dim=(1, 2)).sum())
-    pull = b - squares.normal(rest)
-    log_odds = (squares.rows @ pull @ squares.columns.mT - squares.energy / 2).flatten() / variance
-    # The prior gives each number of squares, from one to five, the same chance.
-    empty = np.log(len(log_odds) * (5 - count) / (count + 1)) if count else -np.inf
-    chances = torch.cat([log_odds, torch.tensor([empty]).float()]).softmax(dim=0).cumsum(dim=0)
-    number = int(torch.searchsorted(chances, rng.random() * chances[-1]))
-    new = squares.picture(number) if number < len(log_odds) else torch.zeros_like(rest)
-
-    def gain(x):
-        return float((x * (pull - squares.normal(x) / 2)).sum()) / variance
-
-    new_error, old_error = (gain(x * (1 - rest)) - gain(x) if (x * rest).any() else 0 for x in (new, slots[slot]))
-    if np.log(rng.random()) < new_error - old_error:
-        slots[slot] = new
-
-
-# %% [markdown]
-# A chain of such steps gives the right average only if it **mixes**, which means that it forgets where it began. So
-# we run two on each section. One starts from the true squares, and if it gets stuck it flatters the limit. The other
-# starts from nothing, and if it gets stuck it falls short. Only where the two agree do we know the limit.
-
-
-# %%
-def posterior_mean(squares, record, variance, slots, sweeps, rng, cooling):
-    """The first third of the sweeps is discarded. During it, the noise is taken `cooling` times too large at first."""
-    operator, total = squares.operator, 0
-    spectrum = slab.lateral_dct((operator.times.T @ record)[None])[0, : operator.left.shape[1]]
-    b = operator.synthesise((operator.values * (spectrum.T[:, None] @ operator.left)[:, 0])[None])[0]
-    for sweep in range(-(sweeps // 3), sweeps - sweeps // 3):
-        for slot in range(5):
-            redraw(squares, b, variance * cooling ** max(0, -3 * sweep / sweeps), slots, slot, rng)
-        total += (sweep >= 0) * slots.amax(dim=0)
-    return total / (sweeps - sweeps // 3)
-
-
-def posterior_error(snr_db, sections, sweeps):
-    """The MSE of both chains' posterior means, on each of the first test sections."""
-    simulator, errors, rng = Sections(), {"from nothing": [], "from the truth": []}, np.random.default_rng(0)
-    squares = Squares(simulator)
-    records = torch.cat([records[SNRS_DB.index(snr_db)] for _, records in simulator.batches("test", sections)])
-    for number, record in enumerate(records):
-        true = torch.from_numpy(simulator.squares("test", number)).float()
-        true = functional.pad(true, (0, 0, 0, 0, 0, 5 - len(true)))
-        truth = true.amax(dim=0)
-        variance = float(simulator.film(truth[None]).square().mean()) / 10 ** (snr_db / 10)
-        for name, slots, cooling in zip(errors, (0 * true, true), (10 ** (snr_db / 10 + 2), 1), strict=True):
-            mean = posterior_mean(squares, record, variance, slots, sweeps, rng, cooling)
-            errors[name].append(float((mean - truth).square().mean()))
-    return errors
-
-
-# %%
-NOISY, count = (-20, -10, 0), run.profile.cases
-jobs = (Job(posterior_error, snr_db=level, sections=count, sweeps=run.profile.sweeps) for level in NOISY)
-chains = dict(zip(NOISY, run.store.map(jobs), strict=True))
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-by_section = mse_by_section(scores).query("section < @count").loc[list(NOISY), ["hybrid_lrg", "spectral"]]
-for start in ("from nothing", "from the truth"):
-    by_section[f"chain {start}"] = np.concatenate([chains[level][start] for level in NOISY])
-means = 1000 * by_section.groupby("snr_db").mean()
-cold, warm = means["chain from nothing"], means["chain from the truth"]
-mixed = (cold - warm).abs() < 0.1 * cold
-limit = by_section.filter(like="chain").mean(axis=1)
-share = (1000 * limit.groupby("snr_db").mean() / means.spectral).map("{:.0%}".format)
-limits = (1000 * limit).groupby("snr_db").agg(lambda values: f"{values.mean():.1f} ± {values.sem():.1f}")
-table = means.round(1).assign(**{"the limit": limits.where(mixed, "not mixed"), "over spectral's": share.where(mixed)})
-run.table(table.T.rename_axis(columns="MSE × 1000 at dB"), "posterior_limit")
-say(f"""All rows are for the first {count} test sections, and ± is the standard error over them. We take the chains to
-    have mixed if they agree within a tenth, which they do at {mixed.sum()} of these three SNRs.""")
-
-# %% [markdown]
-# At −20 dB the chains agree, and both methods are still some way above the limit. Most of their error is nevertheless
-# in the data: in such noise no method can tell a small, shallow square from a larger, deeper one. With less noise the
-# chain from nothing gets stuck in a wrong set of squares, so we give no limit there. Its error is one that a method
-# can reach, though, and the limit is no higher.
-#
-# ### How far to trust it
-#
-# **Is the output a probability?** On the left, all test pixels are sorted by their output. Of those given 0.7, 70%
-# should be sources.
-#
-# **How deep does a recording see?** A source $x$ changes the projected data by $\lVert s\, V^\top x\rVert$ standard
-# deviations. We call *reach* the depth at which that falls below 3, for a source 7 pixels wide and as strong as the
-# strongest found. Below it the picture is the prior's guess. On the right is the reach for the example above.
-
-# %%
-figure, (left, right) = plt.subplots(1, 2, figsize=(plotting.WIDTH, 3.6))
-bins = {name: pd.DataFrame(scores[name]["calibration"]).query("pixels > 0") for name in scores}
-for name in ("hybrid_lrg", "spectral_untrained", "spectral"):
-    left.plot(bins[name].output, bins[name].sources, "o-", color=COLOURS[name], ms=3, label=name)
-left.axline((0, 0), slope=1, color="0.6", lw=0.8)
-left.set(xlabel="output", ylabel="share that are sources")
-left.legend()
-for count, colour in zip((64, 256), sns.color_palette("crest", 2), strict=True):
-    records = torch.cat([add_noise(clean[:, :count], snr, seed=0) for snr in SNRS_DB])
-    right.plot(SNRS_DB, trust(records, fourier, depth, 0).reach, "o-", color=colour, ms=3, label=f"{count} frames")
-right.set(xlabel="SNR (dB)", ylabel="reach (px); the slab is 64 thick", ylim=(66, 0))
-right.legend()
-run.figure(figure, "spectral_trust")
-
-noise = torch.randn(20, frames, 64, generator=torch.Generator().manual_seed(0))
-invented = {
-    name: int((apply_method(name, noise, PHYSICS, weights[name]).amax(dim=(1, 2)) > 0.5).sum())
-    for name in ("spectral", "fkmig")
-}
-gap = (bins["spectral"].output - bins["spectral"].sources).abs().max()
-say(f"""In no bin is spectral's output further than {gap:.2f} from the true share. That holds for the benchmark's
-    squares: a probability is only as good as the prior. Given 20 records of pure noise, it shows a source in
-    {invented["spectral"]}, since it first tests whether there is any signal. fkmig does in {invented["fkmig"]}.""")
+# are no comparison ([notebook 08](08_model_based_reconstruction.ipynb)).
 
 # %% [markdown]
 # ### Other shapes, and three dimensions
@@ -708,51 +186,13 @@ table = iou.groupby(level=[0, 1]).agg(mean_and_spread, digits=2).unstack().renam
 run.table(table.loc[list(names)].assign(**{"ellipses: error over the all-zero one": shares}), "spectral_shapes")
 
 # %% [markdown]
-# Those rods were made by the cosine solver that the spectral inverse undoes, which flatters it. The phantom of
-# notebook 10 was not: it has conducting steel, surface losses, a rim and a blurring lens, and it is thicker than the
-# slab that the methods model. Every method gets the same frames, and is run twice: told that the heating lasts 2 s,
-# and not told.
-
-# %%
-phantoms = [Phantom(turn, run.profile.phantom_pixels, seed) for turn in (0, 45) for seed in range(run.profile.seeds)]
-names = ("fkmig", "e2e_lrg", "hybrid_lrg", "spectral_untrained", "spectral")
-on_phantom, pictures = compare_on_phantoms(run.store, {name: weights[name] for name in names}, phantoms)
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-TOLD = {True: "told of the pulse", False: "not told"}
-above = {TOLD[told]: {name: pictures[name, told, 45]["from_above"] for name in names[1:]} for told in TOLD}
-figure = plotting.views(above, [phantoms[-1].truth().any(axis=0)], phantoms[0].pixel_mm, "y")
-run.figure(figure, "spectral_phantom", "The phantom at 45°, seen from above. The outlines are the true rods.")
-
-iou = on_phantom.iou.xs(0.5, level="threshold").groupby(["method", "told", "turn"])
-table = (
-    iou.agg(mean_and_spread, digits=2)
-    .unstack(["told", "turn"])
-    .loc[list(names)]
-    .sort_index(axis=1, ascending=[False, True])
-)
-table = table.rename(columns=TOLD, level=0).rename(columns="{}°".format, level=1)
-run.table(table.rename_axis(columns=["IoU of the whole volume at 0.5", None]), "spectral_phantom")
-for told, words in TOLD.items():
-    turned = iou.mean().xs((told, 45), level=["told", "turn"])
-    rival = turned[list(names[:3])].idxmax()
-    ours = f"IoU {turned.spectral:.2f} for spectral, against {turned[rival]:.2f} for {rival}"
-    summary["spectral", f"the phantom at 45°, {words}"] = ours
-
-# %% [markdown]
-# **Here the spectral inverse fails, and the paper's networks do better.** It trusts its model down to the noise, and
-# this record is far cleaner than the model is right. So it explains what its model lacks by ghosts round the rods'
-# shallow ends, where the signal is strongest, and beside those the rods look faint. Told of the pulse it still traces
-# both rods at any angle, but mostly with an output below 0.5. Not told, it finds next to nothing.
-#
-# We have not told apart what does the harm. The error of the twin's own grid may be part of it.
-#
 # ### When the model is wrong
 #
-# A method that trusts its physics has the most to lose when the physics is off. So we film the benchmark's masks in
-# five other ways: on a grid twice as fine; with the finite-volume solver of paper A's panels, losing heat as epoxy
-# does in still air; with a diffusivity that we then give the methods 10% too high, or too low; and with a constant
-# offset in each pixel, a tenth as large as the signal.
+# Those rods were made by the cosine solver that the spectral inverse undoes, which flatters it. A method that trusts
+# its physics has the most to lose when the physics is off. So we film the benchmark's masks in five other ways: on a
+# grid twice as fine; with the finite-volume solver of paper A's panels, losing heat as epoxy does in still air; with
+# a diffusivity that we then give the methods 10% too high, or too low; and with a constant offset in each pixel, a
+# tenth as large as the signal. These are single sections, so nothing is calibrated.
 
 # %%
 FLAWS = ("none", "finer grid", "surface losses", "diffusivity +10%", "diffusivity −10%", "pixel offsets")
@@ -803,28 +243,83 @@ run.table(flawed.round(1).rename_axis(columns="MSE × 1000"), "spectral_off_mode
 # %% [markdown]
 # The finer grid costs nothing. With surface losses spectral is no better than the large end-to-end network, and with
 # pixel offsets, which any baseline from a few frames leaves behind, it is behind the large hybrid. **A diffusivity
-# that is 10% off ruins every learned method**, and spectral then does somewhat worse than the hybrid networks. So
-# measure the diffusivity well.
+# that is 10% off ruins every learned method.** That is why `locate` fits the experiment first.
+#
+# ### When no method is told the truth
+#
+# These blocks of epoxy hold up to three sources of any shape. They come from the finite-volume solver, with losses,
+# blur, drift and cold frames, and one in four conducts far better sideways. Every method is told a diffusivity that
+# is 15% too high, and nothing about the heating. Then we hand the others what `locate` has fitted. The score is the
+# [IoU](../docs/glossary.md#iou) of the whole volume.
+
+# %%
+blocks = on_blocks(run.store, rivals(run), run.profile.blocks)
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+ways = {"as_told": "as told", "as_fitted": "given the fit"}
+table = pd.DataFrame(
+    {words: {name: mean_and_spread(blocks[f"{way}.{name}"], 2) for name in rivals(run)} for way, words in ways.items()}
+)
+table.loc["locate", "as told"] = mean_and_spread(blocks.iou, 2)
+run.table(table.rename_axis(columns="IoU; ± over the blocks"), "locate_blocks")
+best = blocks.filter(regex=r"as_fitted\.(?!spectral)").mean()
+ours = f"IoU {blocks.iou.mean():.2f}, against {best.max():.2f} for {best.idxmax().split('.')[1]}"
+summary["locate", "blocks about which little is known"] = ours
+
+# %% [markdown]
+# The fitted diffusivity and timing alone do not rescue the bare spectral inverse, because it still lacks the losses,
+# the blur and the edges. Paper B's networks are far from their training here, in a slab of 24 pixels instead of 64
+# and with sources that are no squares. So this table shows how they travel, and not how good they could be if trained
+# for it.
+#
+# ### The phantom
+#
+# The phantom of [notebook 10](10_rod_phantom.ipynb) is the hardest case, since its rods are of steel. The other
+# methods are given the true diffusivity, and are run twice: told that the heating lasts 2 s, and not told. `locate`
+# is told neither.
+
+# %%
+phantoms = [Phantom(turn, run.profile.phantom_pixels, seed) for turn in (0, 45) for seed in range(run.profile.seeds)]
+others, pictures = compare_on_phantoms(run.store, rivals(run), phantoms)
+located = run.store.map(Job(on_phantom, phantom=phantom, weights=weights["spectral"]) for phantom in phantoms)
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+row = {f"{name}, told of the pulse": pictures[name, True, 45]["from_above"] for name in list(rivals(run))[1:]}
+row["locate, told nothing"] = located[run.profile.seeds]["from_above"]
+figure = plotting.views({"": row}, [phantoms[-1].truth().any(axis=0)], phantoms[0].pixel_mm, "y")
+run.figure(figure, "spectral_phantom", "The phantom at 45°, seen from above. The outlines are the true rods.")
+
+index = pd.MultiIndex.from_tuples([("locate", False, phantom.turn, phantom.seed) for phantom in phantoms])
+iou = pd.concat([others.iou.xs(0.5, level="threshold"), pd.Series([result["iou"] for result in located], index)])
+iou = iou.groupby(level=[0, 1, 2])
+table = iou.agg(mean_and_spread, digits=2).unstack([1, 2]).sort_index(axis=1).loc[[*rivals(run), "locate"]]
+table = table.rename(columns={True: "told of the pulse", False: "not told"}, level=0).rename(
+    columns="{}°".format, level=1
+)
+run.table(table.rename_axis(columns=["IoU of the whole volume at 0.5", None]), "spectral_phantom")
+for turn in (0, 45):
+    untold = iou.mean().xs((False, turn), level=[1, 2])
+    rival = untold.drop(["locate", "spectral"]).idxmax()
+    summary["locate", f"steel rods at {turn}°"] = f"IoU {untold['locate']:.2f}, against {untold[rival]:.2f} for {rival}"
+off = np.mean([result["errors"].get("diffusivity", 0) for result in located])
+say(f"On average the fitted diffusivity is {abs(off):.0%} too {'high' if off > 0 else 'low'}.")
+
+# %% [markdown]
+# With nothing given, `locate` reaches an IoU of about a half at either angle, which is well ahead of every other
+# method that is not told of the pulse. Told of it, the end-to-end network is as good at 0°. The rods still come out
+# too thick, since steel stores more heat than epoxy and carries it along, which the model lacks. For the same reason
+# the fitted diffusivity is too low, and it varies from one noise draw to the next.
 #
 # ## Summary
 #
 # These are scores of our own methods, on our own simulations. They are no verdicts on the papers.
 
-# %%
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 run.table(pd.Series(summary).rename_axis(["method", "test"]).to_frame("result"), "own_methods")
 run.finish()
 
 # %% [markdown]
-# ## Limits
+# **Try this.** Set `material = "PVC"`, whose holes are far clearer than CFRP's inserts. Look for the smallest,
+# deepest hole in each picture.
 #
-# - The simulated panels are kinder than real ones, and the depths use the exact diffusivity.
-# - The map was developed on other simulated panels and on five outside recordings, which the tests still check: a
-#   measured CFRP plate, a real camera's blank scene, and pyThermoNDT's `rectangle`, `ellipse` and `sound`. So those
-#   five are no independent test.
-#
-# - The spectral method has one training run, and has met no measured recording. Its prior saw the benchmark's kind of
-#   mask in over half of its steps, as the paper's networks did in all of theirs, and a little model error in some
-#   others.
-#
-# **Try this.** Pass `Panel("CFRP", noise_k=0.2)` to `prepared` at the top: which defects go first? Then set
-# `snr_db = 70`, and `0`: how does the spectral method show its uncertainty?
+# **Next,** [notebook 14](14_speed.ipynb) measures how fast all this is.

@@ -15,11 +15,16 @@
 # Seconds belong to a machine, but ratios travel. So each piece of work is timed **beside its baseline, in one run**,
 # on a simulated recording as large as the papers' own. The timings are stored; `recompute = True` measures your
 # machine, and wants it otherwise idle.
+#
+# For `inspect` the unit is the **Gram product**: the recording as a matrix of frames by pixels, times its own
+# transpose, in float32. It is the first step of a principal component analysis, and so a fair price for any look at
+# all the data.
 
 # %% tags=["parameters"]
 profile = "laptop"
 recompute = False
 out = "output"
+camera: str | None = None  # "FRAMES×Y×X", at which `inspect` is timed too
 
 # %%
 import json
@@ -43,12 +48,11 @@ from thermolib.benchmark.timing import dense_admm, time_and_memory
 from thermolib.companion.runner import all_notebooks
 from thermolib.enhance.classical import TSR
 from thermolib.enhance.pca import PCA
-from thermolib.materials import MATERIALS
 from thermolib.plotting import say
 from thermolib.reconstruct import heat_operator, migration, virtual_waves
 from thermolib.recording.preprocessing import Cooling
 from thermolib.simulation.panels import AMBIENT_K, COLD_FRAMES, Panel
-from thermolib.simulation.phantom import IMAGED_MM, PULSE_FRAMES, Phantom
+from thermolib.simulation.phantom import IMAGED_MM, NOISE_K, PULSE_FRAMES, Phantom
 from thermolib.store import Job
 
 run = thermolib.start("14_speed", profile, recompute, out)
@@ -86,6 +90,16 @@ def rod_frames(shape):
     return np.pad(film, [(0, wanted - size) for wanted, size in zip(shape, film.shape, strict=True)], "symmetric")
 
 
+def whole_phantom(shape):
+    """The whole disc in a frame of that shape, with noise round it if that is larger; and what `locate` is told."""
+    frames, side, _ = shape
+    phantom = Phantom(25, min(side, RODS.pixels))
+    film = NOISE_K * np.random.default_rng(0).standard_normal(shape, np.float32)
+    film[:, : phantom.pixels, : phantom.pixels] = phantom.film()[:frames]
+    told = {"fps": phantom.fps, "pixel_mm": phantom.pixel_mm, "pulse_s": PULSE_FRAMES / phantom.fps}
+    return film, told | {"depth_mm": IMAGED_MM}
+
+
 def flash_cooling(shape):
     rise = flash_frames((shape[0] + COLD_FRAMES, *shape[1:]))[COLD_FRAMES:]
     rise -= AMBIENT_K
@@ -111,13 +125,14 @@ def time_report(work, shape, profile):
     """What the command `work` does, from Python's start. `inspect` gets a file like IRT-PVC's."""
     with tempfile.TemporaryDirectory() as scratch:
         if work == "inspect":
-            path, notebook, options = Path(scratch) / "plate.mat", "11", {"fps": float(FPS)}
+            path, notebook, options = Path(scratch) / "plate.mat", "11", {"fps": float(FPS), "thickness_mm": 5.0}
             io.savemat(path, {"imageArray": np.moveaxis((100 * flash_frames(shape)).astype(np.uint16), 0, -1)})
         else:
             path, notebook = Path(scratch) / "rods.npy", "12"
-            options = {"fps": RODS.fps, "diffusivity": MATERIALS["epoxy"].diffusivity, "pixel_mm": RODS.pixel_mm}
-            options |= {"depth_mm": IMAGED_MM, "pulse_s": PULSE_FRAMES / RODS.fps}
-            np.save(path, rod_frames(shape))
+            film, options = whole_phantom(shape)
+            np.save(path, film)
+            options["time_axis"] = "first"
+            del film
         settings = json.dumps({"path": str(path), "profile": profile, **options})
         return time_command("-c", REPORT, notebook, settings, Path(scratch) / "report")
 
@@ -148,6 +163,12 @@ def time_work(work, shape, profile="laptop"):
     if work in ("PCA", "TSR"):
         cooling, method = flash_cooling(shape), PCA(COMPONENTS) if work == "PCA" else TSR()
         return time_and_memory(partial(method.fit_transform, cooling), cooling.rise.nbytes)
+    if work == "findings":
+        frames = flash_frames(shape)
+        return time_and_memory(partial(thermolib.inspect, frames), frames.nbytes)
+    if work == "locate":
+        frames, told = whole_phantom(shape)
+        return time_and_memory(partial(thermolib.locate, frames, **told), frames.nbytes)
     frames = rod_frames(shape)
     forget()  # or the memory that it frees would hide what the call takes
     return time_and_memory(partial(first_call, work, frames), frames.nbytes)
@@ -187,23 +208,26 @@ def time_baselines(work, shape):
         times, values = np.log(cooling.times), cooling.curves.T
         fit = partial(np.polynomial.polynomial.polyfit, times, deg=TSR.degree)
         return {"numpy.polynomial, float64": time_and_memory(lambda: fit(np.log(values, dtype=float)), values.nbytes)}
-    if work == "inspect":
+    if work in ("findings", "inspect"):
         values = flash_frames(shape).reshape(shape[0], -1)
-        return {"one float32 Gram product": time_and_memory(lambda: values @ values.T, values.nbytes)}
+        copy = values.copy()  # or numpy would see the symmetry, and do half of the work
+        return {"one Gram product": time_and_memory(lambda: values @ copy.T, 2 * values.nbytes)}
+    if work == "locate":
+        return {"the spectral inverse alone": time_work("spectral", shape)}
     sections = torch.from_numpy(rod_frames(shape)).transpose(0, 1)
     solve = dense_admm(shape[0], RODS.fourier)
     taken = time_and_memory(partial(solve, sections[:3]), sections.nbytes)
     return {"dense ADMM": taken | {"seconds": taken["seconds"] * len(sections) / 3}}
 
 
-def race(work, shape, profile):
-    """`time_work` and `time_baselines`, and the work again on a tenth of the pixels and of the frames."""
+def race(work, shape, profile, growth):
+    """`time_work` and `time_baselines`. For its `growth`, the work again on a tenth of the pixels and of the frames."""
     frames, *sides = shape
     smaller = {"pixels": (frames, *(round(side / 10**0.5) for side in sides)), "frames": (frames // 10, *sides)}
     return {
         "ours": time_work(work, shape, profile),
         "baselines": time_baselines(work, shape),
-        "tenth": {name: time_work(work, size, profile) for name, size in smaller.items()},
+        "tenth": {name: time_work(work, size, profile) for name, size in smaller.items() if growth},
     }
 
 
@@ -215,9 +239,10 @@ def sized(frames, *sides):
 
 phantom, plate = sized(2000, 238, 238), sized(1000, 256, 320)
 shapes = {"virtual waves": phantom, "fkmig": phantom, "spectral": phantom, "PCA": plate, "TSR": plate}
-shapes["inspect"] = sized(1810, 256, 320)
+shapes |= {"findings": sized(1810, 256, 320), "inspect": sized(1810, 256, 320), "locate": phantom}
 # One at a time, so that each has the whole machine.
-races = {work: run.store.get(Job(race, work=work, shape=shapes[work], profile=profile)) for work in shapes}
+jobs = {work: Job(race, work=work, shape=shapes[work], profile=profile, growth=work != "locate") for work in shapes}
+races = {work: run.store.get(job) for work, job in jobs.items()}
 machine = races["PCA"]["provenance"]["machine"]
 say(
     f"These timings are from {machine['threads']} threads of a CPU ({machine['cpu']}) and {machine['gpu'] or 'no GPU'}."
@@ -246,7 +271,9 @@ rival = solvers.drop("thermolib").query("error < 0.001").seconds.idxmin()
 # | fkmig, spectral | `reconstruct_volume` to a depth of 48 pixels | the same |
 # | PCA | ten components of the raw frames | scikit-learn, as above |
 # | TSR | the fit and its derivatives | `numpy.polynomial` least squares, the fit alone |
-# | inspect | the command on a `.mat`, training and report included | one product of the recording with itself |
+# | findings | `thermolib.inspect` on frames in memory, up to its list of findings | one Gram product |
+# | inspect | the command on a `.mat`, with depths, the autoencoder's training and the report | the same |
+# | locate | `thermolib.locate`, with its calibration and its check | the spectral inverse alone |
 #
 # Each is a first call, with nothing cached. Short ones are the best of three, and the dense ADMM is scaled up from
 # three sections. Memory is the peak rise in resident memory, plus the recording; for a command it is the whole of it.
@@ -274,17 +301,21 @@ run.table(pd.DataFrame(rows).T, "speed")
 # - **PCA.** The few strong directions are split off first. What is left is little more than noise, and its product
 #   is safe in float32.
 # - **TSR.** All pixels share their times, so one pseudo-inverse serves them all.
+# - **findings.** One pass over the frames leaves twelve pictures, and the network sees only those.
 # - **inspect.** Late frames are averaged until 128 are left, and the autoencoder trains on 1,000 pixels.
+# - **locate.** The calibration works on a few thousandths of the record, so its time hardly depends on the size.
 #
 # ## Does it grow faster than the data?
 #
-# Each work also ran on a tenth of the pixels, and on a tenth of the frames. The bars show what the full size costs
+# The others also ran on a tenth of the pixels, and on a tenth of the frames. The bars show what the full size costs
 # beside those.
 
 # %%
 growth = pd.DataFrame(
     {
-        (label, f"10× the {axis}"): {work: each["ours"][key] / each["tenth"][axis][key] for work, each in races.items()}
+        (label, f"10× the {axis}"): {
+            work: each["ours"][key] / each["tenth"][axis][key] for work, each in races.items() if each["tenth"]
+        }
         for key, label in (("seconds", "time"), ("gb", "memory"))
         for axis in ("pixels", "frames")
     }
@@ -293,9 +324,9 @@ figure, row = plt.subplots(1, 2, sharey=True, figsize=(plotting.WIDTH, 3.2))
 for axes, label in zip(row, ("time", "memory"), strict=True):
     growth[label].plot.barh(ax=axes, color=["0.25", "0.65"], width=0.75, legend=False)
     axes.axvline(10, color="k", ls=":")
-    axes.set(xlabel=f"{label} grows by (dotted: as the data)", ylim=(len(races) - 0.5, -0.5))
-row[1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
-run.figure(figure, "speed_growth")
+    axes.set(xlabel=f"{label} grows by (dotted: as the data)", ylim=(len(growth) - 0.5, -0.5))
+plotting.legend_beside(row[1])
+run.figure(figure, "speed_growth", "A bar beyond the dotted line grows faster than the data.")
 run.table(growth.round(1), "speed_growth")
 
 # %% [markdown]
@@ -307,23 +338,30 @@ run.table(growth.round(1), "speed_growth")
 
 # %%
 large = sized(2000, 512, 512)
-names = [path.stem for path in all_notebooks() if path.stem < run.notebook][: run.profile.timed_notebooks]
+names = sorted(path.stem for path in all_notebooks() if path.stem != run.notebook)[-run.profile.timed_notebooks :]
 jobs = {
     f"{work}, {' × '.join(map(str, large))}": Job(time_work, work=work, shape=large, profile=profile)
     for work in ("inspect", "reconstruct")
 }
 jobs[f"{len(names)} notebooks from stored results"] = Job(time_notebooks, names=names, profile=profile)
+if camera:
+    shape = tuple(map(int, camera.replace("×", "x").split("x")))
+    jobs[f"inspect, {camera}"] = Job(time_work, work="inspect", shape=shape, profile=profile)
 taken = pd.DataFrame({name: run.store.get(job) for name, job in jobs.items()}).T[["seconds", "gb"]].astype(float)
 run.table(pd.DataFrame({"seconds": taken.seconds.round().astype(int), "peak GB": taken.gb.round(1)}), "speed_commands")
 run.finish()
 
 # %% [markdown]
-# The last row is what `make figures` does, less this notebook and those after it.
+# The notebooks are what `make figures` runs, less this one, which takes a few seconds from its stored timings.
 #
 # ## Limits
 #
 # - The machine is a shared virtual one, on which a timing varies by about a fifth from run to run.
+# - numpy's matrix products ran at full speed. Setting `OPENBLAS_CORETYPE` to an old processor would slow the baselines.
 # - Memory is sampled, so a very brief peak can be missed.
 # - Nothing here was timed on a GPU.
 #
-# **Try this.** Time your own camera's size: `time_work("inspect", (3000, 480, 640))`.
+# **Try this.** Set `camera = "300×120×160"`, or your own camera's frames, rows and columns. The last table gains a
+# row with the time and memory that `thermolib inspect` takes on your machine.
+#
+# **Next,** [notebook 15](15_finding_defects.ipynb) builds the detector.

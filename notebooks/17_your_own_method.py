@@ -14,8 +14,9 @@
 #
 # *Paper A, Tables 2–4, and paper B, Fig. 9.*
 #
-# Both papers' comparisons are open. You write a plain function, and it is scored on the same simulated specimens and
-# by the same rules as the papers' methods. Here we enter two: independent component analysis for paper A, and a
+# You can add a method of your own to either paper's comparison. You write a plain function, and it is scored on the
+# same simulated specimens and by the same rules as the papers' methods. Paper A's comparison uses the harder panels
+# of notebook 03, under the uneven lamp. Here we enter two: independent component analysis for paper A, and a
 # reconstruction of three lines for paper B.
 
 # %% tags=["parameters"]
@@ -51,9 +52,10 @@ run = thermolib.start("17_your_own_method", profile, recompute, out)
 # | `curves` | `rise` with a row for each pixel, (pixels, time) |
 # | `as_images(values)` | turns `values` (pixels, k) into images (k, y, x) |
 #
-# Principal component analysis (PCA) finds the uncorrelated ways in which the pixels' curves differ. Independent
-# component analysis (ICA) then mixes those until each is as far from a normal distribution as it can be. A few bright
-# defects on a flat ground are far from normal, so ICA should find them. In scikit-learn it is one call.
+# Principal component analysis ([PCA](../docs/glossary.md#pca)) finds the uncorrelated ways in which the pixels'
+# curves differ. Independent component analysis (ICA) then mixes those until each is as far from a normal distribution
+# as it can be. A few bright defects on a flat ground are far from normal, so ICA should find them. In scikit-learn it
+# is one call.
 
 
 # %%
@@ -63,7 +65,8 @@ def ica(cooling):
 
 
 # %% [markdown]
-# Always look at a method's images before you score it. This is a simulated carbon-fibre (CFRP) panel.
+# Always look at a method's images before you score it. This is a simulated carbon-fibre
+# ([CFRP](../docs/glossary.md#cfrp)) panel.
 
 # %%
 recording, labels, _, _ = run.profile.panels("CFRP")[0].specimen()
@@ -101,17 +104,20 @@ say(f"""Over the three materials, ICA's SNR lies between {lead.min():+.0f} and {
     one panel to the next it varies by up to {scores.query("method == 'ICA'").snr_db_sd.max():.0f} dB.""")
 
 # %% [markdown]
-# The signal-to-noise ratio (SNR) says how far a defect stands above the scatter of the sound area. The area under the
-# ROC curve (AUC) is the chance that a defect pixel can be told from a sound one, so 0.5 is blind. Each method's best
-# image is picked by looking at the ground truth. An inspector cannot do that, so all these scores are optimistic.
+# The signal-to-noise ratio ([SNR](../docs/glossary.md#snr)) says how far a defect stands above the scatter of the
+# sound area. The area under the ROC curve ([AUC](../docs/glossary.md#auc)) is the chance that a defect pixel can be
+# told from a sound one, so 0.5 is blind. Each method's best image is picked by looking at the
+# [ground truth](../docs/glossary.md#ground-truth). An inspector cannot do that, so all these scores are optimistic.
 #
 # One thing here is unfair to ICA. The other methods' settings were searched for (notebook 02), and its were not. If
-# you tune yours, do it on panels with other seeds than these, such as `Panel("CFRP", seed=100)`.
+# you tune yours, do it on panels with other [seeds](../docs/glossary.md#seed) than these, such as `Panel("CFRP",
+# seed=100)`.
 #
 # ## A method for paper B
 #
-# Paper B's methods locate heat sources under a surface. A method gets `surface` (n, time, y), the Fourier number Fo,
-# and the slab's `depth` in pixels. It returns (n, depth, y), with 1 where it believes in a source.
+# Paper B's methods locate heat sources under a surface. A method gets `surface` (n, time, y), the
+# [Fourier number](../docs/glossary.md#fourier-number) Fo, and the slab's `depth` in pixels. It returns (n, depth, y),
+# with 1 where it believes in a source.
 #
 # Here is a simple idea. Heat from a source $z$ pixels down reaches the surface after about $z^2 / 4\,\mathrm{Fo}$
 # frames. So we call the warming of the surface at that time the picture at that depth, and scale it to its own peak.
@@ -134,11 +140,13 @@ figure = plotting.sections(shown, unit="output", limits=(0, 1), truth=sources[0]
 run.figure(figure, "own_method_section")
 
 # %% [markdown]
-# The outlines are the true sources. Our three lines find the shallowest, but draw it too high, and smear it because
-# heat also spreads sideways. They see nothing below 21 pixels, since the record ends before that heat is due.
+# The outlines are the true sources, and the SNR is here the noise level of the record. `e2e_lrg` and `hybrid_lrg` are
+# paper B's large networks ([notebook 09](09_hybrid_vs_end_to_end.ipynb)), and `spectral` is our own method
+# ([notebook 16](16_spectral_inverse.ipynb)). Our three lines find the shallowest, but draw it too high, and smear it
+# because heat also spreads sideways. They see nothing below 21 pixels, since the record ends before that heat is due.
 #
 # `benchmark.reconstruction` scores a method on the test sections, at ten noise levels. It returns the mean squared
-# error (MSE) between the picture and the true sources.
+# error ([MSE](../docs/glossary.md#mse)) between the picture and the true sources.
 
 # %%
 errors = benchmark.reconstruction({"arrival_time": arrival_time}, profile=profile, out=out)

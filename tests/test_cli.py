@@ -33,7 +33,7 @@ from thermolib.store.files import DATA
         ("run --profile huge", "invalid choice"),
         ("inspect a.npy --fps -3", "--fps"),
         ("inspect missing.npy", "does not exist"),
-        ("reconstruct a.npy --pixel-mm 1", "--diffusivity, --depth-mm"),
+        ("reconstruct a.npy --pixel-mm 1", "required: --depth-mm"),
         ("reconstruct a.npy --pixel-mm 1 --depth-mm 20 --diffusivity 0.08", "mm²/s"),
     ],
 )

@@ -12,7 +12,8 @@ from thermolib.companion.runner import PACKAGE, all_notebooks
 LAYERS = [
     ["companion"],
     ["benchmark"],
-    ["inspection", "plotting"],
+    ["inspection", "location"],
+    ["plotting"],
     ["enhance", "reconstruct", "simulation"],
     ["nn", "recording"],
     ["store"],

@@ -38,4 +38,4 @@ def test_the_wheel_works_outside_the_checkout(tmp_path, flash, buried):
     options = "--fps 5 --diffusivity 3e-7 --pixel-mm 0.5 --depth-mm 12 --pulse-s 4 --heating-start 6"
     python("-m", "thermolib", "reconstruct", "buried.npy", *options.split(), "--out", "rebuilt")
     assert metrics.iou(np.load(tmp_path / "rebuilt/results.npz")["volume"] > 0.5, buried.truth) > 0.7
-    assert (tmp_path / "rebuilt/report.html").read_text(encoding="utf-8").count('src="data:image/png') == 4
+    assert (tmp_path / "rebuilt/report.html").read_text(encoding="utf-8").count('src="data:image/png') == 5

@@ -7,7 +7,9 @@ from typing import Any
 _HOMES = {
     "InputError": "thermolib.errors",
     "Recording": "thermolib.recording",
+    "inspect": "thermolib.inspection.result",
     "load": "thermolib.recording.loading",
+    "locate": "thermolib.location.result",
     "prepare": "thermolib.recording.preprocessing",
     "reconstruct_sections": "thermolib.reconstruct.methods",
     "reconstruct_volume": "thermolib.reconstruct.methods",

@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from thermolib.errors import InputError
+from thermolib.errors import InputError, with_flags
 
 REPORTS = {"inspect": "11", "reconstruct": "12"}
+RECORDING = "a file, or a folder or zip of frames"
 
 
 class _Parser(argparse.ArgumentParser):
@@ -31,7 +32,6 @@ def absolute(text: str) -> str:
 
 def _recording_options(command: argparse.ArgumentParser) -> None:
     add = command.add_argument
-    add("path", type=absolute, metavar="RECORDING", help="a file, or a folder or zip of frames")
     add("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder for the report")
     add("--fps", type=positive, metavar="F", help="frames a second, if the file does not say or is wrong")
     add("--time-axis", choices=["first", "middle", "last"], help="which axis of the array is time, if that is unclear")
@@ -44,21 +44,26 @@ def _recording_options(command: argparse.ArgumentParser) -> None:
 def _inspect_options(command: argparse.ArgumentParser) -> None:
     _recording_options(command)
     add = command.add_argument
+    add("paths", nargs="+", type=absolute, metavar="RECORDING", help=f"{RECORDING}; several get a folder each")
+    add("--part", type=absolute, metavar="MASK", help="a picture that is white on the part, if that is found wrongly")
     add("--mask", type=absolute, metavar="FILE", help="known defects, to score each method against")
     add("--pixel-mm", type=positive, metavar="P", help="the size of a pixel on the part")
     add("--heating-end", type=int, metavar="FRAME", help="the first cooling frame, if it is found wrongly")
-    add("--material", metavar="NAME", help="such as CFRP, PVC or steel: gives depths after a flash")
+    add("--material", metavar="NAME", help="such as CFRP, PVC or steel: gives depths")
     add("--diffusivity", type=positive, metavar="M2_PER_S", help="through the thickness, in place of --material")
+    add("--thickness-mm", type=positive, metavar="T", help="of the sound part: measures the diffusivity, for depths")
 
 
 def _reconstruct_options(command: argparse.ArgumentParser) -> None:
     _recording_options(command)
     add = command.add_argument
-    add("--diffusivity", type=positive, required=True, metavar="M2_PER_S", help="the part's thermal diffusivity")
+    add("path", type=absolute, metavar="RECORDING", help=RECORDING)
+    add("--diffusivity", type=positive, metavar="M2_PER_S", help="through the thickness, if it is roughly known")
     add("--pixel-mm", type=positive, required=True, metavar="P", help="the size of a pixel on the part")
     add("--depth-mm", type=positive, required=True, metavar="D", help="the part's thickness, or the depth to model")
-    add("--pulse-s", type=float, metavar="S", help="how long the heating lasted (default: an instant)")
-    add("--heating-start", type=int, metavar="FRAME", help="the frame at which it began (default: the first)")
+    add("--pulse-s", type=float, metavar="S", help="how long the heating lasted, if that is known")
+    add("--heating-start", type=int, metavar="FRAME", help="the frame at which it began, if that is known")
+    add("--fixed", metavar="NAME,...", help="which of those three to hold as given; otherwise all are fitted")
     add("--method", type=str.lower, metavar="M", help="spectral (the default), or one of paper B's such as hybrid_lrg")
 
 
@@ -108,7 +113,13 @@ def _dispatch(options: argparse.Namespace) -> None:
         print("The shipped results are those of this code.")
     else:
         given = {key: value for key, value in vars(options).items() if value is not None and key != "command"}
-        print(f"Wrote {report.write_report(REPORTS[options.command], given, options.out)}")
+        paths, notebook = given.pop("paths", None) or [given["path"]], REPORTS[options.command]
+        if len(paths) > 1:
+            from thermolib.companion.batch import write_reports
+
+            print(f"Wrote {write_reports(notebook, paths, given, options.out)}")
+        else:
+            print(f"Wrote {report.write_report(notebook, given | {'path': paths[0]}, options.out)}")
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -116,7 +127,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         _dispatch(parser().parse_args(arguments))
     except (InputError, OSError) as error:
-        print(f"thermolib: {error}", file=sys.stderr)
+        print(f"thermolib: {with_flags(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("thermolib: interrupted; the same command takes up from the last stored result.", file=sys.stderr)

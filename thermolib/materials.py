@@ -41,3 +41,9 @@ def material_named(name: str) -> Material:
         if name.strip().lower().replace("aluminum", "aluminium") == known.lower():
             return material
     raise InputError(f"The material {name!r} is not known: choose from {', '.join(MATERIALS)}, or give --diffusivity.")
+
+
+def check_diffusivity(diffusivity: float | None) -> None:
+    """Refuses a value that cannot be in m²/s."""
+    if diffusivity and diffusivity > 2e-3:
+        raise InputError(f"No solid has a diffusivity of {diffusivity:g} m²/s: if that is in mm²/s, divide it by 1e6.")

@@ -5,7 +5,7 @@
 - The sound region is all sound material more than `MARGIN` pixels from a defect.
 - Contrast (paper A, Eq. 14) is taken after scaling the image to [0, 1] and flipping it, for each
   defect on its own, so that the defect is the brighter. Without this it would depend on offset and sign.
-- SNR (Eq. 15) is in dB: 20 log10(|defect mean - sound mean| / sound standard deviation).
+- SNR (Eq. 15) is in dB: `20 log10(|defect mean - sound mean| / sound standard deviation)`.
 - Both can be raised at will by a monotone map of the grey values, such as cubing them. AUC cannot.
 """
 
@@ -109,7 +109,7 @@ def upright(image: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 
 def iou(predicted: np.ndarray, truth: np.ndarray) -> float:
-    """|P ∩ G| / |P ∪ G| of two boolean arrays (Eq. 16); NaN when both are empty.
+    """`|P ∩ G| / |P ∪ G|` of two boolean arrays (Eq. 16); NaN when both are empty.
 
     >>> iou(np.array([True, True, False]), np.array([True, False, False]))
     0.5

@@ -1,4 +1,4 @@
-"""Notebook 13's Gibbs sampler, on a problem that is small enough to add up every picture."""
+"""Notebook 16's Gibbs sampler, on a problem that is small enough to add up every picture."""
 
 from itertools import product
 from types import SimpleNamespace
@@ -10,7 +10,7 @@ from thermolib.simulation.sections import Sections
 
 
 def test_each_squares_energy_is_that_of_its_film(defined_in):
-    squares = defined_in("13").Squares(Sections())
+    squares = defined_in("16").Squares(Sections())
     assert squares.energy.numel() == 46_200
     for number in (0, 20_000, 46_199):
         filmed = Sections().film(squares.picture(number)[None]).square().sum()
@@ -34,7 +34,7 @@ def test_a_sweep_keeps_the_exact_posterior_of_overlapping_squares(defined_in):
     prior = torch.tensor([4.0 ** -len(state) for state in states])
     posterior = (prior.log() - (pictures @ film.T - record).square().sum(dim=1) / 2 / variance).double().softmax(dim=0)
 
-    redraw, ends, draws = defined_in("13").redraw, [], 2000
+    redraw, ends, draws = defined_in("16").redraw, [], 2000
     for start in rng.choice(len(states), draws, p=posterior.numpy()):
         slots = torch.zeros(5, 1, 6)
         slots[rng.permutation(5)[: len(states[start])], 0] = columns[0, states[start]]

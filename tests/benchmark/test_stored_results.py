@@ -40,10 +40,8 @@ def test_the_noise_level_and_the_findings(defined_in):
     panel, denoise = LAPTOP.panels("PVC")[0], defined_in("05").denoise
     job = Job(denoise, method=None, panel=LAPTOP.matched("PVC")[0])
     assert denoise(**job.settings)["error_mk"] == pytest.approx(stored(job)["error_mk"], rel=1e-3)
-    ours, theirs = detection.detect(panel), stored(Job(detection.detect, panel=panel))
-    np.testing.assert_allclose(
-        *([d["read_mm"] or 0 for d in result["defects"]] for result in (ours, theirs)), rtol=0.03
-    )
+    job = Job(detection.detect, panel=panel, weights=shipped_weights("detector"))
+    assert detection.detect(**job.settings).items() <= stored(job).items()
 
 
 @pytest.mark.parametrize("name", METHODS)

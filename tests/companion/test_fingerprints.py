@@ -20,7 +20,7 @@ def smoke_run(folder):
     """Three of the smoke profile's jobs."""
     run = start("three kinds", "smoke", out=folder)
     panels = run.profile.panels("PVC")
-    detection.detections(run.store, panels)
+    detection.detections(run.store, panels, run.weights("detector"))
     paper_a.compare(run.store, {"masked": paper_a.tuned(run, "PVC")["Masked-CAAE"]}, {"PVC": panels})
     paper_b.score_methods(run.store, {"fkmig": None}, run.profile.test_sections)
     run.finish()

@@ -62,7 +62,9 @@ def test_the_readme_quotes_the_claims():
     assert rows and {row[-3] for row in rows} <= set(claims.ours)
     verdicts = claims.set_index("ours").verdict
     assert all(row[-2] in set(verdicts[[row[-3]]]) for row in rows)
-    assert all(result in "\n".join(lines) for result in pd.read_csv(FIGURES / "own_methods.csv").result)
+    for name in ("own_methods.csv", "own_detector.csv"):
+        assert all(result in "\n".join(lines) for result in pd.read_csv(FIGURES / name).result)
+        assert (PACKAGE / "data" / name).read_bytes() == (FIGURES / name).read_bytes()
 
 
 def test_the_claims_are_the_papers_own():

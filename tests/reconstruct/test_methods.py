@@ -77,3 +77,14 @@ def test_a_network_is_trained_and_stored_with_the_standardisation_of_its_samples
     network = with_weights(networks.build("e2e_cmp"), notebook.train_network("e2e_cmp", recipe))
     standardised = (notebook.examples("e2e", "training", 2, shrink=4)[0] - network.mean) / network.deviation
     assert [standardised.mean().item(), standardised.std().item()] == pytest.approx([0, 1], abs=2e-3)
+
+
+@pytest.mark.parametrize("method", ["spectral", "hybrid_lrg"])
+def test_an_ambient_temperature_is_taken_off(buried, method):
+    rise = buried.rise[6:] + np.random.default_rng(0).normal(0, 0.025, buried.rise[6:].shape)
+    plain, warm = (reconstruct_volume(rise + level, 0.24, 24, 20, method) > 0.5 for level in (0, 295))
+    assert plain.any() and (plain & warm).sum() > 0.9 * (plain | warm).sum()
+
+
+def test_noise_at_room_temperature_is_no_source():
+    assert not reconstruct_sections(np.random.default_rng(0).normal(295, 0.025, (10, 256, 64))).any()

@@ -103,7 +103,7 @@ def test_a_clock_in_the_names_never_bends_the_times(start, fps, mark):
 def test_two_runs_are_never_joined(tmp_path, refusal, first, second, variable, others):
     save(tmp_path, map(first.format, ALL))
     save(tmp_path, map(second.format, range(others)), FRAMES + 1)
-    assert "--variable" in refusal(tmp_path)
+    assert "`variable`" in refusal(tmp_path)
     np.testing.assert_array_equal(load(tmp_path, variable=variable).frames, FRAMES)
 
 
@@ -117,7 +117,7 @@ def test_a_run_that_is_split_over_folders_is_joined_on_request(tmp_path, refusal
 
 def test_runs_that_only_a_pause_divides(tmp_path, refusal):
     save(tmp_path, [clock(n + 3000 * (n >= 20), "{:02}-{:02}-{:02}.{:03}.csv") for n in ALL])
-    assert "--frames 20:" in refusal(tmp_path)
+    assert "`frames` 20:" in refusal(tmp_path)
     np.testing.assert_array_equal(load(tmp_path, variable="*", frames="20:").frames, FRAMES[20:])
 
 
@@ -147,7 +147,7 @@ def test_zips_as_other_programs_write_them(tmp_path, prefix):
 def test_a_mat_file_for_each_frame(tmp_path, refusal):
     for n, frame in enumerate(FRAMES):
         io.savemat(tmp_path / f"{n}.mat", {"image": frame, "dark": 0 * frame, "gain": 2})
-    assert "--variable" in refusal(tmp_path)
+    assert "`variable`" in refusal(tmp_path)
     np.testing.assert_array_equal(load(tmp_path, variable="image").frames, FRAMES)
 
 

@@ -21,7 +21,7 @@ FAULTS = {  # what each does to a frame, and the row of the table that reports i
 def table(frames):
     recording = Recording(frames)
     cooling = prepare(recording)
-    return summarise("a", recording, cooling.health, cooling.dead, cooling.heating)[""], cooling
+    return summarise("a", recording, cooling.health, cooling.dead)[""], cooling
 
 
 @pytest.mark.parametrize("fault", FAULTS)

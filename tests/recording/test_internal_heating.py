@@ -3,12 +3,13 @@ import pytest
 import torch
 from hypothesis import given, strategies
 
-from thermolib import InputError, load
+from thermolib import InputError, load, locate
 from thermolib.recording import Recording
 from thermolib.recording.internal_heating import temperature_rise
 from thermolib.recording.stack import Stack
 from thermolib.recording.time_axis import infer_time_axis
 from thermolib.simulation import sources
+from thermolib.simulation.blocks import random_block
 from thermolib.simulation.panels import Panel
 from thermolib.simulation.sections import add_noise
 
@@ -33,9 +34,9 @@ def test_the_rise_survives_a_baseline_dead_pixels_and_lost_frames(buried):
     kept = np.delete(np.arange(len(buried.frames)), [100, 101, 200])
     frames = buried.frames[kept]
     frames[:, 5, 7], frames[:, 20, 30], frames[150] = np.nan, 300, frames[149]
-    rise = temperature_rise(filmed(frames, kept), start=6)
+    rise = temperature_rise(filmed(frames, kept))
     assert rise.step == pytest.approx(0.2) and rise.dead.sum() == 2
-    assert np.sqrt(np.mean((rise.frames - buried.rise[6:]) ** 2)) < 0.03  # the camera's noise is 0.025
+    assert (rise.frames - buried.rise).std(axis=0).mean() < 0.03  # the camera's noise is 0.025
 
 
 @pytest.mark.parametrize("skipped", [0, 12])
@@ -49,7 +50,7 @@ def test_a_surface_heated_part_is_sent_to_inspect(material, pulse_s, skipped):
 @pytest.mark.parametrize(("name", "axis"), [("cfrp/recording.npy", "first"), ("pythermondt/rectangle.hdf5", None)])
 def test_other_peoples_surface_tests_are_too(samples, name, axis):
     with pytest.raises(InputError, match="thermolib inspect"):
-        temperature_rise(load(samples / name, 10, axis))
+        locate(load(samples / name, 10, axis), pixel_mm=1, depth_mm=8)
 
 
 @given(strategies.integers(0, 10_000))
@@ -67,13 +68,19 @@ def test_a_rod_s_profile_is_not_taken_for_a_cooling_curve():
 
 
 def test_a_record_without_a_frame_rate_is_refused(buried):
-    with pytest.raises(InputError, match="--fps"):
+    with pytest.raises(InputError, match="`fps`"):
         temperature_rise(Recording(buried.frames))
 
 
 def test_a_record_that_starts_too_late_is_refused(buried):
-    with pytest.raises(InputError, match="film from before the heating"):
-        temperature_rise(filmed(buried.frames[150:]))
+    with pytest.raises(InputError, match="late filming|long after the heating"):
+        locate(filmed(buried.frames[150:]), pixel_mm=1, depth_mm=24)
+
+
+@pytest.mark.parametrize("seed", [5, 10, 11, 12, 15])
+def test_sources_that_warm_the_whole_frame_are_no_lamp(seed):
+    recording = random_block(seed).recording()
+    assert temperature_rise(recording).frames.shape == recording.frames.shape
 
 
 def test_pure_noise_is_accepted():
@@ -84,5 +91,5 @@ def test_pure_noise_is_accepted():
 def test_bad_frames_are_filled_in(buried):
     frames = buried.frames.copy()
     frames[0], frames[90], frames[200, 20:] = 0, 400, 0
-    rise = temperature_rise(filmed(frames), start=6)
-    assert not rise.dead.any() and np.sqrt(np.mean((rise.frames - buried.rise[6:]) ** 2)) < 0.03
+    rise = temperature_rise(filmed(frames))
+    assert not rise.dead.any() and (rise.frames - buried.rise).std(axis=0).mean() < 0.03

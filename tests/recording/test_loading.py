@@ -146,7 +146,7 @@ def test_empty_and_truncated_files_are_named_as_such(tmp_path, refusal, flash, n
         (np.eye(9), {}, "single frame"),
         (np.eye(9)[None], {}, "single frame"),
         (np.ones((9, 9, 9, 3)), {}, "3-D array"),
-        (np.random.default_rng(0).normal(size=(20, 24, 30)), {}, "--time-axis"),
+        (np.random.default_rng(0).normal(size=(20, 24, 30)), {}, "`time_axis`"),
         (np.arange(729.0).reshape(9, 9, 9), {"time_axis": "first", "crop": "20:30,:"}, "selects nothing"),
         (np.arange(729.0).reshape(9, 9, 9), {"time_axis": "first", "frames": "a"}, "START:STOP"),
         (np.array([{}], object), {}, "Python objects"),
@@ -160,7 +160,7 @@ def test_unusable_arrays_get_their_cause(tmp_path, refusal, array, options, word
 
 def test_several_arrays_need_a_choice(tmp_path, refusal, flash):
     io.savemat(tmp_path / "a.mat", {"raw": last(flash), "s": {"Cleaned": last(flash) + 1}})
-    assert all(word in refusal(tmp_path / "a.mat") for word in ("raw", "s.Cleaned", "--variable"))
+    assert all(word in refusal(tmp_path / "a.mat") for word in ("raw", "s.Cleaned", "`variable`"))
     assert "raw or s.Cleaned" in refusal(tmp_path / "a.mat", variable="other")
     np.testing.assert_array_equal(load(tmp_path / "a.mat", variable="cleaned").frames, flash + 1)
 
@@ -179,10 +179,10 @@ def test_unsuitable_frames_and_formats_name_the_remedy(tmp_path, refusal):
 def test_a_recording_too_large_for_memory_is_refused_unread_and_fits_when_binned(tmp_path, refusal, flash, monkeypatch):
     with h5py.File(tmp_path / "huge.h5", "w") as file:
         file.create_dataset("frames", (10**6, 2000, 2000), "u2", chunks=(1, 100, 100))
-    assert "--bin, --crop or --frames" in refusal(tmp_path / "huge.h5")
+    assert "`binning`, `crop` or `frames`" in refusal(tmp_path / "huge.h5")
     np.save(tmp_path / "a.npy", flash)
     monkeypatch.setattr(memory.psutil, "virtual_memory", lambda: SimpleNamespace(available=500_000))
-    assert "--bin" in refusal(tmp_path / "a.npy")
+    assert "`binning`" in refusal(tmp_path / "a.npy")
     assert load(tmp_path / "a.npy", binning=2).frames.shape == (40, 6, 8)
 
 

@@ -32,7 +32,7 @@ def test_a_long_pulse_is_found_and_can_be_overridden():
     recording = Panel("CFRP", pixels=24, pulse_s=2, duration=0.2).specimen().recording
     assert prepare(recording).heating == ("pulse", COLD_FRAMES, COLD_FRAMES + 39)
     assert prepare(recording, heating_end=60).groups[0] == [60]
-    with pytest.raises(InputError, match="--heating-end"):
+    with pytest.raises(InputError, match="`heating_end`"):
         prepare(recording, heating_end=1000)
 
 

@@ -41,7 +41,7 @@ def test_the_axis_is_right_or_asked_for_and_a_flash_or_lamp_is_recognised(curve)
 def test_the_middle_axis_can_be_named_by_the_user_or_the_file(tmp_path, refusal, flash):
     stored = np.moveaxis(flash, 0, 1)
     np.save(tmp_path / "a.npy", stored)
-    assert "--time-axis first, middle or last" in refusal(tmp_path / "a.npy")
+    assert "`time_axis` first, middle or last" in refusal(tmp_path / "a.npy")
     np.testing.assert_array_equal(load(tmp_path / "a.npy", time_axis="middle", crop="2:,:9").frames, flash[:, 2:, :9])
     np.savez(tmp_path / "a.npz", frames=stored, t=np.arange(40) / 5)
     tifffile.imwrite(tmp_path / "a.tif", stored, metadata={"axes": "YTX"})

@@ -13,7 +13,7 @@ from thermolib.benchmark.profiles import LAPTOP
 from thermolib.enhance.classical import TSR
 from thermolib.enhance.pca import PCA
 from thermolib.inspection import findings
-from thermolib.store import Job, Store, read_result
+from thermolib.store import Job, Store, read_result, shipped_weights
 from thermolib.store.files import write_result
 
 SOURCE = """
@@ -68,7 +68,7 @@ def test_comments_docstrings_layout_and_other_functions_do_not_count(written):
 def test_a_changed_library_constant_is_not_served_the_shipped_result(tmp_path, monkeypatch):
     def found():
         store = Store(tmp_path, workers=2)
-        table, _ = detection.detections(store, LAPTOP.panels("PVC")[:2])
+        table, _ = detection.detections(store, LAPTOP.panels("PVC")[:2], shipped_weights("detector"))
         return table.found.sum(), len(store.computed)
 
     assert found()[0] > 25 and not found()[1]

@@ -1,54 +1,49 @@
-"""Scores the defect map on simulated panels, as a detector and for depth."""
+"""Scores the detector's list against known defects."""
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 from scipy import ndimage
 
-from thermolib.benchmark.paper_a import prepared
-from thermolib.inspection import defect_map, findings
-from thermolib.materials import MATERIALS
-from thermolib.simulation.panels import SIDE_MM, Panel
+from thermolib.inspection.findings import Finding
+from thermolib.inspection.result import inspect
+from thermolib.simulation.panels import Panel
 from thermolib.store import Job, Result, Store
 
-WIDE = 2  # a defect counts as wide if it is at least this many times as wide as deep
 
+def match(findings: Sequence[Finding], labels: np.ndarray) -> tuple[dict[int, Finding], list[Finding]]:
+    """The finding of each defect that has one, by the defect's number in `labels` (y, x); and the false findings.
 
-def detect(panel: Panel) -> Result:
-    """Each defect's size, whether it was listed and the depth read for it; and the other findings' areas.
-
-    A finding belongs to the defect that lies within two pixels of its position.
+    A finding belongs to the defect within two pixels of its position. A second one for the same defect is false.
     """
-    cooling, labels, _ = prepared(panel)
-    anomalies = defect_map.anomalies_of(cooling)
+    nearby, found, false = ndimage.grey_dilation(labels, 5), dict[int, Finding](), []
+    for finding in findings:
+        number = int(nearby[finding.position])
+        if number and number not in found:
+            found[number] = finding
+        else:
+            false.append(finding)
+    return found, false
+
+
+def detect(panel: Panel, weights: Result) -> Result:
+    """Each defect's size and whether it was `found`, and the count of `false` findings."""
+    recording, labels, _, _ = panel.specimen()
+    found, false = match(inspect(recording, weights=weights).regions, labels)
     defects = [
-        {"width_mm": float(d.width_mm), "depth_mm": d.depth_mm, "found": False, "read_width_mm": None, "read_mm": None}
-        for d in panel.defects
+        {"width_mm": float(defect.width_mm), "depth_mm": defect.depth_mm, "found": number in found}
+        for number, defect in enumerate(panel.defects, 1)
     ]
-    nearby, false_alarms = ndimage.grey_dilation(labels, 5), []
-    for finding in findings.list_findings(cooling, anomalies, defect_map.sharpen(anomalies)):
-        number = nearby[finding.y, finding.x]
-        if finding.dismissed:
-            continue
-        if not number or defects[number - 1]["found"]:
-            false_alarms.append(finding.area)
-            continue
-        defects[number - 1] |= {"found": True, "read_width_mm": finding.width * SIDE_MM / panel.pixels}
-        if cooling.heating.kind == "flash":
-            defects[number - 1]["read_mm"] = findings.depth_mm(
-                finding, cooling.times, MATERIALS[panel.material].diffusivity
-            )
-    return {"defects": defects, "false_alarms": false_alarms}
+    return {"defects": defects, "false": len(false)}
 
 
-def detections(store: Store, panels: Sequence[Panel]) -> tuple[pd.DataFrame, list[int]]:
-    """A row per defect, with the relative `error` of its depth; and each panel's count of false alarms."""
-    results = store.map(Job(detect, panel=panel) for panel in panels)
+def detections(store: Store, panels: Sequence[Panel], weights: Result) -> tuple[pd.DataFrame, list[int]]:
+    """A row for each defect of the `panels`, and each panel's count of false findings."""
+    results = store.map(Job(detect, panel=panel, weights=weights) for panel in panels)
     rows = [
-        d | {"material": p.material, "seed": p.seed} for p, r in zip(panels, results, strict=True) for d in r["defects"]
+        defect | {"material": panel.material, "seed": panel.seed}
+        for panel, result in zip(panels, results, strict=True)
+        for defect in result["defects"]
     ]
-    table = pd.DataFrame(rows)
-    if rows:
-        table["wide"] = table.width_mm >= WIDE * table.depth_mm
-        table["error"] = (table.read_mm.astype(float) / table.depth_mm - 1).abs()
-    return table, [len(result["false_alarms"]) for result in results]
+    return pd.DataFrame(rows), [result["false"] for result in results]

@@ -72,6 +72,9 @@ class Profile:
     phantom_pixels: int
     # Beyond the papers
     sound_panels: int
+    detector: tuple[int, int, int]  # its steps, its rounds, and the scenes of each size in a round
+    scenes: int  # on which the detector is tested
+    blocks: int  # on which `locate` is tested
     prior_steps: int
     cases: int  # for each test of the spectral method away from the benchmark
     sweeps: int  # of the Gibbs sampler
@@ -95,9 +98,11 @@ class Profile:
             "train_network": pixels_seen(self.compact, self.large),
             "learn": self.seeds * pixels_seen(*self.learning),
             "train_prior": self.prior_steps,
-            **dict.fromkeys(
-                ("assess", "consistency", "denoise", "spatial_gain", "timed_fit"), self.effort * self.seeds
-            ),
+            "train_detector": self.detector[0],
+            "survey": self.scenes,
+            "sound_depths": self.scenes,
+            "on_block": self.blocks,
+            **dict.fromkeys(("assess", "consistency", "denoise", "timed_fit"), self.effort * self.seeds),
             **dict.fromkeys(("ellipses", "off_model", "error_by_stage", "posterior_error"), self.cases),
         }
 
@@ -134,8 +139,10 @@ class Profile:
         return [Panel(material, SEARCH_SEED + number, self.search_pixels, **changes) for number in range(2)]
 
     @property
-    def flash_panels(self) -> list[Panel]:
-        return [panel for material in DESIGNS for panel in self.panels(material, pulse_s=0)]
+    def flawless_panels(self) -> list[Panel]:
+        """Sound ones, of each material in turn."""
+        kinds = list(DESIGNS)
+        return [Panel(kinds[n % len(kinds)], 1000 + n, self.pixels, sound=True) for n in range(self.sound_panels)]
 
     def pvc_panels(self, data_dir: str | None = None) -> Sequence[AnyPanel]:
         """The matched PVC panels, or as many from the IRT-PVC download in `data_dir`."""
@@ -168,11 +175,14 @@ LAPTOP = Profile(
     learning=tuple(replace(COARSE, specimens=n, epochs=1800 / n) for n in (125, 250, 500, 1000)),
     phantom_pixels=238,
     sound_panels=20,
+    detector=(22_000, 8, 800),
+    scenes=300,
+    blocks=16,
     prior_steps=7200,
     cases=50,
     sweeps=240,
     speed_shrink=1,
-    timed_notebooks=14,
+    timed_notebooks=17,
 )
 SMOKE = Profile(
     name="smoke",
@@ -192,6 +202,9 @@ SMOKE = Profile(
     learning=tuple(Recipe(n, 1 / n, shrink=4) for n in (1, 2)),
     phantom_pixels=24,
     sound_panels=1,
+    detector=(4, 2, 2),
+    scenes=4,
+    blocks=1,
     prior_steps=6,
     cases=1,
     sweeps=2,
@@ -215,6 +228,9 @@ PAPER = replace(
     large=Recipe(),
     learning=tuple(Recipe(specimens) for specimens in (1000, 2000, 4000, 8000)),
     sound_panels=100,
+    detector=(200_000, 80, 800),
+    scenes=3000,
+    blocks=200,
     prior_steps=100_000,
     cases=1000,
     sweeps=3000,

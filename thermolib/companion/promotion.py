@@ -80,5 +80,7 @@ def promote(run: Path, checkout: Path = PACKAGE.parent) -> None:
     for name in logs:
         _adopt_outputs(run / f"{name}.ipynb", notebooks / f"{name}.py")
     shutil.copytree(run / "figures", checkout / "figures", dirs_exist_ok=True)
+    for table in run.glob("figures/own_*.csv"):  # the front page quotes them
+        shutil.copyfile(table, data / table.name)
     update_claims(data / "claims.csv", [*logs], read_claims(run / "figures/claims.csv"), shipping=True)
     shutil.copyfile(data / "claims.csv", checkout / "figures/claims.csv")

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Mapping
+from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -11,19 +12,24 @@ from nbformat import NotebookNode
 from thermolib.companion.folders import deliver, working_in
 from thermolib.companion.runner import execute, find_notebook
 
+MAPS = ("defect_map.png", "defect_map.tif", "depth_mm.png", "depth_mm.tif", "labels.tif")
 # The last is the folder that the notebook writes into when it is rerun by hand.
-FILES = ("report.html", "results.npz", "defects.csv", "scores.csv", "output")
-PAGE = """<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<title>thermolib report</title><style>
-body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 62rem; margin: 2rem auto; padding: 0 1rem }
+FILES = ("report.html", "results.npz", "defects.csv", "scores.csv", "sources.csv", *MAPS, "output")
+STYLE = """
+body { font: 15px/1.45 system-ui, sans-serif; color: #222; max-width: 74rem; margin: 1rem auto; padding: 0 1rem }
+h1 { font-size: 1.1rem; margin: 0 } h2 { margin-top: 2rem } .rendered_html > p { max-width: 50rem }
 img { max-width: 100%; height: auto } pre { white-space: pre-wrap } .anchor-link, .prompt { display: none }
-table { border: 0; border-collapse: collapse; margin: 1rem 0; font-size: 0.9rem }
-td, th { text-align: left !important; border: 0; border-bottom: 1px solid #ddd; padding: 0.25rem 0.7rem }
-</style></head><body>
-BODY
-</body></html>
+table { border: 0; border-collapse: collapse; margin: 0.5rem 0; font-size: 0.9rem }
+td, th { text-align: left !important; border: 0; border-bottom: 1px solid #ddd; padding: 0.15rem 0.7rem }
+.output_subarea { overflow-x: auto }
+@media print { body { font-size: 10pt; margin: 0 } img, tr { break-inside: avoid } h2 { break-after: avoid } }
 """
+
+
+def as_page(body: str, title: str) -> str:
+    """A whole page round the HTML `body`. The `title` is text."""
+    head = f'<meta charset="utf-8"><meta name="viewport" content="width=device-width"><title>{escape(title)}</title>'
+    return f'<!DOCTYPE html>\n<html lang="en"><head>{head}<style>{STYLE}</style></head><body>\n{body}\n</body></html>\n'
 
 
 def _to_html(notebook: NotebookNode) -> str:
@@ -32,7 +38,7 @@ def _to_html(notebook: NotebookNode) -> str:
 
     exporter = HTMLExporter(template_name="basic", exclude_input=True, exclude_output_prompt=True)
     cells = [cell for cell in notebook.cells if "lab-only" not in cell.metadata.get("tags", [])]
-    return PAGE.replace("BODY", exporter.from_notebook_node(nbformat.v4.new_notebook(cells=cells))[0])
+    return exporter.from_notebook_node(nbformat.v4.new_notebook(cells=cells))[0]
 
 
 def write_report(name: str, parameters: Mapping[str, Any], out: Path) -> Path:
@@ -45,7 +51,8 @@ def write_report(name: str, parameters: Mapping[str, Any], out: Path) -> Path:
                 cell.source = "\n".join(line for line in cell.source.split("\n") if not line.startswith("out = "))
         notebook.metadata.pop("papermill")
         nbformat.write(notebook, staging / f"{source.stem}.ipynb")
-        (staging / "report.html").write_text(_to_html(notebook), encoding="utf-8")
+        title = f"{Path(parameters.get('path', 'example')).name}: thermolib report"
+        (staging / "report.html").write_text(as_page(_to_html(notebook), title), encoding="utf-8")
         if kept := deliver(out, [f"{source.stem}.ipynb", *FILES]):
             print(f"What you had changed of the earlier report is in {kept}.", file=sys.stderr)
     return out / "report.html"

@@ -28,7 +28,7 @@ class Run(Workspace):
         """Shows the figure above its `caption`, and saves it as figures/NAME.png."""
         if self.profile.name == "smoke":
             figure.text(0.5, 0.5, "smoke run: not a result", size=26, color="red", alpha=0.5, ha="center")
-        plotting.show(figure, self.out / "figures" / f"{name}.png")
+        plotting.show(figure, self.out / "figures" / f"{name}.png", alt=caption or name.replace("_", " "))
         if caption:
             plotting.say(f"*{caption}*")
 

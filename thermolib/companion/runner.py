@@ -6,7 +6,6 @@ import json
 import logging
 import math
 import os
-import shutil
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -32,9 +31,9 @@ BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "
 
 
 def all_notebooks() -> list[Path]:
-    """In running order. The first is the front page, which reports on the others and so runs last."""
+    """In running order: first those that train what others use, and last the front page, which reports on them all."""
     front_page, *others = sorted(NOTEBOOKS.glob("[0-9]*.py"))
-    return [*others, front_page]
+    return [*sorted(others, key=lambda path: "run.train(" not in path.read_text(encoding="utf-8")), front_page]
 
 
 def find_notebook(name: str) -> Path:
@@ -129,6 +128,9 @@ def execute(source: Path, parameters: Mapping[str, Any], **options: Any) -> Note
     for cell in executed.cells:
         if cell.cell_type == "code":
             cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
+            for output in cell.outputs:  # a widget dies with its kernel, and leaves the still picture that came with it
+                output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
+    executed.metadata.pop("widgets", None)
     return executed
 
 
@@ -187,14 +189,22 @@ def run_notebooks(
 
 
 def copy_notebooks(folder: Path) -> None:
-    """Editable copies, paired. An existing copy may hold a user's work, so it is never replaced."""
+    """Editable copies, paired, and the manual that they link to.
+
+    An existing copy may hold a user's work, so it is never replaced.
+    """
     from thermolib.companion.lab import for_this_python  # it loads a server, which a report need not wait for
 
     copies = {source: folder / source.name for source in all_notebooks()}
     for copy in copies.values():
         if copy.exists() or copy.with_suffix(".ipynb").exists():
             raise InputError(f"{folder} already holds {copy.stem}: choose a new folder.")
-    folder.mkdir(parents=True, exist_ok=True)
+    if (folder / "docs").exists():
+        raise InputError(f"{folder} already holds docs: choose a new folder.")
+    (folder / "docs").mkdir(parents=True)
+    for page in (NOTEBOOKS.parent / "docs").glob("*.md"):
+        text = page.read_text(encoding="utf-8").replace("](../notebooks/", "](../")
+        (folder / "docs" / page.name).write_text(text, encoding="utf-8")
     for source, copy in copies.items():
-        jupytext.write(for_this_python(read_notebook(source)), copy.with_suffix(".ipynb"))
-        shutil.copyfile(source, copy)
+        copy.write_text(source.read_text(encoding="utf-8").replace("](../docs/", "](docs/"), encoding="utf-8")
+        jupytext.write(for_this_python(read_notebook(copy)), copy.with_suffix(".ipynb"))

@@ -21,14 +21,21 @@ class Raw(Method):
 
     name = "Raw"
 
-    def transform(self, cooling: Data) -> np.ndarray:
-        cooling = as_cooling(cooling)
+    def samples(self, cooling: Cooling) -> np.ndarray:
+        """Which of the samples are the images."""
         wanted = np.geomspace(cooling.times[0], cooling.times[-1], IMAGES)
         order = np.arange(min(IMAGES, len(cooling.times)))
         nearest = np.abs(cooling.times - wanted[order, None]).argmin(axis=1)
         # Early on several wanted times share a frame: take the next free one.
         frames = np.maximum.accumulate(nearest - order) + order
-        return cooling.rise[np.minimum(frames, len(cooling.times) - len(order) + order)]
+        return np.minimum(frames, len(cooling.times) - len(order) + order)
+
+    def transform(self, cooling: Data) -> np.ndarray:
+        cooling = as_cooling(cooling)
+        return cooling.rise[self.samples(cooling)]
+
+    def titles(self, cooling: Cooling, unit: str) -> list[str]:
+        return [f"at {time:.3g} {unit}" for time in cooling.times[self.samples(cooling)]]
 
 
 def log_rise(rise: np.ndarray) -> np.ndarray:
@@ -87,10 +94,17 @@ class TSR(Method):
         """dᵒʳᵈᵉʳ ln ΔT / d(ln t)ᵒʳᵈᵉʳ at `times`, (times, y, x). A thick sound part gives -1/2, then 0."""
         return np.tensordot(self.basis(cooling, times, order), self.coefficients(cooling), 1)
 
+    def times(self, cooling: Cooling) -> np.ndarray:
+        """At which the derivatives are images."""
+        return np.geomspace(cooling.times[0], cooling.times[-1], (IMAGES - self.degree - 1) // 2 + 2)[1:-1]
+
+    def titles(self, cooling: Cooling, unit: str) -> list[str]:
+        slopes = [f"{order} derivative, {time:.3g} {unit}" for order in ("1st", "2nd") for time in self.times(cooling)]
+        return [f"coefficient of degree {degree}" for degree in range(self.degree + 1)] + slopes
+
     def transform(self, cooling: Data) -> np.ndarray:
         cooling = as_cooling(cooling)
-        count = (IMAGES - self.degree - 1) // 2
-        times = np.geomspace(cooling.times[0], cooling.times[-1], count + 2)[1:-1]
+        times = self.times(cooling)
         rows = np.vstack([np.eye(self.degree + 1), *(self.basis(cooling, times, order) for order in (1, 2))])
         return np.tensordot(rows.astype(np.float32), self.coefficients(cooling), 1)
 
@@ -116,9 +130,17 @@ class PPT(Method):
     def objection(self, cooling: Cooling) -> str | None:
         return "it shows no cooling curve" if cooling.heating.kind == "none" else None
 
+    def count(self, cooling: Cooling) -> int:
+        """The samples within the window."""
+        return max(4, int(np.sum(cooling.times <= self.window * cooling.times[-1])))
+
+    def titles(self, cooling: Cooling, unit: str) -> list[str]:
+        period, rate = np.gradient(cooling.times[: self.count(cooling)]).sum(), "Hz" if unit == "s" else "a frame"
+        return [f"phase at {harmonic / period:.3g} {rate}" for harmonic in range(1, IMAGES + 1)]
+
     def transform(self, cooling: Data) -> np.ndarray:
         cooling = as_cooling(cooling)
-        count = max(4, int(np.sum(cooling.times <= self.window * cooling.times[-1])))
+        count = self.count(cooling)
         times, curves = cooling.times[:count], cooling.curves[:, :count]
         widths = np.gradient(times)
         harmonics = np.arange(1, min(IMAGES, (count - 1) // 2) + 1)

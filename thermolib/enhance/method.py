@@ -44,6 +44,10 @@ class Method:
         """Images (k, y, x) float32, with k at most `IMAGES`."""
         raise NotImplementedError
 
+    def titles(self, cooling: Cooling, unit: str) -> list[str]:
+        """What each image is, in words. `unit` is that of the times."""
+        return [f"component {number + 1}" for number in range(IMAGES)]
+
     def fit_transform(self, cooling: Data) -> np.ndarray:
         cooling = as_cooling(cooling)
         self.fit(cooling)

@@ -1,113 +1,80 @@
-"""From the defect map to a list: where each finding is, how large, how clear and how deep."""
+"""From the detector's map to a list: where each finding is, how large and how clear."""
 
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
+import pandas as pd
+from scipy import ndimage, spatial
 
-from thermolib.inspection.defect_map import Anomalies, Peaks
-from thermolib.recording.preprocessing import Cooling
+from thermolib.recording.stack import Window
 
-THRESHOLD = 8.0  # standard deviations; sound simulated panels reach about 6
-TAIL_FACTOR = 2.3  # times the sound pixels' 99.9th percentile, which raises the threshold on a cluttered surface
+THRESHOLD = 2.0  # log-odds; chosen on validation scenes
 
 
 @dataclass(frozen=True)
 class Finding:
-    """`region` (y, x) is where the map exceeds half its peak, and (`y`, `x`) its innermost pixel.
+    """The `pixels` (rows, columns) that are more likely flawed than not, and the map's peak among them.
 
-    `curve` and `surroundings` (time,) are the mean rise of its core and of the sound pixels near it.
-    `dismissed` says why it is probably no defect, if so.
+    `inwards` is each pixel's distance from the outline.
     """
 
-    y: int
-    x: int
-    region: np.ndarray
+    pixels: tuple[np.ndarray, np.ndarray]
+    inwards: np.ndarray
     score: float
-    curve: np.ndarray
-    surroundings: np.ndarray
-    dismissed: str | None
 
     @property
-    def area(self) -> int:
-        return int(self.region.sum())
+    def position(self) -> tuple[int, int]:
+        """(y, x) of the innermost pixel, or of the most central among several."""
+        offsets = np.hypot(*(axis - axis.mean() for axis in self.pixels))
+        best = np.argmax(self.inwards - 1e-3 * offsets)
+        return int(self.pixels[0][best]), int(self.pixels[1][best])
 
     @property
-    def width(self) -> float:
-        """The diameter in pixels of a disc of the same area."""
-        return float(2 * np.sqrt(self.area / np.pi))
+    def core(self) -> tuple[np.ndarray, np.ndarray]:
+        """The pixels of its inner half."""
+        inner = self.inwards > self.inwards.max() / 2
+        return self.pixels[0][inner], self.pixels[1][inner]
+
+    @property
+    def size(self) -> tuple[float, float]:
+        """Length and width in pixels of the narrowest rectangle round it, whichever way that is turned."""
+        middles_of_sides = np.transpose(self.pixels)[:, None] + [[0.5, 0], [-0.5, 0], [0, 0.5], [0, -0.5]]
+        hull = spatial.ConvexHull(middles_of_sides.reshape(-1, 2))
+        corners, across = hull.points[hull.vertices], hull.equations[:, :2]
+        widths = np.ptp(corners @ across.T, axis=0)
+        along = across[widths.argmin(), ::-1] * [1, -1]
+        return float(np.ptp(corners @ along)), float(widths.min())
 
 
-def _dismissal(curve: np.ndarray, surroundings: np.ndarray, cooling: Cooling, at_edge: bool) -> str | None:
-    """A mark on the surface is there from the first frame, whereas a buried defect's contrast has to grow.
-
-    But a shallow defect may have peaked during a long pulse or before a slow camera's first frame. So a
-    contrast that only fades counts as a mark just after a flash that was filmed early.
-    """
-    if not cooling.has_baseline:
-        return None
-    pieces = [np.arange(1), *np.array_split(np.arange(1, len(curve)), min(16, len(curve) - 1))]
-    warm = [piece for piece in pieces if surroundings[piece].mean() > 0.02 * surroundings[0] > 0]
-    contrast = np.array([curve[piece].mean() / surroundings[piece].mean() - 1 for piece in warm])
-    if len(contrast) < 3:
-        return None
-    fading = contrast * np.sign(contrast[0])
-    growth = max(np.max(fading - np.minimum.accumulate(fading)), -fading.min())
-    early = cooling.heating.kind == "flash" and cooling.times[0] < cooling.times[-1] / 300
-    dominant = fading[0] > max(0.05, 1.5 * np.abs(fading[1:]).max())
-    if np.ptp(fading) < 0.2 * fading[0] or (early and (growth < 0.2 * fading[0] or dominant)):
-        return "a mark on the surface"
-    return "a cool edge or corner" if at_edge and contrast.max() < -0.25 * contrast.min() else None
-
-
-def _in_halo(weak: Finding, strong: Finding) -> bool:
-    """The heat that spreads from a defect has a curve of its own, and can make a second peak right beside it."""
-    gap = np.hypot(weak.y - strong.y, weak.x - strong.x) - (weak.width + strong.width) / 2
-    return weak.score < strong.score / 3 and gap < max(3, strong.width / 4)
-
-
-def threshold(anomalies: Anomalies) -> float:
-    """The score that a finding must reach in this recording."""
-    return max(THRESHOLD, TAIL_FACTOR * float(np.percentile(anomalies.distances.max(axis=0)[anomalies.sound], 99.9)))
-
-
-def list_findings(cooling: Cooling, anomalies: Anomalies, peaks: Peaks) -> list[Finding]:
-    """The peaks above the `threshold`, the clearest first. Peaks whose regions touch are one finding."""
-    clear = peaks.score >= threshold(anomalies)
-    regions, _ = ndimage.label(ndimage.binary_fill_holes(clear & (peaks.share >= 0.5)), np.ones((3, 3)))
-    edge = anomalies.part & ~ndimage.binary_erosion(anomalies.part, iterations=2)
+def list_findings(log_odds: np.ndarray, threshold: float | None = None) -> list[Finding]:
+    """The connected regions above zero in `log_odds` (y, x) whose peak reaches the `threshold`, the clearest first."""
+    regions, _ = ndimage.label(log_odds > 0, np.ones((3, 3)))
     findings = []
-    for label in np.unique(regions[clear & (peaks.share > 0.999)]):  # a region with no summit is only a slope
-        region = regions == label
-        inwards = ndimage.distance_transform_edt(np.pad(region, 1))[1:-1, 1:-1]
-        y, x = np.unravel_index(np.argmax(inwards + 0.01 * peaks.share * region), region.shape)
-        candidates = anomalies.sound & ~region
-        outwards = ndimage.distance_transform_edt(~region)
-        near = candidates & (outwards <= np.sort(outwards[candidates])[: 3 * region.sum() + 100][-1])
-        curve, around = (cooling.rise[:, where].mean(axis=1) for where in (inwards > inwards.max() / 2, near))
-        dismissed = _dismissal(curve, around, cooling, bool(edge[region].any()))
-        findings.append(Finding(int(y), int(x), region, float(peaks.score[region].max()), curve, around, dismissed))
-    findings.sort(key=lambda finding: -finding.score)
-    return [
-        finding for n, finding in enumerate(findings) if not any(_in_halo(finding, other) for other in findings[:n])
-    ]
+    for number, box in enumerate(ndimage.find_objects(regions), 1):
+        inside = regions[box] == number
+        score = float(log_odds[box][inside].max())
+        if score >= (THRESHOLD if threshold is None else threshold):
+            rows, columns = np.nonzero(inside)
+            inwards = ndimage.distance_transform_edt(np.pad(inside, 1))[1:-1, 1:-1][inside]
+            findings.append(Finding((rows + box[0].start, columns + box[1].start), inwards, score))
+    return sorted(findings, key=lambda finding: -finding.score)
 
 
-def depth_mm(finding: Finding, times: np.ndarray, diffusivity: float) -> float:
-    """The depth L below the surface, from a flash recording with `times` in seconds; NaN if it cannot be read.
+def as_labels(findings: list[Finding], shape: tuple[int, ...]) -> np.ndarray:
+    """(y, x) int: each finding's pixels hold its number, from 1."""
+    labels = np.zeros(shape, int)
+    for number, finding in enumerate(findings, 1):
+        labels[finding.pixels] = number
+    return labels
 
-    Heat that returns from depth L gives the contrast c₀ + A exp(-L²/αt). That holds before the heat
-    has gone round the defect or bounced twice, so it is fitted up to half of the contrast's peak.
-    """
-    contrast = finding.curve / np.maximum(finding.surroundings, 1e-30) - 1
-    change = ndimage.uniform_filter1d(contrast, 3)
-    change -= np.median(change[: max(1, int(np.argmax(np.abs(change - change[0]))) // 4)])
-    # The first excursion gives the sign: a drilled hole is warm first, and cold once its thin cover has cooled.
-    change *= np.sign(change[np.argmax(np.abs(change) >= 0.4 * np.abs(change).max())])
-    below = np.flatnonzero(change[: change.argmax()] < min(0.5 * change.max(), 0.5))
-    count = max(4, int(below.max(initial=0)) + 2)
-    delays = np.geomspace(times[0] / 3, 10 * times[count - 1], 400)
-    shapes = np.exp(-delays[:, None] / times[:count])
-    shapes -= shapes.mean(axis=1, keepdims=True)
-    best = int(np.argmax(np.abs(shapes @ contrast[:count]) / np.linalg.norm(shapes, axis=1)))
-    return 1000 * float(np.sqrt(diffusivity * delays[best])) if 0 < best < len(delays) - 1 else np.nan
+
+def as_table(findings: list[Finding], window: Window, pixel_mm: float | None) -> pd.DataFrame:
+    """A row for each finding, numbered from 1, in the pixels of the file and in millimetres if those are known."""
+    y, x = window.file_pixel(*np.array([finding.position for finding in findings], int).reshape(-1, 2).T)
+    area = np.array([len(finding.inwards) for finding in findings], int) * window.binning**2
+    length, width = np.reshape([finding.size for finding in findings], (-1, 2)).T * window.binning
+    table = pd.DataFrame({"y_px": y, "x_px": x, "area_px": area, "score": np.round([f.score for f in findings], 1)})
+    if pixel_mm:
+        sizes = {"y_mm": y, "x_mm": x, "area_mm2": area * pixel_mm, "width_mm": width, "length_mm": length}
+        table = table.assign(**{name: (values * pixel_mm).round(2) for name, values in sizes.items()})
+    return table.assign(width_px=width.round(1), length_px=length.round(1)).set_axis(1 + np.arange(len(table)))

@@ -1,5 +1,7 @@
 """The U-Net that both papers use."""
 
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -17,18 +19,18 @@ def _two_convolutions(inputs: int, outputs: int) -> nn.Sequential:
 class UNet(nn.Module):
     """(batch, inputs, y, x) -> logits (batch, outputs, y, x), for any y and x.
 
-    Level l has width·2^l channels. With one input and output and width 16, three levels have
-    109,073 weights and five have 1,810,257, as in paper B.
+    Level l has width·2^l channels, or `widest` if that is fewer. With one input and output and width 16, three
+    levels have 109,073 weights and five have 1,810,257, as in paper B.
 
     >>> UNet(inputs=32, outputs=6)(torch.zeros(1, 32, 50, 70)).shape
     torch.Size([1, 6, 50, 70])
     """
 
-    def __init__(self, inputs: int = 1, outputs: int = 1, levels: int = 3, width: int = 16) -> None:
+    def __init__(self, inputs: int = 1, outputs: int = 1, levels: int = 3, width: int = 16, widest: int = 1024) -> None:
         super().__init__()
-        widths = [width * 2**level for level in range(levels)]
+        widths = [min(width * 2**level, widest) for level in range(levels)]
         self.down = nn.ModuleList(map(_two_convolutions, [inputs, *widths], widths))
-        self.halve = nn.ModuleList(nn.Conv2d(2 * w, w, 1) for w in widths[-2::-1])
+        self.halve = nn.ModuleList(nn.Conv2d(below, w, 1) for below, w in pairwise(widths[::-1]))
         self.up = nn.ModuleList(_two_convolutions(2 * w, w) for w in widths[-2::-1])
         for layer in self.modules():
             if isinstance(layer, nn.Conv2d) and layer.bias is not None:

@@ -13,16 +13,12 @@ from thermolib.plotting.display import (
     use_style,
 )
 from thermolib.plotting.images import gallery, outline, sections, thumbnails
-from thermolib.plotting.inspection import curve_pairs, findings_map, frame_slider
 from thermolib.plotting.volumes import solids, views
 
 __all__ = [
     "COLOURS",
     "WIDTH",
-    "curve_pairs",
     "error_curves",
-    "findings_map",
-    "frame_slider",
     "gallery",
     "legend_beside",
     "mean_and_spread",

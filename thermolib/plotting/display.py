@@ -76,10 +76,10 @@ def to_png(figure: Figure) -> bytes:
     return small.getvalue()
 
 
-def show(figure: Figure, path: Path | None = None) -> None:
-    """Displays the figure, and saves it if there is a `path`."""
+def show(figure: Figure, path: Path | None = None, alt: str | None = None) -> None:
+    """Displays the figure, and saves it if there is a `path`. `alt` describes it for those who cannot see it."""
     png = to_png(figure)
-    display(Image(png, width=round(Picture.open(io.BytesIO(png)).width * 100 / DPI)))  # sharper, and no larger
+    display(Image(png, width=round(Picture.open(io.BytesIO(png)).width * 100 / DPI), alt=alt))  # sharper, not larger
     if path:
         write_atomically(path, png)
 

@@ -39,7 +39,7 @@ def _bench(part: str) -> tuple[Figure, Axes]:
     axes.add_patch(Polygon([(0, 2.5), (-3.9, 0), (3.9, 0)], fc="none", ec="#0173b2", ls=":"))
     axes.add_patch(Rectangle((-1.1, 2.5), 2.2, 0.7, fc="#dfeaf4", ec="0.3"))
     axes.text(0, 2.85, "infrared camera", ha="center", va="center")
-    axes.text(-4.7, -0.6, part, ha="right", va="center")
+    axes.text(-3.9, -1.0, part, va="center")
     return figure, axes
 
 
@@ -55,7 +55,7 @@ def lamp_test() -> Figure:
     for x, name in ((-1.9, "insert"), (1.85, "back-drilled hole")):
         axes.plot([x - 0.7, x + 0.7], [0, 0], color="#d1281e", lw=4)
         axes.text(x, -1.55, name, ha="center")
-    for x in (-3.3, 0, 3.3):
+    for x in (-0.7, 0.4, 3.3):
         axes.annotate("", (x, -1.05), (x, -0.1), arrowprops=ARROW)
     axes.text(4.4, -0.6, "heat flows down, and lingers\nabove a defect (red)", va="center")
     return figure
@@ -70,6 +70,7 @@ def induction_test() -> Figure:
     for x in (-4.35, 4.35):
         for y in (-0.25, -0.6, -0.95):
             axes.add_patch(Circle((x, y), 0.15, fc="#ca9161", ec="0.3"))
+    axes.text(-1.0, 0.4, "heat", ha="center")
     axes.text(4.8, -0.6, "induction coil", va="center")
     axes.text(0, -1.55, "two steel rods, one behind the other, heated from within for 2 s", ha="center")
     return figure

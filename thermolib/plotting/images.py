@@ -46,7 +46,9 @@ def gallery(
         axes.remove()
     for number, (axes, (title, image)) in enumerate(zip(grid.flat, images.items(), strict=False)):
         low, high = limits or np.nanpercentile(image, [0.5, 99.5])
-        extent = (0, image.shape[1] * scale, image.shape[0] * scale, 0) if pixel_mm else window and window.extent
+        extent: Any = (0, image.shape[1] * scale, image.shape[0] * scale, 0) if pixel_mm else None
+        if window:  # millimetres count from the edge of the file's first pixel
+            extent = tuple((side + 0.5) * pixel_mm for side in window.extent) if pixel_mm else window.extent
         drawn = axes.imshow(image, cmap, vmin=low, vmax=high, extent=extent)
         axes.set_title(title.split("|")[0])  # what follows a bar only keeps equal titles apart
         if truth is not None:

@@ -24,23 +24,17 @@ def views(
     return gallery(images, len(images) // len(rows), "output", (0, 1), pixel_mm, ("x", down), truths, rows=list(rows))
 
 
-def solids(volumes: Mapping[str, np.ndarray], pixel_mm: float, columns: int = 4) -> Figure:
-    """3-D views of boolean volumes (depth, y, x), coloured by depth."""
-    columns = min(columns, len(volumes))
-    lines = -(-len(volumes) // columns)
-    figure = plt.figure(figsize=(WIDTH, lines * min(5, 0.85 * WIDTH / columns)))
-    for number, (title, volume) in enumerate(volumes.items()):
-        axes: Any = figure.add_subplot(lines, columns, number + 1, projection="3d", computed_zorder=False)
-        depth, height, width = np.multiply(volume.shape, pixel_mm)
-        dot = max(1, 8e4 / columns**2 / max(volume.shape) ** 2)
-        x, y, z = _skin(volume, pixel_mm)
-        drawn = axes.scatter(x, y, z, s=dot, c=z, cmap="viridis_r", vmin=0, vmax=depth, lw=0, depthshade=False)
-        axes.set(xlim=(0, width), ylim=(height, 0), zlim=(depth, 0), xlabel="x (mm)", ylabel="y (mm)", title=title)
-        axes.set_box_aspect((width, height, max(depth, 0.3 * width)), zoom=0.92)
-        axes.locator_params(nbins=3)
-        axes.locator_params("x", prune="upper")  # it would collide with the last label of y
-        axes.tick_params(pad=-2)
-        axes.xaxis.labelpad = axes.yaxis.labelpad = -4 if columns > 1 else 2
+def solids(volume: np.ndarray, pixel_mm: float) -> Figure:
+    """A 3-D view of a boolean volume (depth, y, x), coloured by depth."""
+    figure = plt.figure(figsize=(0.7 * WIDTH, 4.5))
+    axes: Any = figure.add_subplot(projection="3d", computed_zorder=False)
+    depth, height, width = np.multiply(volume.shape, pixel_mm)
+    (x, y, z), dot = _skin(volume, pixel_mm), max(1, 8e4 / max(volume.shape) ** 2)
+    drawn = axes.scatter(x, y, z, s=dot, c=z, cmap="viridis_r", vmin=0, vmax=depth, lw=0, depthshade=False)
+    axes.set(xlim=(0, width), ylim=(height, 0), zlim=(depth, 0), xlabel="x (mm)", ylabel="y (mm)")
+    axes.set_box_aspect((width, height, max(depth, 0.3 * width)), zoom=0.92)
+    axes.locator_params(nbins=3)
+    axes.locator_params("x", prune="upper")  # it would collide with the last label of y
     figure.colorbar(drawn, ax=figure.axes, label="depth (mm)", shrink=0.7).ax.invert_yaxis()
     return figure
 

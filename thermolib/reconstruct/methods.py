@@ -58,8 +58,24 @@ def apply_method(name: str, records: Tensor, physics: Physics, weights: Result |
     return method.solve(records, physics)
 
 
+def _offset(record: Tensor) -> float:
+    """The level of `record` (time, pixels) before the heat arrives, or 0 if that is within its noise of zero.
+
+    It is the median of the first frame, or of as many more as stay level with it.
+    """
+    record = record[:, :: 1 + record.shape[1] // 4096]
+    level, count = float(record[0].median()), 1
+    error = float((record[-1] - record[max(len(record) - 2, 0)]).abs().median()) * 1.3 / record.shape[1] ** 0.5
+    if abs(level) <= 5 * error:
+        return 0.0
+    while count < len(record) and abs(float(record[count : 2 * count].median()) - level) < 6 * error / count**0.5:
+        count *= 2
+        level = float(record[:count].median())
+    return level
+
+
 def _checked(values: ArrayLike, axes: str) -> Tensor:
-    """Float32 without a copy where possible, rescaled only if its squares would over- or underflow."""
+    """The rise in float32, without a copy where possible, rescaled only if its squares would over- or underflow."""
     array = np.asarray(values)
     if array.ndim != 3 or not array.size or array.dtype.kind not in "iuf":
         raise InputError(f"Expected an array of numbers with axes ({axes}), but got shape {array.shape}.")
@@ -70,6 +86,10 @@ def _checked(values: ArrayLike, axes: str) -> Tensor:
     largest = float(torch.stack(records.aminmax()).abs().max())
     if not np.isfinite(largest):
         raise InputError("The record holds NaN or infinite values: repair or crop those pixels first.")
+    each = records if axes.startswith("n") else records.flatten(1)[None]
+    if (offsets := records.new_tensor([_offset(record) for record in each])).any():
+        records = records - offsets[:, None, None]
+        largest = float(torch.stack(records.aminmax()).abs().max())
     return (records if largest == 0 or 1e-4 < largest < 1e6 else records / largest).float()
 
 
@@ -78,7 +98,8 @@ def reconstruct_sections(
 ) -> np.ndarray:
     """Heat sources in independent 2-D sections: `surface` (n, time, y) -> (n, depth, y) in [0, 1].
 
-    `surface` is the temperature rise in any unit, with frame 0 at the instant of heating. `fourier` is
+    `surface` is the temperature or its rise, in any unit, with frame 0 at the instant of heating.
+    `fourier` is
     α·Δt/Δx², and `depth` the thickness in pixels of the slab, whose back is insulated. The learned
     methods return the probability that a pixel belongs to a source. `method` is a name in `METHODS`.
 

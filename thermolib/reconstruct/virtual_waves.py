@@ -4,6 +4,7 @@ Heat forgets: the matrix A has a numerical rank of a few tens, and its late colu
 record is projected once on A's left singular vectors, and the iterations run on that small problem.
 """
 
+import math
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -100,8 +101,8 @@ def virtual_waves(
     """
     factors = factorise(records.shape[1], rows, fourier, pulse_frames, constraint)
     left, values, right, inverse = (factor.to(records.device) for factor in factors)
-    # Small batches stay in a CPU's cache through all the iterations.
-    size = len(records) if records.is_cuda else max(1, 2**17 // (len(inverse) * records.shape[2]))
+    # Small batches stay in a CPU's cache through all the iterations, and even ones keep two threads busy.
+    size = len(records) if records.is_cuda else 2 * math.ceil(2**16 / (len(inverse) * records.shape[2]))
     parts = [project(part.contiguous(), left) for part in records.split(size)]
     data, outside = (torch.cat(pieces) for pieces in zip(*parts, strict=True))
     energy = data.square().sum(dim=2)

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, stats
+from scipy import stats
 
 from thermolib.errors import InputError
 from thermolib.recording import Recording
+from thermolib.recording.excitation import find_excitation
 from thermolib.recording.health import FrameHealth, check_frames, find_dead_pixels, repair
 from thermolib.recording.heating import find_heating
 from thermolib.recording.preprocessing import FEWEST_FRAMES, average_groups
@@ -15,7 +16,7 @@ from thermolib.recording.preprocessing import FEWEST_FRAMES, average_groups
 class Rise(NamedTuple):
     """The temperature above the baseline at even intervals, and what was wrong with the recording."""
 
-    frames: np.ndarray  # (time, y, x), with frame 0 at the start of heating
+    frames: np.ndarray  # (time, y, x), which is zero in frame 0
     step: float  # between frames, in seconds
     health: FrameHealth
     dead: np.ndarray  # (y, x) bool, the pixels that were filled in
@@ -37,16 +38,28 @@ def is_surface_heated(frames: np.ndarray, health: FrameHealth) -> bool:
     return bool(np.nanmean(left) < 0.75 * np.nanmean(peak) and cooled.mean() > 0.25)
 
 
-def _has_cooled(rise: np.ndarray, noise: float) -> bool:
-    """Is a good part of the rise negative, beyond what one frame's `noise` explains?"""
-    mean = ndimage.uniform_filter(rise[:: 1 + len(rise) // 64].mean(axis=0), 5)
-    return bool(np.mean(mean < -noise) > 0.1 and -mean.clip(max=0).sum() > 0.25 * mean.clip(min=0).sum())
+def is_lamp_on(rise: np.ndarray, noise: float) -> bool:
+    """Does the typical pixel warm in step with the warmest ones, and at once? `noise` is that of one frame.
+
+    Heat from inside shows above its source first, and sets in gradually. A camera's drift is slow and steady.
+    """
+    stride = 1 + max(rise.shape[1:]) // 64
+    pixels = rise[:, ::stride, ::stride].reshape(len(rise), -1)
+    tenths = np.array_split(pixels.mean(axis=0).argsort(), min(10, pixels.shape[1]))
+    typical, warmest = (pixels[:, tenths[number]].mean(axis=1) for number in (len(tenths) // 2, -1))
+    if typical.max() <= max(20 * noise, 0.3 * warmest.max()):
+        return False
+    early = np.argmax(warmest > 0.2 * warmest.max())
+    is_in_step = typical[early] / typical.max() > 0.7 * warmest[early] / warmest.max()
+    test = find_excitation(np.arange(len(rise), dtype=float), typical)
+    first, second = np.diff(
+        np.interp([0.05, 0.25, 0.45], np.maximum.accumulate(typical) / typical.max(), range(len(rise)))
+    )
+    return bool(is_in_step and (test.kind == "lock-in" or first < 0.7 * second))
 
 
-def temperature_rise(recording: Recording, start: int = 0) -> Rise:
-    """Subtracts the frames up to `start`, fills in lost and bad frames, and repairs dead pixels.
-
-    `recording` needs times, and `start` is the index of the frame at which the heating began.
+def temperature_rise(recording: Recording) -> Rise:
+    """Subtracts the first frame, fills in lost and bad frames, and repairs dead pixels. `recording` needs times.
 
     >>> spot = np.exp(-np.sum((np.indices((16, 20)) - 8) ** 2, axis=0) / 20)
     >>> frames = 295 + np.linspace(0, 2, 50)[:, None, None] * (0.1 + spot)
@@ -57,26 +70,18 @@ def temperature_rise(recording: Recording, start: int = 0) -> Rise:
     frames = recording.frames
     if recording.times is None:
         raise InputError("Reconstruction needs a frame rate, and the file has none: give --fps.")
-    if len(frames) - start < FEWEST_FRAMES:
-        raise InputError(f"Only {len(frames) - start} frames follow the start of heating: film for longer.")
+    if len(frames) < FEWEST_FRAMES:
+        raise InputError(f"The recording needs at least {FEWEST_FRAMES} frames and has {len(frames)}.")
     health = check_frames(recording)
-    if is_surface_heated(frames, health):
-        raise InputError(
-            "This part was heated at its surface, but reconstruct needs heat that is released inside it: "
-            "use thermolib inspect instead."
-        )
     good = np.flatnonzero(~(health.bad | health.frozen))
     dead = find_dead_pixels(average_groups(frames, np.array_split(good, min(64, len(good))), 0.0))
     dead |= health.telemetry[:, None]
-    cold = good[good <= max(start, good[0])]
-    baseline = average_groups(frames, [cold], 0.0)[0]
+    baseline = frames[good[0]]
     noise = stats.median_abs_deviation((frames[good[-1]] - frames[good[-2]])[~dead], scale="normal") / np.sqrt(2)
-    if not dead.all() and baseline[~dead].std() < 1.1 * noise / np.sqrt(len(cold)):
-        baseline[:] = baseline[~dead].mean()  # it has no pattern, and subtracting its noise would add one
 
     clock = recording.times
     step = float((clock[-1] - clock[0]) / (len(clock) - 1 + health.dropped))
-    wanted = np.arange(clock[start], clock[-1] + step / 2, step)
+    wanted = np.arange(clock[0], clock[-1] + step / 2, step)
     places = np.interp(wanted, clock[good], np.arange(len(good)))
     rise = np.empty((len(wanted), *baseline.shape), np.float32)
     with np.errstate(invalid="ignore"):
@@ -86,9 +91,15 @@ def temperature_rise(recording: Recording, start: int = 0) -> Rise:
             if 0.01 < share < 0.99:
                 frame += share * (frames[good[before + 1]] - frames[good[before]])
     repair(rise, dead)
-    if _has_cooled(rise, noise):
+    moves = np.ptp(health.curve) > 20 * noise  # a drift of the camera does not
+    if (moves and is_surface_heated(frames, health)) or is_lamp_on(rise, noise):
+        if health.curve[-1] < health.curve[0] - np.ptp(health.curve) / 2:
+            raise InputError(
+                "The part only grows colder: the likeliest cause is a source that cools, or a flash before the "
+                "filming began, which thermolib inspect takes."
+            )
         raise InputError(
-            f"Much of the part is colder later than at frame {recording.window.frames[start]}, which heat released "
-            "inside it cannot do: film from before the heating, or for a flash or lamp use thermolib inspect."
+            "This part was heated at its surface, by a flash or a lamp, and no heat released inside it explains that: "
+            "use thermolib inspect instead."
         )
     return Rise(rise, step, health, dead)

@@ -1,5 +1,6 @@
-"""Reads a user's map of known defects."""
+"""Reads what a user has drawn on the frame: the known defects, or the outline of the part."""
 
+from os import PathLike
 from pathlib import Path
 
 import h5py
@@ -12,6 +13,9 @@ from thermolib.metrics import sound_region
 from thermolib.recording import Recording
 from thermolib.recording.readers.source import system_errors
 from thermolib.recording.stack import size_text
+
+SMALLEST_PART = 100  # pixels
+Drawing = str | PathLike[str] | np.ndarray
 
 
 def _read(path: Path) -> np.ndarray:
@@ -27,8 +31,39 @@ def _read(path: Path) -> np.ndarray:
         return colours[..., :3].max(axis=2) * (colours[..., 3] > 0)
 
 
-def load_mask(path: str | Path, recording: Recording) -> np.ndarray:
-    """Labels (y, x) on the recording's grid, from a picture, a .npy or a pyThermoNDT file.
+def _drawn(drawing: Drawing, recording: Recording, ground_is_zero: bool) -> np.ndarray:
+    """(y, x) bool on the recording's grid: where the `drawing` differs from its ground."""
+    values, lossy = np.asarray(drawing), False
+    if isinstance(drawing, str | PathLike):
+        path = Path(drawing)
+        with system_errors(path.name):
+            try:
+                values, lossy = _read(path), path.suffix.lower() in (".jpg", ".jpeg")
+            except (OSError, ValueError, EOFError, KeyError) as error:
+                if getattr(error, "errno", None):
+                    raise
+                raise InputError(
+                    f"The mask {path.name} is not a PNG, TIFF, .npy or pyThermoNDT mask: redraw it."
+                ) from error
+    window, shape = recording.window, recording.window.frame_shape
+    if values.shape != shape:
+        raise InputError(f"The mask is {size_text(values.shape)} but the frames are {size_text(shape)}: redraw it.")
+    levels, counts = np.unique(values, return_counts=True)
+    ground = levels[counts.argmax()] if counts.max() > values.size / 2 and not ground_is_zero else 0
+    drawn = np.abs(values.astype(float) - ground) > lossy * np.ptp(levels.astype(float)) / 4
+    return window.bin(drawn[np.ix_(window.rows, window.columns)]) >= 0.5
+
+
+def load_part(drawing: Drawing, recording: Recording) -> np.ndarray:
+    """(y, x) bool on the recording's grid, from a mask of the file's frames that is black, or zero, beside the part."""
+    part = _drawn(drawing, recording, ground_is_zero=True)
+    if part.sum() < SMALLEST_PART:
+        raise InputError(f"--part marks {part.sum()} pixels and {SMALLEST_PART} are needed: draw it white on black.")
+    return part
+
+
+def load_mask(path: Drawing, recording: Recording) -> np.ndarray:
+    """Labels (y, x) on the recording's grid, from an array, a picture, a .npy or a pyThermoNDT file.
 
     The mask has the size of the file's own frames, and is cropped and binned as the `recording` was.
     Zero is sound, unless most of the mask has one other value, as in a black-on-white drawing. In the
@@ -41,25 +76,7 @@ def load_mask(path: str | Path, recording: Recording) -> np.ndarray:
     >>> labels.shape, int(labels.max())
     ((20, 30), 2)
     """
-    path = Path(path)
-    with system_errors(path.name):
-        try:
-            values = _read(path)
-        except (OSError, ValueError, EOFError, KeyError) as error:
-            if getattr(error, "errno", None):
-                raise
-            raise InputError(
-                f"The mask {path.name} is not a PNG, TIFF, .npy or pyThermoNDT mask: redraw it."
-            ) from error
-    window, shape = recording.window, recording.window.frame_shape
-    if values.shape != shape:
-        raise InputError(f"The mask is {size_text(values.shape)} but the frames are {size_text(shape)}: redraw it.")
-    levels, counts = np.unique(values, return_counts=True)
-    ground = levels[counts.argmax()] if counts.max() > values.size / 2 else 0
-    lossy = path.suffix.lower() in (".jpg", ".jpeg")
-    defect = np.abs(values.astype(float) - ground) > lossy * np.ptp(levels.astype(float)) / 4
-    defect = window.bin(defect[np.ix_(window.rows, window.columns)]) >= 0.5
-    labels, _ = ndimage.label(defect, np.ones((3, 3)))
+    labels, _ = ndimage.label(_drawn(path, recording, ground_is_zero=False), np.ones((3, 3)))
     if labels.any() and np.count_nonzero(sound_region(labels)) < 2:
-        raise InputError(f"The mask {path.name} leaves no sound area: draw the defects bright on black.")
+        raise InputError("The mask leaves no sound area: draw the defects bright on black.")
     return labels

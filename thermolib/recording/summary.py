@@ -5,8 +5,8 @@ import pandas as pd
 
 from thermolib.recording import Recording
 from thermolib.recording.clock import usual_step
+from thermolib.recording.excitation import Excitation
 from thermolib.recording.health import FrameHealth
-from thermolib.recording.heating import Heating
 from thermolib.recording.stack import size_text
 
 
@@ -16,7 +16,7 @@ def _listed(items: list[object]) -> str:
 
 
 def summarise(
-    name: str, recording: Recording, health: FrameHealth, dead: np.ndarray, heating: Heating | None = None
+    name: str, recording: Recording, health: FrameHealth, dead: np.ndarray, heating: Excitation | None = None
 ) -> pd.DataFrame:
     """One column of text, with a row for each fact. Frames and pixels are numbered as in the file, from 0.
 
@@ -30,18 +30,16 @@ def summarise(
         rows["Part read"] = "frames {}, rows {}, columns {}, ".format(*spans) + f"binned by {window.binning}"
     low, high = health.curve.min(), health.curve.max()
     rows["Values"] = f"frame means from {low:.5g} to {high:.5g} {recording.unit or '(the file names no unit)'}"
-    rows["Duration"] = "unknown without --fps, so times are in frames"
+    rows["Duration"] = "unknown without a frame rate, so times are in frames"
     if recording.times is not None:
         rate = 1 / usual_step(recording.times)
         rows["Duration"] = f"{recording.times[-1] - recording.times[0]:.4g} s at {rate:.4g} Hz"
     if heating:
-        cold, end = window.frames[heating.cold], window.frames[heating.end]
-        rows["Heating"] = {
-            "flash": f"a flash; cooling starts at frame {end}",
-            "pulse": f"a pulse from frame {cold}; cooling starts at frame {end}",
-            "missed": f"over before filming began; cooling is taken from frame {end}",
-            "none": "no cooling curve was found, so all frames are used as they are",
-        }[heating.kind]
+        rows["Heating"] = heating.name
+        if heating.cold:
+            rows["Heating"] += f"; it shows from frame {window.frames[heating.cold]}"
+        if heating.kind in ("flash", "pulse", "missed"):
+            rows["Heating"] += f"; cooling starts at frame {window.frames[heating.end]}"
     rows["Dropped frames"] = str(health.dropped or "none that the file shows")
     faults = {"Saturated": health.saturated, "Frozen": health.frozen, "Blank": health.blank, "Torn": health.torn}
     for label, flags in faults.items():

@@ -1,0 +1,91 @@
+"""What `thermolib inspect` writes for several recordings, and how a report looks in a real browser."""
+
+import shutil
+
+import nbformat
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+
+from thermolib.companion.batch import folder_names, write_reports
+from thermolib.errors import InputError, with_flags
+from thermolib.plotting.viewer import Viewer
+from thermolib.recording.sources import as_recording
+
+BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+
+
+@pytest.fixture(scope="module")
+def batch(tmp_path_factory, plate):
+    folder = tmp_path_factory.mktemp("batch")
+    (folder / "=bad<i>.npy").write_text("no array")
+    np.save(folder / "good.npy", plate.recording.frames)
+    options = {"fps": 10, "pixel_mm": 100 / 48, "material": "PVC", "profile": "smoke"}
+    with pytest.raises(InputError, match="1 of the 2 recordings failed"):
+        write_reports("11", [str(folder / "=bad<i>.npy"), str(folder / "good.npy")], options, folder / "out")
+    return folder / "out"
+
+
+def test_one_bad_file_does_not_stop_the_rest_and_its_name_stays_text(batch):
+    bad, good = pd.read_csv(batch / "summary.csv").itertuples()
+    assert bad.recording == "'=bad<i>.npy" and bad.error and pd.isna(bad.findings)
+    assert good.findings == len(pd.read_csv(batch / "good/defects.csv")) > 9 and good.inspected_percent > 95
+    page = (batch / "index.html").read_text(encoding="utf-8")
+    assert "<i>" not in page and 'href="good/report.html"' in page
+
+
+def test_every_recording_gets_a_folder_of_its_own():
+    paths = ["a/x.mat", "b/X.npy", "x_2.npy", "earlier.npy", "...npy", "index.html.zip"]
+    assert folder_names(paths) == ["x", "X_2", "x_2_2", "earlier_2", "recording", "index.html_2"]
+
+
+def test_the_maps_are_saved_as_32_bit_tiff(batch):
+    with np.load(batch / "good/results.npz") as results:
+        for name in ("defect_map", "depth_mm", "labels"):
+            saved = tifffile.imread(batch / f"good/{name}.tif")
+            assert saved.itemsize == 4
+            np.testing.assert_allclose(saved, results[name], rtol=1e-6)
+
+
+def test_the_saved_notebook_shows_a_still_picture_in_place_of_the_viewer(batch):
+    cells = nbformat.read(batch / "good/11_inspect_your_recording.ipynb", 4).cells
+    ((output,),) = [cell.outputs for cell in cells if cell.source.startswith("Viewer(")]
+    assert set(output.data) == {"image/png", "text/plain"}
+
+
+@pytest.mark.skipif(not BROWSER, reason="there is no Chromium or Chrome on the PATH")
+def test_the_first_screen_shows_the_verdict_the_map_and_the_list(batch):
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=BROWSER).new_page(viewport={"width": 1280, "height": 800})
+        page.goto((batch / "good/report.html").as_uri())
+        picture = page.get_by_alt_text("The defect map")
+        for part in (page.get_by_text("of the frame that was inspected"), picture, page.locator("table").first):
+            box = part.bounding_box()
+            assert box["x"] + box["width"] <= 1280 and box["y"] + box["height"] <= 800
+        assert picture.bounding_box()["height"] > 400
+        assert all(len(image.get_attribute("alt")) > 15 for image in page.locator("img").all())
+        assert "No description" not in page.content()
+        page.set_viewport_size({"width": 400, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= 400
+
+
+def test_the_viewer_counts_frames_and_pixels_as_the_file_does(flash):
+    viewer = Viewer(as_recording(flash, frames="4::3", crop="2:10,4:"))
+    assert (viewer.slider.min, viewer.slider.max, viewer.slider.step, viewer.slider.continuous_update) == (
+        4,
+        37,
+        3,
+        True,
+    )
+    picture, curve = bytes(viewer.picture.value), bytes(viewer.curve.value)
+    viewer.slider.value = 19
+    assert viewer.index == 5 and viewer.picture.value != picture
+    viewer.click({"relativeX": 55, "relativeY": 70, "boundingRectWidth": 120, "boundingRectHeight": 80})
+    assert viewer.recording.window.file_pixel(*viewer.pixel) == (9, 9) and viewer.curve.value != curve
+
+
+def test_an_error_names_the_parameter_in_python_and_the_flag_in_a_shell():
+    error = InputError("Give --time-axis or less --bin for a--fps.npy, and --out.")
+    assert str(error) == "Give `time_axis` or less `binning` for a--fps.npy, and --out."
+    assert with_flags(str(error)) == "Give --time-axis or less --bin for a--fps.npy, and --out."

@@ -1,0 +1,121 @@
+"""The figures of an inspection."""
+
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib import colormaps, patheffects
+from matplotlib.figure import Figure
+from scipy import ndimage
+
+from thermolib.inspection.detector import sound_pixels
+from thermolib.inspection.result import Inspection
+from thermolib.plotting import WIDTH, gallery, outline
+
+MOST_NUMBERS = 60
+MOST_SIDE_VIEWS, MOST_CURVES = 40, 12
+NOT_READ = "0.72"
+
+
+def _numbered_map(
+    result: Inspection, picture: np.ndarray, label: str, cmap: str, limits: tuple[float, float]
+) -> Figure:
+    """`picture` with the findings outlined and numbered. NaN is grey."""
+    window, aspect = result.history.recording.window, np.divide(*picture.shape).clip(0.3, 1.6)
+    side = min(5.2, 4.3 / aspect)
+    figure, axes = plt.subplots(figsize=(side + 1.4, side * aspect + 0.5), layout="compressed")
+    colours = colormaps[cmap].with_extremes(bad=NOT_READ)
+    drawn = axes.imshow(picture, colours, vmin=limits[0], vmax=limits[1], extent=window.extent, interpolation="nearest")
+    figure.colorbar(drawn, label=label)
+    axes.set(xlabel="x (pixels)", ylabel="y (pixels)")
+    outline(axes, result.labels > 0)
+    halo = patheffects.withStroke(linewidth=2.5, foreground="black")
+    style: dict[str, Any] = {"color": "white", "size": 11, "weight": "bold", "path_effects": [halo]}
+    for number, finding in enumerate(result.regions[:MOST_NUMBERS], 1):
+        # The number goes beside a small finding, towards the middle of the frame, so that it hides nothing.
+        (y, x), is_wide = finding.position, finding.inwards.max() > 0.035 * max(picture.shape)
+        way = 0 if is_wide else 1 if x < 0.9 * picture.shape[1] else -1
+        row, column = window.file_pixel(np.array(y), np.array(x + way * finding.inwards.max()))
+        place: dict[str, Any] = {"ha": ["center", "left", "right"][way], "va": "center", "textcoords": "offset points"}
+        axes.annotate(str(number), (float(column), float(row)), (2 * way, 0), **place, **style)
+    return figure
+
+
+def defect_map(result: Inspection) -> Figure:
+    """The detector's score. What was not inspected is grey."""
+    picture = np.where(result.inspected, result.defect_map, np.nan)
+    return _numbered_map(result, picture, "score (log-odds of a flaw)", "inferno", (-8, 8))
+
+
+def depth_map(result: Inspection) -> Figure:
+    """The depth of the first flaw or of the back wall, which must be known somewhere."""
+    deepest = 1.1 * float(np.nanpercentile(result.depth_mm, 99))
+    return _numbered_map(result, result.depth_mm, "depth (mm)", "viridis", (0, deepest))
+
+
+def _panels(count: int) -> tuple[Figure, list[plt.Axes]]:
+    """Four to a line. The layout is set by hand, since solving it for a dozen axes is slow."""
+    lines = -(-count // 4)
+    figure = plt.figure(figsize=(WIDTH, height := 2.0 * lines + 0.4), layout="none")
+    margins = {"left": 0.07, "right": 0.99, "top": 1 - 0.3 / height, "bottom": 0.5 / height}
+    grid = figure.add_gridspec(lines, 4, wspace=0.3, hspace=0.6, **margins)
+    return figure, [figure.add_subplot(grid[number]) for number in range(count)]
+
+
+def side_views(result: Inspection) -> Figure:
+    """A cut along x through each of the clearest findings: what is sound material, and where the echo comes from."""
+    window, findings = result.history.recording.window, result.regions[:MOST_SIDE_VIEWS]
+    figure, panels = _panels(len(findings))
+    deepest = 1.15 * np.nanpercentile(result.depth_mm, 99)
+    for number, (axes, finding) in enumerate(zip(panels, findings, strict=True), 1):
+        (y, _), margin = finding.position, 3 + np.ptp(finding.pixels[1]) // 3
+        columns = np.arange(result.labels.shape[1])[
+            max(0, finding.pixels[1].min() - margin) : finding.pixels[1].max() + margin + 1
+        ]
+        (row,), x = window.file_pixel(np.array([y]), columns)
+        depths, own = result.depth_mm[y, columns], result.labels[y, columns] == number
+        axes.fill_between(x, 0, np.nan_to_num(depths), step="mid", color="0.85", lw=0)
+        axes.plot(x[own], depths[own], ".", color="#d1281e", ms=4)
+        depth, error = result.findings.loc[number, ["depth_mm", "depth_error_mm"]]
+        axes.errorbar(result.findings.x_px[number], depth, error, color="k", marker="_", capsize=3, lw=1)
+        axes.set(title=f"finding {number}, along row {row}", xlabel="x (pixels)", xlim=x[[0, -1]], ylim=(deepest, 0))
+        axes.set_ylabel("depth (mm)" if number % 4 == 1 else "")
+    return figure
+
+
+def curves(result: Inspection) -> Figure:
+    """For each of the clearest findings, its core's temperature less that of the nearest sound material."""
+    cooling, findings = result.history.cooling, result.regions[:MOST_CURVES]
+    recording, (figure, panels) = result.history.recording, _panels(len(findings))
+    sound = np.nonzero(sound_pixels(result.inspected, ndimage.maximum_filter(result.labels > 0, 3)))
+    for number, (axes, finding) in enumerate(zip(panels, findings, strict=True), 1):
+        distances = np.hypot(*(axis - middle for axis, middle in zip(sound, finding.position, strict=True)))
+        near = distances.argsort()[: 3 * len(finding.inwards) + 100]
+        excess = cooling.rise[:, *finding.core].mean(axis=1) - cooling.rise[:, sound[0][near], sound[1][near]].mean(
+            axis=1
+        )
+        axes.axhline(0, color="0.6", lw=0.8)
+        axes.plot(cooling.times, excess, "#d1281e")
+        axes.set(title=f"finding {number}", xlabel=f"time ({'frames' if recording.times is None else 's'})")
+        axes.set_ylabel(f"excess ({recording.unit or 'camera values'})" if number % 4 == 1 else "")
+    return figure
+
+
+def mean_curve(result: Inspection) -> Figure:
+    """The mean of each frame, with the frames that were analysed."""
+    history = result.history
+    clock, unit = history.recording.clock, "frames" if history.recording.times is None else "s"
+    figure, axes = plt.subplots(figsize=(WIDTH, 2.3))
+    axes.plot(clock, history.health.curve, "k")
+    first = history.frames[0] if result.test in ("pulse", "step", "lock-in") else history.excitation.end
+    axes.axvspan(clock[first], clock[history.frames[-1]], alpha=0.12, label="analysed")
+    axes.set(xlabel=f"time ({unit})", ylabel="frame mean")
+    axes.legend()
+    return figure
+
+
+def lock_in(result: Inspection) -> Figure:
+    """Amplitude and phase at the lamp's frequency."""
+    pictures = (np.where(result.inspected, picture, np.nan) for picture in result.history.lock_in)
+    titles = f"amplitude ({result.history.recording.unit or 'camera values'})", "phase (degrees from the frame's)"
+    return gallery(dict(zip(titles, pictures, strict=True)), window=result.history.recording.window)

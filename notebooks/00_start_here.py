@@ -40,12 +40,18 @@ from thermolib.store.files import DATA
 run = thermolib.start("00_start_here", profile, recompute, out)
 cooling, labels, depths_mm = prepared(run.profile.panels(material)[0])
 views = {}
-for title, method in {"the best frame (K)": Raw(), "a classical method": PCA(), "our detector": DefectMap()}.items():
+for title, method in {
+    "the best frame (K)": Raw(),
+    "a principal component": PCA(),
+    "our detector (log-odds)": DefectMap(),
+}.items():
     images = method.fit_transform(cooling)
     views[title] = images[pick_with_truth(images, labels)]
-caption = f"""A simulated panel under an uneven lamp. It has {len(depths_mm)} defects, from {depths_mm.min():g} to
-    {depths_mm.max():g} mm deep."""
-run.figure(plotting.gallery(views, pixel_mm=SIDE_MM / len(labels)), "front_page", " ".join(caption.split()))
+caption = f"""A simulated panel under an uneven lamp. Its {len(depths_mm)} defects are outlined, and lie from
+    {depths_mm.min():g} to {depths_mm.max():g} mm deep."""
+run.figure(
+    plotting.gallery(views, pixel_mm=SIDE_MM / len(labels), truth=labels > 0), "front_page", " ".join(caption.split())
+)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 claims = read_claims(SHIPPED_CLAIMS)
@@ -73,9 +79,10 @@ def show_claims(words):
 # sums up every pixel's cooling in 32 numbers, and each number makes an image. They claim that defects stand out far
 # better in those images than in the classical ones, such as principal components ([PCA](../docs/glossary.md#pca)).
 #
-# We find that lead on carbon fibre under an even lamp, but not on plastics, and older methods keep up with it. We are
-# fairly sure of that for our panels. The scores are the signal-to-noise ratio ([SNR](../docs/glossary.md#snr)) of an
-# image, and the overlap ([IoU](../docs/glossary.md#iou)) of the defects that a second network outlines in it.
+# We find that lead on carbon fibre under an even lamp, but not on plastics, and older methods keep up with it. For
+# carbon fibre the evidence is clear. For PVC it is inconclusive, since our panels scatter widely about no lead at
+# all. The scores are the signal-to-noise ratio ([SNR](../docs/glossary.md#snr)) of an image, and the overlap
+# ([IoU](../docs/glossary.md#iou)) of the defects that a second network outlines in it.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 show_claims(
@@ -94,7 +101,8 @@ show_claims(
 #
 # Kovács and colleagues ask where, in depth, heat was released inside a part. They first compute a [virtual
 # wave](../docs/glossary.md#virtual-wave), the sound that the same sources would have made. They claim that a network
-# does better on that wave, which they call the *hybrid* route, than on the temperatures themselves, *end-to-end*.
+# does better on that wave, which they call the *hybrid* route, than on the temperatures themselves, *end-to-end*. In
+# the tables, `e2e_lrg` and `hybrid_lrg` are the large networks of the two routes.
 #
 # We find that for small networks, and find the large ones level. We are less sure here, since we train each network
 # once and for far less time. The score is the mean squared error ([MSE](../docs/glossary.md#mse)), and lower is
@@ -127,14 +135,16 @@ run.finish()
 # ## Our own methods
 #
 # For your own recordings we add one method for each problem. The **detector** lists a part's defects, with their
-# sizes and depths. It was trained on simulations alone, so its results on other people's recordings matter most.
+# sizes and depths. It was trained on simulations alone, so its results on other people's recordings matter most. We
+# looked at those while designing it, though, so they are no blind test. The depths are for a known diffusivity.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 plotting.show_table(pd.read_csv(DATA / "own_detector.csv", index_col=[0, 1]))
 
 # %% [markdown]
 # The **spectral inverse** locates heat sources in three dimensions, and `locate` calibrates it from the recording. It
-# has met simulations only. Here both methods stand beside the best of the papers', as we trained those.
+# has met simulations only. Here both methods stand beside the best of the papers', as we trained those. On the rods
+# no method is told how long the heating lasted; told that, the end-to-end network is as good as `locate` at 0°.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 plotting.show_table(pd.read_csv(DATA / "own_methods.csv", index_col=[0, 1]))

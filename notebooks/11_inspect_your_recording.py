@@ -75,15 +75,17 @@ if np.isfinite(result.depth_mm).any():
         say(f"The back wall is left out, since {reason}.")
     show(pictures.depth_map(result), alt="A map of the depth of the first flaw or of the back wall.")
 if result.regions and np.isfinite(result.depth_mm).any():
-    say("""Here the clearest findings are seen from the side. Grey is material that the heat has crossed, and red is the
-        flaw. The black bar is the listed depth with its error.""")
+    say("""Here the clearest findings are seen from the side. Grey is material that the heat has crossed, red is the
+        flaw, and nothing is known of the white. The black bar is the listed depth with its error. Slopes beside a flaw
+        come from heat that spreads sideways.""")
     show(pictures.side_views(result), alt="A side view through each finding.")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 if result.regions:
     say("## Temperature curves")
     say("""Each curve is a finding's temperature less that of the sound material nearest to it. A gap or a hole traps
-        heat and so runs warm, and a deeper one does so later.""")
+        heat and so runs warm, and a deeper one does so later. The thin cover over a hole then cools faster, and may
+        end up colder. An early spike comes from the lamp or the surface.""")
     show(pictures.curves(result), alt="Each finding's excess temperature against time.")
 
 # %% [markdown]
@@ -124,7 +126,8 @@ if result.truth is not None and result.truth.any():
     scores.round(3).to_csv(run.out / "scores.csv", index=False)
     say("## Scores against the known defects")
     say("""Each method is scored by its image that suits the known defects best. The area under the curve (AUC) is the
-        chance that a defect's pixel stands out from a sound one. The file `scores.csv` has a row for each defect.""")
+        chance that a defect's pixel stands out from a sound one. Compare by that, since stretching an image's grey
+        values changes the other two. The file `scores.csv` has a row for each defect.""")
     headings = {"contrast": "Mean contrast", "snr_db": "Mean signal-to-noise ratio (dB)", "auc": "AUC"}
     means = scores.groupby("method", sort=False)[list(headings)].mean().round({"contrast": 2, "snr_db": 1, "auc": 3})
     plotting.show_table(means.rename(index=views.SPELT_OUT, columns=headings).rename_axis(None))

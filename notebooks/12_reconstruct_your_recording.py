@@ -14,8 +14,9 @@
 
 # %% [markdown] tags=["lab-only"]
 # This notebook is what `thermolib reconstruct` runs. Set `path` to a recording of a part in which heat was released
-# *inside*, by induction, ultrasound or a current. Without one it uses a simulated block with a rod and a ball in it.
-# The other parameters are the command's [options](../docs/reconstruction.md#from-a-file), and [notebook
+# *inside*, by induction, ultrasound or a current. Without one it uses a simulated block of epoxy, of diffusivity
+# 8.1e-8 m²/s. A rod 1.5 mm thick and a ball 2.25 mm across are heated in it for 2 s from frame 20. The other
+# parameters are the command's [options](../docs/reconstruction.md#from-a-file), and [notebook
 # 16](16_spectral_inverse.ipynb) explains how it all works.
 
 # %% tags=["parameters"]
@@ -66,7 +67,8 @@ if result.calibration:
     show(plotting.solids(result.volume > 0.5, result.voxel_mm), alt="The sources in three dimensions.")
     say("## Does it explain the recording?")
     say("""The prediction is the surface temperature that this result would cause. The residual is what it leaves of
-        the measured one, apart from any drift of the whole frame. Note its much finer colour scale.""")
+        the measured one, apart from any drift of the whole frame. On its much finer colour scale, a patch shows where
+        the outline or the strength of a source is a little off.""")
     show(pictures.check(result, result.calibration.fitter, result.check), alt="Measured, predicted and residual.")
 
 # %% [markdown]
@@ -79,7 +81,7 @@ plotting.show_table(result.health)
 # ## Limits
 #
 # The part is taken to be a flat slab of one material, and the heating to be steady while it lasts. A source that
-# conducts heat far better than the part, such as steel in plastic, comes out too thick. The deeper a source lies, the
+# conducts heat far better than the part, such as steel in plastic, is outlined poorly. The deeper a source lies, the
 # more its outline is a guess. The method has been tested on simulations only.
 
 # %% [markdown] tags=["lab-only"]

@@ -20,8 +20,9 @@
 # 2. **The spectral inverse**, behind `thermolib reconstruct`, inverts the heat equation and calibrates itself.
 #    [Notebook 16](16_spectral_inverse.ipynb) builds it.
 #
-# The short answer is that both do better than the papers' methods as we trained them, though steel rods in epoxy
-# remain hard for every method.
+# The short answer is that the detector matches or just beats the best of paper A's methods, with no ground truth to
+# help it. The spectral inverse leads when its physics is right. When it is not, it needs the calibration that
+# `locate` adds.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -61,7 +62,8 @@ run = thermolib.start("13_beyond_the_papers", profile, recompute, out)
 #
 # All methods see the same cooling curves, of panels under an uneven lamp. Paper A's methods make 32 images each, and
 # we pick the best one by looking at the ground truth. The detector makes one, its defect map. The score is the
-# [AUC](../docs/glossary.md#auc), averaged over the defects.
+# [AUC](../docs/glossary.md#auc), averaged over the defects. It counts a dark defect like a bright one. The "literal"
+# autoencoder is built exactly as the paper states.
 
 # %%
 ours = {"Defect map": DefectMap(run.weights("detector"))}
@@ -123,9 +125,9 @@ say(f"The mean MSE × 1000 is {ours}. The difference has a standard error of {sp
 summary["spectral", "MSE × 1000 on paper B's benchmark"] = ours
 
 # %% [markdown]
-# Up to about 10 dB it is level with the large end-to-end network. The quieter the record, the larger its lead, since
-# nothing is lost to rounding or to a fixed regularisation. The paper's own errors are from other sections, so they
-# are no comparison ([notebook 08](08_model_based_reconstruction.ipynb)).
+# Up to about 10 dB it is level with the large end-to-end network. The quieter the record, the larger its lead,
+# probably because the networks' input is rounded to 8 bits and regularised. The paper's own errors are from other
+# sections, so they are no comparison ([notebook 08](08_model_based_reconstruction.ipynb)).
 
 # %% [markdown]
 # ### Other shapes, and three dimensions
@@ -188,7 +190,7 @@ run.table(table.loc[list(names)].assign(**{"ellipses: error over the all-zero on
 # %% [markdown]
 # ### When the model is wrong
 #
-# Those rods were made by the cosine solver that the spectral inverse undoes, which flatters it. A method that trusts
+# Those rods were made by the very solver that the spectral inverse undoes, which flatters it. A method that trusts
 # its physics has the most to lose when the physics is off. So we film the benchmark's masks in five other ways: on a
 # grid twice as fine; with the finite-volume solver of paper A's panels, losing heat as epoxy does in still air; with
 # a diffusivity that we then give the methods 10% too high, or too low; and with a constant offset in each pixel, a
@@ -243,7 +245,8 @@ run.table(flawed.round(1).rename_axis(columns="MSE × 1000"), "spectral_off_mode
 # %% [markdown]
 # The finer grid costs nothing. With surface losses spectral is no better than the large end-to-end network, and with
 # pixel offsets, which any baseline from a few frames leaves behind, it is behind the large hybrid. **A diffusivity
-# that is 10% off ruins every learned method.** That is why `locate` fits the experiment first.
+# that is 10% off raises every learned method's error, and removes the lead of spectral.** That is why `locate` fits
+# the experiment first.
 #
 # ### When no method is told the truth
 #
@@ -269,8 +272,8 @@ summary["locate", "blocks about which little is known"] = ours
 # %% [markdown]
 # The fitted diffusivity and timing alone do not rescue the bare spectral inverse, because it still lacks the losses,
 # the blur and the edges. Paper B's networks are far from their training here, in a slab of 24 pixels instead of 64
-# and with sources that are no squares. So this table shows how they travel, and not how good they could be if trained
-# for it.
+# and with sources that are no squares. So this table shows how they cope away from their training, and not how good
+# they could be if trained for it.
 #
 # ### The phantom
 #
@@ -306,9 +309,10 @@ say(f"On average the fitted diffusivity is {abs(off):.0%} too {'high' if off > 0
 
 # %% [markdown]
 # With nothing given, `locate` reaches an IoU of about a half at either angle, which is well ahead of every other
-# method that is not told of the pulse. Told of it, the end-to-end network is as good at 0°. The rods still come out
-# too thick, since steel stores more heat than epoxy and carries it along, which the model lacks. For the same reason
-# the fitted diffusivity is too low, and it varies from one noise draw to the next.
+# method that is not told of the pulse. Told of it, the end-to-end network is as good at 0°. The rods' deep ends are
+# still missed, and the fitted diffusivity is too low and varies with the noise. The likely cause is that steel stores
+# more heat than epoxy and carries it along, which the model lacks. These scores are for the whole volume at 0.5,
+# whereas notebook 10 takes the paper's threshold and only the sections that cross a rod.
 #
 # ## Summary
 #

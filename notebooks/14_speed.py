@@ -331,8 +331,9 @@ run.table(growth.round(1), "speed_growth")
 
 # %% [markdown]
 # PCA crosses the line: its exact Gram matrix costs the square of the frames. That is one reason why `prepare` leaves
-# only 128 of them, and so `inspect`, which includes PCA, hardly grows at all. The spectral method's time is near the
-# line and in some runs a little over it, since its cosine transforms are matrix products.
+# only 128 of them, and so `inspect`, which includes PCA, hardly grows at all. The spectral method's time crosses it
+# too. Its cosine transforms are matrix products, but its timing is also the least steady: the same solve is timed
+# twice in the table above, once as `locate`'s baseline.
 #
 # ## The largest recordings, and the notebooks themselves
 
@@ -356,7 +357,8 @@ run.finish()
 #
 # ## Limits
 #
-# - The machine is a shared virtual one, on which a timing varies by about a fifth from run to run.
+# - The machine is a shared virtual one, on which a timing varies by a fifth from run to run, and the spectral
+#   method's by a factor of two.
 # - numpy's matrix products ran at full speed. Setting `OPENBLAS_CORETYPE` to an old processor would slow the baselines.
 # - Memory is sampled, so a very brief peak can be missed.
 # - Nothing here was timed on a GPU.

@@ -78,7 +78,9 @@ say(f"The test is {test.name}. The bands hold {', '.join(str(len(group)) for gro
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 figure = plotting.gallery({f"band {k + 1}": rise[k] for k in (0, 4, 7, 11)}, unit="rise", truth=truth)
-run.figure(figure, "detector_bands", "Four of the twelve bands. The flaws are outlined, and all else is clutter.")
+run.figure(
+    figure, "detector_bands", "Four of the twelve bands. The flaws are outlined. Some draw heat away, and so run cold."
+)
 
 # %% [markdown]
 # ### Gain and contrast
@@ -109,16 +111,16 @@ figure = plotting.gallery({title: on_part(picture) for title, picture in shown.i
 run.figure(
     figure,
     "detector_contrast",
-    "Lamp and paint go into the gain. The flaws stay in the contrast, and so does a sticker.",
+    "Lamp and paint go into the gain. The sticker at the lower right stays in the contrast.",
 )
 
 # %% [markdown]
 # ### Whitening
 #
 # Sound material is not uniform either. But its weave and its noise change the twelve numbers in a few typical ways,
-# and a flaw changes them in another. We take off a smooth background and blur a little, which leaves a vector
-# $\mathbf r$ for each pixel. With $C$ the covariance of those vectors over the sound pixels, the **whitened** vector
-# and its length, the **Mahalanobis distance**, are
+# and a flaw changes them in another. A flaw shifts the gain too, so we add the gain's logarithm back. Then we take
+# off a smooth background and blur a little, which leaves a vector $\mathbf r$ for each pixel. With $C$ the covariance
+# of those vectors over the sound pixels, the **whitened** vector and its length, the **Mahalanobis distance**, are
 #
 # $$\mathbf w = C^{-1/2}\, \mathbf r, \qquad d = \lVert \mathbf w \rVert.$$
 #
@@ -140,7 +142,9 @@ run.figure(plotting.gallery(shown, truth=truth), "detector_whitening", caption)
 
 # %% [markdown]
 # Physics has made the pictures free of units and of the lamp. It cannot tell us which of the odd places are flaws,
-# short of a rule for each kind of clutter. We leave that to a network, which gets 32 such pictures, the **features**.
+# short of a rule for each kind of clutter. We leave that to a network, which gets 32 such pictures, the **features**:
+# the gain, the contrast's growth from band to band, the twelve whitened pictures, the distance at three scales, and a
+# few more.
 #
 # ## Random scenes
 #
@@ -210,8 +214,8 @@ def example(seed, size):
 
 
 # %% [markdown]
-# The loss is the cross-entropy of both answers, so the network learns to give log-odds. Each batch is mirrored and
-# turned at random.
+# The network answers two questions for each pixel: is it over a flaw, and is it on the part? The loss is the
+# cross-entropy of both answers, so it learns to give log-odds. Each batch is mirrored and turned at random.
 
 
 # %%
@@ -278,8 +282,10 @@ figure = plotting.gallery(shown, unit="log-odds of a flaw", limits=(-8, 8), trut
 run.figure(figure, "detector_maps", "Both networks on the first scene, which neither was trained on.")
 
 # %% [markdown]
-# The output is the [log-odds](../docs/glossary.md#log-odds) that a pixel lies over a flaw. A **finding** is a
-# connected region above zero, and its score is its highest value.
+# The small network still takes clutter for flaws, and the shipped one rejects it. The output is the
+# [log-odds](../docs/glossary.md#log-odds) that a pixel lies over a flaw. The glow round each region is added
+# afterwards, because on unfamiliar recordings the network is too sure of where a flaw ends. It stays below zero, and
+# so changes no outline. A **finding** is a connected region above zero, and its score is its highest value.
 #
 # ## How well does it work?
 #
@@ -340,6 +346,9 @@ say(f"""We take the lowest threshold that gives at most one false finding in ten
     of the heating was filmed, the kind of test is named rightly in {parts.named.dropna().mean():.0%} of the scenes.""")
 
 # %% [markdown]
+# The test scenes give more false findings than the validation scenes on which the threshold was chosen, so go by the
+# test.
+#
 # ### On other people's recordings
 #
 # Our own scenes flatter a network that was trained on their kind. These recordings come from elsewhere:
@@ -415,9 +424,10 @@ else:
 #
 # ## How deep?
 #
-# Heat that reaches a flaw at depth $L$ comes back as an echo, which after a flash raises the contrast as
-# $e^{-L^2/\alpha t}$. So the echo's timing gives $L$ if the [diffusivity](../docs/glossary.md#diffusivity) $\alpha$
-# is known. The back wall has an echo too, which gives $\alpha$ if the thickness is known.
+# Heat does not bounce, but a flaw at depth $L$ blocks it, and after a delay the surface above cools more slowly. We
+# call that excess its **echo**. After a flash it raises the contrast as $e^{-L^2/\alpha t}$. So the echo's timing
+# gives $L$ if the [diffusivity](../docs/glossary.md#diffusivity) $\alpha$ is known. The back wall has an echo too,
+# which gives $\alpha$ if the thickness is known.
 #
 # `inspect` computes the echoes of a few thousand model flaws under the heating that it has fitted, and weighs each by
 # how well it matches. The [virtual wave](../docs/glossary.md#virtual-wave) of paper B offers another way, in which
@@ -469,7 +479,10 @@ sounded = run.store.get(Job(sound_depths, seeds=(600_000, 600_000 + count // 2 +
 depths = pd.DataFrame(sounded["flaws"], columns=["heating", "true", "read", "bar", "wave"]).astype({"read": float})
 plates = pd.DataFrame(sounded["plates"], columns=["ratio", "bar"]).astype(float)
 figure, (left, right) = plt.subplots(1, 2, figsize=(plotting.WIDTH, 4.2), sharey=True, layout="compressed")
-for axes, column, title in ((left, "read", "model echoes"), (right, "wave", "virtual wave, flashes only")):
+for axes, column, title in (
+    (left, "read", "model echoes"),
+    (right, "wave", "virtual wave, on tests taken for flashes"),
+):
     sns.scatterplot(depths, x="true", y=column, hue="heating", palette="Dark2", s=14, ax=axes, legend=axes is left)
     axes.axline((0.1, 0.1), (1, 1), color="0.6", lw=0.8)
     axes.set(title=title, xscale="log", yscale="log", xlim=(0.02, 1.3), ylim=(0.02, 1.3), aspect=1)
@@ -477,7 +490,11 @@ for axes, column, title in ((left, "read", "model echoes"), (right, "wave", "vir
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_formatter("{x:g}")
 sns.move_legend(left, "upper left", fontsize=8, title=None)
-run.figure(figure, "detector_depths", "The depth of each flaw that was found in the test scenes, read in two ways.")
+run.figure(
+    figure,
+    "detector_depths",
+    "The depth of each flaw that was found in the test scenes, read in two ways. A few are far off.",
+)
 
 read, measured = depths.dropna(subset="read"), plates.dropna()
 flashed = read.dropna(subset="wave")
@@ -549,10 +566,10 @@ listed = f"{ordinary.found.sum()} of {len(ordinary)} found, {sum(false)} false"
 summary["paper A's panels", "simulated"] = f"{listed}, and {sum(on_sound)} false on {len(on_sound)} sound panels"
 
 # %% [markdown]
-# The scenes' dots level off below 1, so their curve is only a rough fit. That is because many of their flaws resist
-# the heat so little that no width would show them in that noise. In the scenes the depth is scaled by how much faster
-# heat spreads sideways. Neither curve holds for your bench: to quote a 90/95 size for a real procedure, you need a
-# test plate of its own material.
+# In the scenes even the widest flaws are found only about nine times in ten, so their 90/95 size is not to be relied
+# on. Many of their flaws resist the heat so little that no width would show them in that noise. In the scenes the
+# depth is scaled by how much faster heat spreads sideways. Neither curve holds for your bench: to quote a 90/95 size
+# for a real procedure, you need a test plate of its own material.
 #
 # ## Summary
 
@@ -565,8 +582,8 @@ run.finish()
 #
 # - The detector was trained once, on simulations alone, and has met one measured plate with defects.
 # - We looked at the outside recordings while designing the scenes. The ideal scenes with a visible mesh were added
-#   because a first network failed on pyThermoNDT's. The map's slow fall round each finding was added for them too: it
-#   changes no finding, but it raises their AUC by up to 0.06. So those recordings are no blind test.
+#   because a first network failed on pyThermoNDT's. The glow round each finding was added for them too. It raises
+#   their AUC by up to 0.06, and lowers that of the validation scenes by 0.002. So those recordings are no blind test.
 # - It finds what differs from most of the part. A flaw that covers over half of the part is taken for the sound
 #   material.
 # - The scenes have flat plates of one thickness. A rib or a step in the thickness is listed as a finding.

@@ -633,7 +633,7 @@ run.finish()
 #
 # - The method has one training run, and has met no measured recording. Its prior saw the benchmark's kind of mask in
 #   over half of its steps, as the paper's networks did in all of theirs.
-# - The calibration takes the sources to be of the same material as the part. Steel rods in epoxy come out too thick,
+# - The calibration takes the sources to be of the same material as the part. Steel rods in epoxy are outlined poorly,
 #   and bias the diffusivity ([notebook 13](13_beyond_the_papers.ipynb)).
 # - A source's size, the start of the heating and its length can nearly make up for one another. If you know the last
 #   two, give them.

@@ -42,7 +42,12 @@ def folder_names(paths: Sequence[str]) -> list[str]:
 def _inspected(notebook: str, parameters: Mapping[str, Any], out: Path) -> dict[str, Any]:
     try:
         write_report(notebook, parameters, out)
-    except (InputError, OSError, papermill.PapermillExecutionError) as error:
+    except (
+        InputError,
+        OSError,
+        RuntimeError,
+        papermill.PapermillExecutionError,
+    ) as error:  # the third is a dead kernel
         message = with_flags(getattr(error, "evalue", str(error)))
         print(f"thermolib: {Path(parameters['path']).name}: {message}", file=sys.stderr)
         return {"error": message}

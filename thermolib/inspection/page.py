@@ -3,6 +3,7 @@
 import pandas as pd
 
 from thermolib.inspection import pictures
+from thermolib.inspection.findings import THRESHOLD
 from thermolib.inspection.result import Inspection
 from thermolib.plotting import page
 
@@ -54,7 +55,8 @@ def plain_table(result: Inspection) -> pd.DataFrame:
 def first_screen(result: Inspection) -> str:
     """HTML that needs no script and no other file."""
     alt = f"The defect map, with each finding outlined and numbered. {result.verdict}"
-    legend = "The score is the log-odds of a flaw: 0 is an even chance, and 3 is 20 to 1. Grey was not inspected."
+    legend = "The score is the log-odds of a flaw: 0 is an even chance, and 3 is 20 to 1. "
+    legend += f"A patch needs {THRESHOLD:g} to be listed. Grey was not inspected."
     drawn = page.picture(pictures.defect_map(result), alt) + page.paragraph(legend, "font-size: 0.85em")
     if result.regions:
         listed = page.table(plain_table(result).head(MOST_ROWS))

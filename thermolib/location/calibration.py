@@ -149,7 +149,8 @@ def calibrate(record: Reduced, given: Given, seems_stretched: bool = False) -> C
         fit = fitter.grown(_with_through(fitter, fit, given.diffusivity or min(fit.experiment[:2])))
     if given.pulse is None and "start" not in given.fixed:
         fit = _with_best_pulse(fitter, fit, record.onset)
-    fit = fitter.refined(fit, 20, 0.3)
+    # Fast sideways flow hides a source's size, so the cost is far flatter there and the fit must go on for longer.
+    fit = fitter.refined(fit, 20, 0.3) if isotropic else fitter.refined(fit, 40, 0.02)
     if fitter.unexplained(fit) > UNEXPLAINED:
         raise _refusal(given, False, seems_stretched)
     return Calibration(fitter, fit, isotropic is not None)

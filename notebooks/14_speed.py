@@ -12,9 +12,9 @@
 # %% [markdown]
 # # 14 · How fast is it at full size?
 #
-# Seconds belong to a machine, but ratios travel. So each piece of work is timed **beside its baseline, in one run**,
-# on a simulated recording as large as the papers' own. The timings are stored; `recompute = True` measures your
-# machine, and wants it otherwise idle.
+# Seconds belong to a machine, and ratios should depend on it less. Read a ratio near 1 as a tie. So each piece of
+# work is timed **beside its baseline, in one run**, on a simulated recording as large as the papers' own. The timings
+# are stored; `recompute = True` measures your machine, and wants it otherwise idle.
 #
 # For `inspect` the unit is the **Gram product**: the recording as a matrix of frames by pixels, times its own
 # transpose, in float32. It is the first step of a principal component analysis, and so a fair price for any look at
@@ -268,11 +268,11 @@ rival = solvers.drop("thermolib").query("error < 0.001").seconds.idxmin()
 # | Work | What is timed | Baseline |
 # |---|---|---|
 # | virtual waves | paper B's first stage, for every section | its dense ADMM: only the matrix products, in float64 |
-# | fkmig, spectral | `reconstruct_volume` to a depth of 48 pixels | the same |
+# | fkmig, spectral | `reconstruct_volume` to a depth of 48 pixels | that dense ADMM, which is the first stage alone |
 # | PCA | ten components of the raw frames | scikit-learn, as above |
 # | TSR | the fit and its derivatives | `numpy.polynomial` least squares, the fit alone |
 # | findings | `thermolib.inspect` on frames in memory, up to its list of findings | one Gram product |
-# | inspect | the command on a `.mat`, with depths, the autoencoder's training and the report | the same |
+# | inspect | the command on a `.mat`, with depths, the autoencoder's training and the report | one Gram product |
 # | locate | `thermolib.locate`, with its calibration and its check | the spectral inverse alone |
 #
 # Each is a first call, with nothing cached. Short ones are the best of three, and the dense ADMM is scaled up from
@@ -303,7 +303,7 @@ run.table(pd.DataFrame(rows).T, "speed")
 # - **TSR.** All pixels share their times, so one pseudo-inverse serves them all.
 # - **findings.** One pass over the frames leaves twelve pictures, and the network sees only those.
 # - **inspect.** Late frames are averaged until 128 are left, and the autoencoder trains on 1,000 pixels.
-# - **locate.** The calibration works on a few thousandths of the record, so its time hardly depends on the size.
+# - **locate.** The calibration works on a few thousandths of the record, whatever its size.
 #
 # ## Does it grow faster than the data?
 #
@@ -331,9 +331,9 @@ run.table(growth.round(1), "speed_growth")
 
 # %% [markdown]
 # PCA crosses the line: its exact Gram matrix costs the square of the frames. That is one reason why `prepare` leaves
-# only 128 of them, and so `inspect`, which includes PCA, hardly grows at all. The spectral method's time crosses it
-# too. Its cosine transforms are matrix products, but its timing is also the least steady: the same solve is timed
-# twice in the table above, once as `locate`'s baseline.
+# only 128 of them, and so `inspect`, which includes PCA, hardly grows at all. Of the spectral method we cannot say.
+# The same solve is timed twice in the table above, once as `locate`'s baseline, and the two times differ by a factor
+# of two. Its bar rests on the slower one.
 #
 # ## The largest recordings, and the notebooks themselves
 

@@ -63,9 +63,10 @@ run = thermolib.start("16_spectral_inverse", profile, recompute, out)
 # %% [markdown]
 # ## One small problem for each wavenumber
 #
-# The heat equation is linear, and the same at every lateral position. So a cosine transform along the surface splits it
-# into one small problem for each lateral wavenumber $\mathbf k$. With $T_0$ the sources, $\phi_m$ the cosines in
-# depth and Fo the [Fourier number](../docs/glossary.md#fourier-number),
+# The heat equation is linear, and the same at every lateral position. So a cosine transform along the surface splits
+# it into one small problem for each lateral wavenumber $\mathbf k$. A wavenumber is $2\pi$ over a wavelength. With
+# $T_0$ the sources' rise just after the heating, $T$ the surface's, a hat for the transform, $\phi_m$ the cosines in
+# depth, $k_m$ their wavenumbers and Fo the [Fourier number](../docs/glossary.md#fourier-number),
 #
 # $$\hat T(\mathbf k, t) = \sum_z A_\mathbf{k}(t, z)\, \hat T_0(\mathbf k, z), \qquad
 #   A_\mathbf{k}(t, z) = \sum_m \phi_m(0)\, \phi_m(z)\, e^{-\mathrm{Fo}\,(|\mathbf k|^2 + k_m^2)\, t}.$$
@@ -90,10 +91,11 @@ axes.legend(title="lateral wavelength", loc="center left", bbox_to_anchor=(1, 0.
 run.figure(figure, "spectral_singular_values", "Each singular value says how strongly one depth profile shows.")
 
 # %% [markdown]
-# A record of 256 frames holds only a handful of numbers for each wavenumber, and every 20 dB of noise takes up to
-# three of them. Write each matrix as $A = U s V^\top$. Projecting the record on $U$ keeps all of those numbers and
-# leaves the noise white. What lies outside the span of $U$ is pure noise, which is how we learn its standard
-# deviation $\sigma$.
+# A record of 256 frames holds only a handful of numbers for each wavenumber, one for each pattern in depth that
+# stands above the noise. The top curve falls tenfold in three points, so ten times more noise hides up to three more
+# of them. Write each matrix as $A = U s V^\top$. Projecting the record on $U$ keeps all of those numbers and leaves
+# the noise white. What lies outside the span of $U$ is pure noise, which is how we learn its standard deviation
+# $\sigma$.
 #
 # ## The data step
 #
@@ -159,8 +161,9 @@ run.figure(figure, "spectral_data_step", "The data step alone, and alternated wi
 # %% [markdown]
 # ## Training the prior
 #
-# Every step draws new sources, so the network never sees one twice. Half of the steps have the benchmark's slab and
-# its squares. The others have a slab, a record length and a pulse of their own, and sources of many shapes.
+# Every step draws new sources, so the network never sees one twice. Just over half of the steps have paper B's
+# benchmark: one to five squares in a section of 64 × 256 pixels. The others have a slab, a record length and a pulse
+# of their own, and sources of many shapes.
 
 # %%
 GEOMETRIES = 400
@@ -310,8 +313,10 @@ run.figure(
 
 # %% [markdown]
 # The paper's network, which knows only squares, breaks up the crack. Without any training the spectral inverse finds
-# all four sources, blurred with depth, and its prior sharpens them. Look at the deep disc, though: it comes out
-# square. Where the data leave the outline open the prior decides, and in this slab it has seen mostly squares.
+# all four sources, blurred with depth, and its prior sharpens them. The crack is the thin bar. The networks show the
+# probability of a source and not its strength, so the weaker disc comes out at 1 too. Look at the deep disc, though:
+# it comes out square. Where the data leave the outline open the prior decides, and in this slab it has seen mostly
+# squares.
 #
 # Does alternating help? Here is the [mean squared error](../docs/glossary.md#mse) (MSE) after each pass through the
 # network, on validation sections.
@@ -362,7 +367,9 @@ say(f"Taken at face value, this recording gives an IoU of {metrics.iou(naive > 0
 #
 # $$T = \frac{Q}{(t - t_0)^{3/2}}\, \exp\Big(-\frac{z^2 + r^2}{4\, \mathrm{Fo}\, (t - t_0)}\Big).$$
 #
-# How fast the warm spot *widens* gives Fo, whatever the depth. We fit all six numbers by least squares.
+# How fast the warm spot *widens* gives Fo, whatever the depth. We fit Fo, the start, the depth, the two other
+# coordinates and the strength $Q$ by least squares. The formula has no losses and no back wall, so it agrees with the
+# library only roughly.
 
 # %%
 frame, row, column = np.ogrid[40:300:4, 0.5 : rise.shape[1], 0.5 : rise.shape[2]]
@@ -409,15 +416,18 @@ left.legend()
 run.figure(figure, "calibration_steps", "All three fits end at the true diffusivity, with a misfit near the noise.")
 
 # %% [markdown]
-# Why bodies, and not the free picture? A free picture can mimic a wrong diffusivity or a wrong start with faint extra
-# sources, so its misfit hardly changes. A few uniform bodies cannot.
+# Why fit a few bodies, and not every voxel separately? Such a free picture can mimic a wrong diffusivity or a wrong
+# start with faint extra sources, so its misfit hardly changes. A few uniform bodies cannot.
 #
 # The surface shows only the diffusivity *along* it. A larger one through the thickness, with sources that lie deeper,
-# gives the very same film. So `locate` takes the material as isotropic unless the fit contradicts that. It then holds
-# the given through-thickness value, and says that the depths rest on it.
+# gives the very same film. So `locate` takes the material as isotropic unless the two values along the surface
+# differ, or lie far from the given one. It then holds the given through-thickness value, and says that the depths
+# rest on it.
 #
 # Last, the spectral inverse gets the record that the bodies would make in an ideal slab, plus whatever they leave
-# unexplained. That remainder corrects their shapes.
+# unexplained. That remainder can adjust their shapes. Here the ball is in the right place, but too narrow and too
+# square. It is how the start of the heating and the size make up for each other: a smaller ball that is heated a
+# little earlier gives nearly the same film.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 shown = {"truth": truth, "taken at face value": naive, "calibrated": found.volume}
@@ -586,10 +596,10 @@ say(f"""All rows are for the first {count} test sections, and ± is the standard
     have mixed if they agree within a tenth, which they do at {mixed.sum()} of these three SNRs.""")
 
 # %% [markdown]
-# At −20 dB the chains agree, and both methods are still some way above the limit. Most of their error is nevertheless
-# in the data: in such noise no method can tell a small, shallow square from a larger, deeper one. With less noise the
-# chain from nothing gets stuck in a wrong set of squares, so we give no limit there. Its error is one that a method
-# can reach, though, and the limit is no higher.
+# At −20 dB the chains agree, and both methods are still some way above the limit, the paper's network a little less
+# than ours. Most of their error is nevertheless in the data: in such noise no method can tell a small, shallow square
+# from a larger, deeper one. With less noise the chain from nothing gets stuck in a wrong set of squares, so we give
+# no limit there. Its error is one that a method can reach, though, and the limit is no higher.
 #
 # ### How far to trust it
 #

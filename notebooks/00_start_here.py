@@ -79,10 +79,10 @@ def show_claims(words):
 # sums up every pixel's cooling in 32 numbers, and each number makes an image. They claim that defects stand out far
 # better in those images than in the classical ones, such as principal components ([PCA](../docs/glossary.md#pca)).
 #
-# We find that lead on carbon fibre under an even lamp, but not on plastics, and older methods keep up with it. For
-# carbon fibre the evidence is clear. For PVC it is inconclusive, since our panels scatter widely about no lead at
-# all. The scores are the signal-to-noise ratio ([SNR](../docs/glossary.md#snr)) of an image, and the overlap
-# ([IoU](../docs/glossary.md#iou)) of the defects that a second network outlines in it.
+# We find that lead on carbon fibre under an even lamp, and little of it on plastics. Older methods keep up with the
+# autoencoder. For carbon fibre the evidence is clear. For PVC it is inconclusive, since our panels scatter widely
+# about no lead at all. The scores are the signal-to-noise ratio ([SNR](../docs/glossary.md#snr)) of an image, and the
+# overlap ([IoU](../docs/glossary.md#iou)) of the defects that a second network outlines in it.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 show_claims(

@@ -41,6 +41,7 @@ import numpy as np
 
 import thermolib
 from thermolib import plotting
+from thermolib.folders import write_file
 from thermolib.inspection import pictures, views
 from thermolib.plotting import say, show
 from thermolib.plotting.viewer import Viewer
@@ -117,13 +118,13 @@ figure = plotting.gallery(views.clearest(result, others, 4), 4, rows=rows, windo
 show(figure, alt=f"Four images by each of these methods: {', '.join(rows)}.")
 for name, reason in others.left_out.items():
     say(f"The {views.SPELT_OUT[name]} method is left out, since {reason}.")
-result.save(run.out, latent=others.images["Masked-CAAE"], pca=others.images["PCA"])
+folder = run.out if path else run.out / "inspected_example"
+result.save(folder, latent=others.images["Masked-CAAE"], pca=others.images["PCA"])
 
 # %% jupyter={"source_hidden": true} tags=["hide-input", "nbval-ignore-output"]
-(run.out / "scores.csv").unlink(missing_ok=True)  # an earlier one may be of another recording
 if result.truth is not None and result.truth.any():
     scores = views.scores(result, result.truth, others.images)
-    scores.round(3).to_csv(run.out / "scores.csv", index=False)
+    write_file(folder, "scores.csv", scores.round(3).to_csv(index=False).encode())
     say("## Scores against the known defects")
     say("""Each method is scored by its image that suits the known defects best. The area under the curve (AUC) is the
         chance that a defect's pixel stands out from a sound one. Compare by that, since stretching an image's grey

@@ -55,7 +55,7 @@ if path is None:
 known = {"diffusivity": diffusivity, "pulse_s": pulse_s, "heating_start": heating_start, "fixed": fixed}
 reading = {"time_axis": time_axis, "variable": variable, "frames": frames, "crop": crop, "binning": binning}
 result = thermolib.locate(source, fps, pixel_mm=pixel_mm, depth_mm=depth_mm, method=method, **known, **reading)
-result.save(run.out)
+result.save(run.out if path else run.out / "located_example")
 result
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]

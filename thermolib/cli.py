@@ -9,7 +9,6 @@ from typing import NoReturn
 
 from thermolib.errors import InputError, with_flags
 
-REPORTS = {"inspect": "11", "reconstruct": "12"}
 RECORDING = "a file, or a folder or zip of frames"
 
 
@@ -113,7 +112,7 @@ def _dispatch(options: argparse.Namespace) -> None:
         print("The shipped results are those of this code.")
     else:
         given = {key: value for key, value in vars(options).items() if value is not None and key != "command"}
-        paths, notebook = given.pop("paths", None) or [given["path"]], REPORTS[options.command]
+        paths, notebook = given.pop("paths", None) or [given["path"]], report.REPORTS[options.command]
         if len(paths) > 1:
             from thermolib.companion.batch import write_reports
 

@@ -13,9 +13,10 @@ import numpy as np
 import pandas as pd
 import papermill
 
-from thermolib.companion.folders import EARLIER, claim_folder, deliver, working_in
+from thermolib.companion.folders import claim_folder, deliver, working_in
 from thermolib.companion.report import as_page, write_report
 from thermolib.errors import InputError, with_flags
+from thermolib.folders import EARLIER
 
 SUMMARY, INDEX = "summary.csv", "index.html"
 HEADINGS = {

@@ -64,10 +64,15 @@ def _in_reading_order(column: pd.Series) -> pd.Series:
     return column.str.replace("Figs.", "Fig.").str.replace(r"\b(\d)(?!\d)", r"0\1", regex=True)
 
 
-def update_claims(path: Path, notebooks: list[str], new: pd.DataFrame, shipping: bool = False) -> None:
-    """Replaces the rows of `notebooks` in the file at `path` by `new`. With `shipping`, they become thermolib's."""
+def merged_claims(path: Path, notebooks: list[str], new: pd.DataFrame, shipping: bool = False) -> bytes:
+    """The file at `path`, with the rows of `notebooks` replaced by `new`. With `shipping`, they become thermolib's."""
     old = read_claims(path)
     claims = pd.concat([old[~old.notebook.isin(notebooks)], new])
     claims = claims.sort_values(["paper", "notebook", "item"], key=_in_reading_order)
     claims = with_origin(claims, claims if shipping else read_claims(SHIPPED_CLAIMS))
-    write_atomically(path, claims.to_csv(index=False, lineterminator="\n").encode())
+    return claims.to_csv(index=False, lineterminator="\n").encode()
+
+
+def update_claims(path: Path, notebooks: list[str], new: pd.DataFrame, shipping: bool = False) -> None:
+    """Rewrites the checkout's own table at `path` as `merged_claims` gives it."""
+    write_atomically(path, merged_claims(path, notebooks, new, shipping))

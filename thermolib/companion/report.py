@@ -1,6 +1,5 @@
 """Turns a notebook's run on a user's recording into a folder with a self-contained report."""
 
-import sys
 from collections.abc import Mapping
 from html import escape
 from pathlib import Path
@@ -9,12 +8,12 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 
-from thermolib.companion.folders import deliver, working_in
+from thermolib.companion.folders import prepared, working_in
 from thermolib.companion.runner import execute, find_notebook
+from thermolib.folders import RESULT_FILES, write_result
 
-MAPS = ("defect_map.png", "defect_map.tif", "depth_mm.png", "depth_mm.tif", "labels.tif")
-# The last is the folder that the notebook writes into when it is rerun by hand.
-FILES = ("report.html", "results.npz", "defects.csv", "scores.csv", "sources.csv", *MAPS, "output")
+REPORTS = {"inspect": "11", "reconstruct": "12"}  # each command's notebook
+RERUN = "output"  # the folder that a report's notebook writes into when it is rerun by hand
 STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #222; max-width: 74rem; margin: 1rem auto; padding: 0 1rem }
 h1 { font-size: 1.1rem; margin: 0 } h2 { margin-top: 2rem } .rendered_html > p { max-width: 50rem }
@@ -53,6 +52,6 @@ def write_report(name: str, parameters: Mapping[str, Any], out: Path) -> Path:
         nbformat.write(notebook, staging / f"{source.stem}.ipynb")
         title = f"{Path(parameters.get('path', 'example')).name}: thermolib report"
         (staging / "report.html").write_text(as_page(_to_html(notebook), title), encoding="utf-8")
-        if kept := deliver(out, [f"{source.stem}.ipynb", *FILES]):
-            print(f"What you had changed of the earlier report is in {kept}.", file=sys.stderr)
+        notebooks = [f"{find_notebook(number).stem}.ipynb" for number in REPORTS.values()]
+        write_result(out, prepared(out, [f"{source.stem}.ipynb", *RESULT_FILES]), [*notebooks, RERUN])
     return out / "report.html"

@@ -8,8 +8,10 @@ from matplotlib.figure import Figure
 
 from thermolib import plotting
 from thermolib.benchmark.workspace import Workspace
-from thermolib.companion.claims import COLUMNS, Verdict, update_claims
+from thermolib.companion.claims import COLUMNS, Verdict, merged_claims
 from thermolib.companion.folders import claim_folder
+from thermolib.folders import locked, write_file
+from thermolib.plotting.display import show_png, to_png
 from thermolib.store.files import read_json, write_atomically
 
 
@@ -28,13 +30,19 @@ class Run(Workspace):
         """Shows the figure above its `caption`, and saves it as figures/NAME.png."""
         if self.profile.name == "smoke":
             figure.text(0.5, 0.5, "smoke run: not a result", size=26, color="red", alpha=0.5, ha="center")
-        plotting.show(figure, self.out / "figures" / f"{name}.png", alt=caption or name.replace("_", " "))
+        png = to_png(figure)
+        show_png(png, alt=caption or name.replace("_", " "))
+        write_file(self.out, f"figures/{name}.png", png)
         if caption:
             plotting.say(f"*{caption}*")
 
+    def save_table(self, table: pd.DataFrame, name: str) -> None:
+        """Saves the table as figures/NAME.csv."""
+        write_file(self.out, f"figures/{name}.csv", table.to_csv(lineterminator="\n").encode())
+
     def table(self, table: pd.DataFrame, name: str) -> None:
         """Shows the table, and saves it as figures/NAME.csv."""
-        write_atomically(self.out / "figures" / f"{name}.csv", table.to_csv(lineterminator="\n").encode())
+        self.save_table(table, name)
         plotting.show_table(table)
 
     def claim(self, item: str, claim: str, reported: str, ours: str, verdict: Verdict, measured: bool = False) -> None:
@@ -52,7 +60,9 @@ class Run(Workspace):
             claims = pd.DataFrame(self._claims, columns=COLUMNS)
             if self.profile.name == "smoke":
                 claims["ours"] += " (smoke run)"
-            update_claims(self.out / "figures/claims.csv", [self.notebook], claims)
+            with locked(self.out):  # another notebook may be adding its own rows
+                merged = merged_claims(self.out / "figures/claims.csv", [self.notebook], claims)
+                write_file(self.out, "figures/claims.csv", merged)
             tested = claims[claims.verdict != "illustration"]
             if len(tested):
                 plotting.show_table(tested.set_index("item")[["claim", "reported", "ours", "verdict"]])

@@ -133,7 +133,10 @@ class Inspection:
         return self.in_mm(self.sounding.depth_map(self.readings))
 
     def save(self, folder: str | Path, **arrays: np.ndarray) -> None:
-        """Writes `defects.csv`, the maps, and `results.npz` with any further `arrays`, over those that `folder` has."""
+        """Writes `defects.csv`, the maps, and `results.npz` with any further `arrays`.
+
+        They replace an earlier result in `folder`. Any file of yours that is in the way moves to `folder/earlier`.
+        """
         from thermolib.inspection.export import save  # it loads matplotlib, which the findings need not wait for
 
         save(self, Path(folder), arrays)

@@ -1,5 +1,6 @@
 """`locate`, and what it returns."""
 
+import io
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ import torch
 from skimage import measure
 
 from thermolib.errors import InputError, require_positive
+from thermolib.folders import write_result
 from thermolib.location.calibration import Calibration, Given, calibrate
 from thermolib.location.fitting import Fit
 from thermolib.location.inverse import calibrated_inverse
@@ -88,11 +90,14 @@ class Location:
         return f"{count} heat source{'s' * (count > 1)}." if count else "There is heat, but no source can be outlined."
 
     def save(self, folder: str | Path) -> None:
-        """Writes `results.npz` and `sources.csv`, over those that `folder` has."""
-        Path(folder).mkdir(parents=True, exist_ok=True)
+        """Writes `results.npz` and `sources.csv`.
+
+        They replace an earlier result in `folder`. Any file of yours that is in the way moves to `folder/earlier`.
+        """
         names = "volume", "voxel_mm", "reach_mm", *FITTED, "in_plane_diffusivity", "biot", "unexplained"
-        np.savez_compressed(Path(folder) / "results.npz", **{name: getattr(self, name) for name in names})
-        self.sources.to_csv(Path(folder) / "sources.csv", index=False)
+        np.savez_compressed(packed := io.BytesIO(), **{name: getattr(self, name) for name in names})
+        table = self.sources.to_csv(index=False).encode()
+        write_result(Path(folder), {"results.npz": packed.getvalue(), "sources.csv": table})
 
     def __repr__(self) -> str:
         return f"<Location: {self.verdict}>"

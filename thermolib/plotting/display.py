@@ -3,7 +3,6 @@
 import io
 from collections.abc import Iterable
 from itertools import cycle
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import pandas as pd
@@ -11,8 +10,6 @@ from IPython.display import Image, Markdown, display
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image as Picture
-
-from thermolib.store.files import write_atomically
 
 WIDTH = 10.5  # inches
 DPI = 150
@@ -76,12 +73,14 @@ def to_png(figure: Figure) -> bytes:
     return small.getvalue()
 
 
-def show(figure: Figure, path: Path | None = None, alt: str | None = None) -> None:
-    """Displays the figure, and saves it if there is a `path`. `alt` describes it for those who cannot see it."""
-    png = to_png(figure)
+def show_png(png: bytes, alt: str | None = None) -> None:
+    """Displays what `to_png` gave. `alt` describes it for those who cannot see it."""
     display(Image(png, width=round(Picture.open(io.BytesIO(png)).width * 100 / DPI), alt=alt))  # sharper, not larger
-    if path:
-        write_atomically(path, png)
+
+
+def show(figure: Figure, alt: str | None = None) -> None:
+    """Displays the figure. `alt` describes it for those who cannot see it."""
+    show_png(to_png(figure), alt)
 
 
 def show_table(table: pd.DataFrame) -> None:

@@ -16,6 +16,7 @@
 # This notebook is what `thermolib inspect` runs. Set `path` to a recording of a part that was heated by a flash or a
 # lamp. Without one it inspects a simulated plate. The other parameters are the command's
 # [options](../docs/recordings.md#options), and [notebook 15](15_finding_defects.ipynb) explains how it all works.
+# `thermolib init DIR` makes copies of the manual and of all the notebooks.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -23,11 +24,7 @@ recompute = False
 out = "output"
 path: str | None = None
 fps: float | None = None
-time_axis: str | None = None  # "first", "middle" or "last"
-variable: str | None = None
-frames: str | None = None  # "START:STOP" or "START:STOP:STEP"
-crop: str | None = None  # "Y0:Y1,X0:X1"
-binning = 1
+reading = {}  # options of thermolib.load, such as {"time_axis": "last", "binning": 2}
 heating_end: int | None = None  # the first cooling frame
 part: str | None = None  # a picture that is white on the part
 mask: str | None = None  # a picture of the known defects
@@ -55,13 +52,12 @@ source = path
 if path is None:
     source, mask, _, _ = Panel("PVC", seed=7, pixels=run.profile.pixels).specimen()
     pixel_mm, thickness_mm = round(SIDE_MM / run.profile.pixels, 3), thickness_mm or 5
-reading = {"time_axis": time_axis, "variable": variable, "frames": frames, "crop": crop, "binning": binning}
 known = {"part": part, "mask": mask, "heating_end": heating_end, "weights": run.weights("detector")}
 result = thermolib.inspect(source, fps, pixel_mm, material, diffusivity, thickness_mm, **known, **reading)
 result
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-if result.test == "lock-in":
+if result.history.excitation.traits.is_periodic:
     say("## Amplitude and phase")
     say("""These are taken at the lamp's frequency. The amplitude also shows the lamp and any paint, whereas the phase
         shows only how the heat moves.""")

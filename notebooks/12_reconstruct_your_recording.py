@@ -17,7 +17,8 @@
 # *inside*, by induction, ultrasound or a current. Without one it uses a simulated block of epoxy, of diffusivity
 # 8.1e-8 m²/s. A rod 1.5 mm thick and a ball 2.25 mm across are heated in it for 2 s from frame 20. The other
 # parameters are the command's [options](../docs/reconstruction.md#from-a-file), and [notebook
-# 16](16_spectral_inverse.ipynb) explains how it all works.
+# 16](16_spectral_inverse.ipynb) explains how it all works. `thermolib init DIR` makes copies of the manual and of all
+# the notebooks.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -32,11 +33,7 @@ heating_start: int | None = None  # the frame at which the heating began
 fixed = ""  # such as "diffusivity, pulse_s"
 method = "spectral"
 fps: float | None = None
-time_axis: str | None = None  # "first", "middle" or "last"
-variable: str | None = None
-frames: str | None = None  # "START:STOP" or "START:STOP:STEP"
-crop: str | None = None  # "Y0:Y1,X0:X1"
-binning = 1
+reading = {}  # options of thermolib.load, such as {"time_axis": "last", "binning": 2}
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 import thermolib
@@ -53,7 +50,6 @@ if path is None:
     block = rod_and_ball()
     source, pixel_mm, depth_mm = block.recording(), block.pixel_mm, block.depth_mm
 known = {"diffusivity": diffusivity, "pulse_s": pulse_s, "heating_start": heating_start, "fixed": fixed}
-reading = {"time_axis": time_axis, "variable": variable, "frames": frames, "crop": crop, "binning": binning}
 result = thermolib.locate(source, fps, pixel_mm=pixel_mm, depth_mm=depth_mm, method=method, **known, **reading)
 result.save(run.out if path else run.out / "located_example")
 result

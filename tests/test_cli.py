@@ -1,4 +1,7 @@
 import contextlib
+import html
+import inspect
+import io
 import json
 import re
 import sys
@@ -9,9 +12,10 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from thermolib import InputError, load, metrics, prepare
+import thermolib
+from thermolib import InputError, load, metrics, options, prepare
 from thermolib.benchmark.profiles import LAPTOP
-from thermolib.cli import main
+from thermolib.cli import main, parser
 from thermolib.companion import runner
 from thermolib.companion.duration import core_hours
 from thermolib.companion.report import write_report
@@ -32,6 +36,7 @@ from thermolib.store.files import DATA
         ("run 01 -p profile paper", "--profile"),
         ("run --profile huge", "invalid choice"),
         ("inspect a.npy --fps -3", "--fps"),
+        ("inspect a.npy --time-axis top", "--time-axis must be first"),
         ("inspect missing.npy", "does not exist"),
         ("reconstruct a.npy --pixel-mm 1", "required: --depth-mm"),
         ("reconstruct a.npy --pixel-mm 1 --depth-mm 20 --diffusivity 0.08", "mm²/s"),
@@ -90,6 +95,23 @@ def test_notebooks_run_in_this_python_whatever_else_is_called_python3(tmp_path, 
     assert runner.execute(tmp_path / "which.py", {}).cells[0].outputs[0].text.strip() == sys.prefix
 
 
+def test_every_help_prints_in_an_ascii_console(monkeypatch):
+    commands = re.search(r"{(.*?)}", parser().format_usage())[1].split(",")
+    for command in ["", *commands]:
+        monkeypatch.setattr(sys, "stdout", console := io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+        with pytest.raises(SystemExit, match="0"):
+            main([*command.split(), "--help"])
+        assert b"usage" in console.buffer.getvalue() and b"\\" not in console.buffer.getvalue()
+
+
+@pytest.mark.parametrize(("call", "table"), [("load", "READING"), ("inspect", "INSPECT"), ("locate", "LOCATE")])
+def test_the_commands_have_the_options_of_the_python_calls(call, table):
+    function = getattr(thermolib, call)
+    parameters = inspect.signature(function).parameters.keys() - {"path", "source", "weights", "reading"}
+    assert parameters == {*options.FPS, *getattr(options, table)}
+    assert all(name in function.__doc__ for name in options.READING)
+
+
 def test_parameters_take_their_declared_types():
     assert convert("a", "False", "bool") is False
     assert convert("a", "none", "float | None") is None
@@ -104,13 +126,16 @@ def test_init_copies_every_notebook_and_never_overwrites(tmp_path):
 
 
 def test_inspect_writes_a_self_contained_report_in_which_names_stay_text(tmp_path, plate):
-    path, out = tmp_path / 'it\'s <img src=x> "{a}" $b$ *c*.npy', tmp_path / "{out}"
+    name = "it's &lt; {a} $b$ _c_" + ("" if sys.platform == "win32" else ' <img src=x> "d" *e*')
+    path, out = tmp_path / f"{name}.npy", tmp_path / "{out}"
     np.save(path, plate.recording.frames)
     Image.fromarray(plate.labels > 0).save(tmp_path / "mask.png")
-    options = {"path": str(path), "mask": str(tmp_path / "mask.png"), "fps": 10, "pixel_mm": 100 / 48}
-    report = write_report("11", options | {"material": "pvc", "crop": "2:,4:", "profile": "smoke"}, out).read_text()
+    given = {"path": str(path), "mask": str(tmp_path / "mask.png"), "fps": 10, "pixel_mm": 100 / 48}
+    report = write_report("11", given | {"material": "pvc", "crop": "2:,4:", "profile": "smoke"}, out).read_text(
+        "utf-8"
+    )
 
-    assert "&lt;img src=x&gt;" in report and "<script" not in report
+    assert name in html.unescape(report) and name not in report and "<script" not in report
     assert {source[:10] for source in re.findall(r'<img[^>]* src="?([^ ]*)', report)} == {"data:image"}
     with np.load(out / "results.npz") as results:
         assert results["latent"].shape == (32, 46, 44) and results["defect_map"].shape == results["pca"].shape[1:]
@@ -120,11 +145,13 @@ def test_inspect_writes_a_self_contained_report_in_which_names_stay_text(tmp_pat
     assert np.count_nonzero(numbers) >= 10
     assert np.nanmedian(abs(table.depth_mm / plate.depths_mm[numbers - 1] - 1)[numbers > 0]) < 0.15
     assert len(pd.read_csv(out / "scores.csv")) == 6 * 15
-    nbformat.validate(nbformat.read(out / "11_inspect_your_recording.ipynb", 4))
+    nbformat.validate(saved := nbformat.read(out / "11_inspect_your_recording.ipynb", 4))
+    prose = " ".join(cell.source for cell in saved.cells if cell.cell_type == "markdown")
+    assert "notebook 15" in prose and "](" not in prose  # nothing lies beside it to link to
 
     with pytest.raises(InputError, match="unobtainium"):
-        write_report("11", options | {"material": "unobtainium"}, out)
-    assert (out / "report.html").read_text() == report
+        write_report("11", given | {"material": "unobtainium"}, out)
+    assert (out / "report.html").read_text("utf-8") == report
 
     # The user edits the notebook and reruns it where it lies, without the mask. Then the command runs again.
     notebook = nbformat.read(copy := out / "11_inspect_your_recording.ipynb", 4)

@@ -1,5 +1,6 @@
 import ast
 import re
+from graphlib import TopologicalSorter
 from importlib import import_module, metadata
 
 import pytest
@@ -20,17 +21,53 @@ LAYERS = [
 ]
 
 
+def modules_and_imports():
+    """Each module of the package, with those that it imports anywhere: in a function or for type checking too."""
+    paths = {
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in PACKAGE.rglob("*.py")
+    }
+
+    def imported(node):
+        if isinstance(node, ast.ImportFrom):
+            assert not node.level, "imports are absolute"
+            return [name if (name := f"{node.module}.{alias.name}") in paths else node.module for alias in node.names]
+        return [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
+
+    return {
+        module: {name for node in ast.walk(ast.parse(path.read_bytes())) for name in imported(node)} & paths.keys()
+        for module, path in paths.items()
+    }
+
+
+IMPORTS = modules_and_imports()
+
+
+def modules_in(*packages):
+    return {module for module in IMPORTS if f"{module}.".split(".")[1] in packages}
+
+
+def imported_by(modules):
+    return {name for module in modules for name in IMPORTS[module]}
+
+
 @pytest.mark.parametrize("height", range(len(LAYERS)))
 def test_imports_point_one_way(height):
+    not_below = modules_in(*(name for layer in LAYERS[: height + 1] for name in layer))
     for package in LAYERS[height]:
-        text = "".join(path.read_text(encoding="utf-8") for path in (PACKAGE / package).rglob("*.py"))
-        imported = {
-            (node.module if "." in node.module else f"thermolib.{alias.name}").split(".")[1]
-            for node in ast.walk(ast.parse(text))
-            if isinstance(node, ast.ImportFrom) and node.module.startswith("thermolib")
-            for alias in node.names
-        }
-        assert imported and not imported & {name for layer in LAYERS[: height + 1] for name in layer} - {package}
+        own = modules_in(package)
+        assert imported_by(own) and not imported_by(own) & not_below - own
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    assert len(list(TopologicalSorter(IMPORTS).static_order())) == len(IMPORTS)  # a circle raises CycleError
+
+
+def test_the_tools_reach_no_simulator_that_they_are_tested_on():
+    reached = modules_in("inspection", "location", "recording")
+    while further := imported_by(reached) - reached:
+        reached |= further
+    assert "thermolib.nn.unet" in reached and not reached & modules_in("simulation")
 
 
 def test_the_package_knows_no_notebook_by_name():

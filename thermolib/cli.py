@@ -1,13 +1,14 @@
 """The `thermolib` command."""
 
 import argparse
-import math
+import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NoReturn
 
 from thermolib.errors import InputError, with_flags
+from thermolib.options import FPS, INSPECT, LOCATE, READING, Option, absolute
 
 RECORDING = "a file, or a folder or zip of frames"
 
@@ -17,53 +18,12 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message[0].upper()}{message[1:]} (see {self.prog} --help).")
 
 
-def positive(text: str) -> float:
-    """An option's value, which must be a finite number above zero."""
-    if not 0 < float(text) < math.inf:
-        raise ValueError(text)
-    return float(text)
-
-
-def absolute(text: str) -> str:
-    """A path that still holds when the notebook is rerun from another folder."""
-    return str(Path(text).expanduser().absolute())
-
-
-def _recording_options(command: argparse.ArgumentParser) -> None:
+def _add_report_options(command: argparse.ArgumentParser, own: Mapping[str, Option]) -> None:
     add = command.add_argument
     add("--out", type=Path, required=True, metavar="DIR", help="a new or empty folder for the report")
-    add("--fps", type=positive, metavar="F", help="frames a second, if the file does not say or is wrong")
-    add("--time-axis", choices=["first", "middle", "last"], help="which axis of the array is time, if that is unclear")
-    add("--variable", metavar="NAME", help="which array, series of files or channel, if there are several")
-    add("--frames", metavar="START:STOP[:STEP]", help="read only these frames, counted from 0")
-    add("--crop", metavar="Y0:Y1,X0:X1", help="read only these rows and columns")
-    add("--bin", dest="binning", type=int, metavar="N", help="average N×N pixels while reading")
-
-
-def _inspect_options(command: argparse.ArgumentParser) -> None:
-    _recording_options(command)
-    add = command.add_argument
-    add("paths", nargs="+", type=absolute, metavar="RECORDING", help=f"{RECORDING}; several get a folder each")
-    add("--part", type=absolute, metavar="MASK", help="a picture that is white on the part, if that is found wrongly")
-    add("--mask", type=absolute, metavar="FILE", help="known defects, to score each method against")
-    add("--pixel-mm", type=positive, metavar="P", help="the size of a pixel on the part")
-    add("--heating-end", type=int, metavar="FRAME", help="the first cooling frame, if it is found wrongly")
-    add("--material", metavar="NAME", help="such as CFRP, PVC or steel: gives depths")
-    add("--diffusivity", type=positive, metavar="M2_PER_S", help="through the thickness, in place of --material")
-    add("--thickness-mm", type=positive, metavar="T", help="of the sound part: measures the diffusivity, for depths")
-
-
-def _reconstruct_options(command: argparse.ArgumentParser) -> None:
-    _recording_options(command)
-    add = command.add_argument
-    add("path", type=absolute, metavar="RECORDING", help=RECORDING)
-    add("--diffusivity", type=positive, metavar="M2_PER_S", help="through the thickness, if it is roughly known")
-    add("--pixel-mm", type=positive, required=True, metavar="P", help="the size of a pixel on the part")
-    add("--depth-mm", type=positive, required=True, metavar="D", help="the part's thickness, or the depth to model")
-    add("--pulse-s", type=float, metavar="S", help="how long the heating lasted, if that is known")
-    add("--heating-start", type=int, metavar="FRAME", help="the frame at which it began, if that is known")
-    add("--fixed", metavar="NAME,...", help="which of those three to hold as given; otherwise all are fitted")
-    add("--method", type=str.lower, metavar="M", help="spectral (the default), or one of paper B's such as hybrid_lrg")
+    for name, option in {**FPS, **READING, **own}.items():
+        flag, metavar, words, read, required = option
+        add(flag, dest=name, metavar=metavar, help=words, type=read, required=required)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -81,8 +41,14 @@ def parser() -> argparse.ArgumentParser:
 
     commands.add_parser("init", help="make editable copies of the notebooks").add_argument("folder", type=Path)
 
-    _inspect_options(commands.add_parser("inspect", help="find defects in a recording of a surface-heated part"))
-    _reconstruct_options(commands.add_parser("reconstruct", help="locate heat sources inside a part"))
+    inspect = commands.add_parser("inspect", help="find defects in a recording of a surface-heated part")
+    several = f"{RECORDING}; several get a folder each"
+    inspect.add_argument("paths", nargs="+", type=absolute, metavar="RECORDING", help=several)
+    _add_report_options(inspect, INSPECT)
+
+    reconstruct = commands.add_parser("reconstruct", help="locate heat sources inside a part")
+    reconstruct.add_argument("paths", nargs=1, type=absolute, metavar="RECORDING", help=RECORDING)
+    _add_report_options(reconstruct, LOCATE)
 
     commands.add_parser("promote", help="maintainers: take a run into the checkout").add_argument("folder", type=Path)
 
@@ -112,7 +78,7 @@ def _dispatch(options: argparse.Namespace) -> None:
         print("The shipped results are those of this code.")
     else:
         given = {key: value for key, value in vars(options).items() if value is not None and key != "command"}
-        paths, notebook = given.pop("paths", None) or [given["path"]], report.REPORTS[options.command]
+        paths, notebook = given.pop("paths"), report.REPORTS[options.command]
         if len(paths) > 1:
             from thermolib.companion.batch import write_reports
 
@@ -123,6 +89,8 @@ def _dispatch(options: argparse.Namespace) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command and returns its exit status. Bad input gets one sentence."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a folder's name may hold signs that the console lacks
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         _dispatch(parser().parse_args(arguments))
     except (InputError, OSError) as error:

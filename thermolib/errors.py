@@ -2,11 +2,7 @@
 
 import re
 
-# The commands' options that are parameters of the Python calls too.
-_SAME_NAME = "fps time-axis variable frames crop mask part material diffusivity method fixed"
-_WITH_UNIT = "pixel-mm depth-mm thickness-mm pulse-s heating-start heating-end"
-PARAMETERS = {f"--{name}": name.replace("-", "_") for name in f"{_SAME_NAME} {_WITH_UNIT}".split()}
-PARAMETERS["--bin"] = "binning"
+from thermolib.options import PARAMETERS
 
 
 def with_flags(text: str) -> str:

@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 import tifffile
 
+from thermolib import load
 from thermolib.companion.batch import folder_names, write_reports
 from thermolib.errors import InputError, with_flags
 from thermolib.plotting.viewer import Viewer
-from thermolib.recording.sources import as_recording
 
 BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 
@@ -19,20 +19,25 @@ BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "
 @pytest.fixture(scope="module")
 def batch(tmp_path_factory, plate):
     folder = tmp_path_factory.mktemp("batch")
-    (folder / "=bad<i>.npy").write_text("no array")
+    (folder / "=bad&lt;.npy").write_text("no array")
     np.save(folder / "good.npy", plate.recording.frames)
     options = {"fps": 10, "pixel_mm": 100 / 48, "material": "PVC", "profile": "smoke"}
     with pytest.raises(InputError, match="1 of the 2 recordings failed"):
-        write_reports("11", [str(folder / "=bad<i>.npy"), str(folder / "good.npy")], options, folder / "out")
+        write_reports("11", [str(folder / "=bad&lt;.npy"), str(folder / "good.npy")], options, folder / "out")
     return folder / "out"
 
 
 def test_one_bad_file_does_not_stop_the_rest_and_its_name_stays_text(batch):
     bad, good = pd.read_csv(batch / "summary.csv").itertuples()
-    assert bad.recording == "'=bad<i>.npy" and bad.error and pd.isna(bad.findings)
+    assert bad.recording == "'=bad&lt;.npy" and bad.error and pd.isna(bad.findings)
     assert good.findings == len(pd.read_csv(batch / "good/defects.csv")) > 9 and good.inspected_percent > 95
     page = (batch / "index.html").read_text(encoding="utf-8")
-    assert "<i>" not in page and 'href="good/report.html"' in page
+    assert (
+        "=bad&amp;lt;.npy" in page
+        and "bad&lt;" not in page
+        and "1 with findings" in page
+        and 'href="good/report.html"' in page
+    )
 
 
 def test_every_recording_gets_a_folder_of_its_own():
@@ -71,7 +76,7 @@ def test_the_first_screen_shows_the_verdict_the_map_and_the_list(batch):
 
 
 def test_the_viewer_counts_frames_and_pixels_as_the_file_does(flash):
-    viewer = Viewer(as_recording(flash, frames="4::3", crop="2:10,4:"))
+    viewer = Viewer(load(flash, frames="4::3", crop="2:10,4:"))
     assert (viewer.slider.min, viewer.slider.max, viewer.slider.step, viewer.slider.continuous_update) == (
         4,
         37,

@@ -2,8 +2,8 @@ import numpy as np
 from hypothesis import given, strategies
 from scipy.spatial import distance
 
-from thermolib.inspection.bands import BANDS, Bands, band_groups
 from thermolib.inspection.features import FEATURES, contrast, features, whitened
+from thermolib.recording.bands import BANDS, Bands, band_groups
 from thermolib.recording.excitation import Excitation
 
 SOUND = np.ones((30, 40), bool)

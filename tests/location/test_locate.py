@@ -41,6 +41,13 @@ def test_frames_and_places_are_those_of_the_file(recording, found):
     pd.testing.assert_frame_equal(*(one.sources[["y_mm", "depth_mm"]] for one in (part, found)), atol=0.2)
 
 
+def test_saturated_frames_are_left_out_of_the_fit(recording):
+    frames = recording.frames.clip(max=np.quantile(recording.frames, 0.996))
+    found = locate(frames, FPS, **GEOMETRY, pulse_s=2)
+    assert found.health[""]["Saturated frames"] != "none"
+    assert metrics.iou(found.volume > 0.5, BALL.truth()) > 0.5  # fitting them too gives 0.2
+
+
 def test_a_composite_keeps_its_given_through_thickness_value_and_says_so():
     block = replace(BALL, sideways=4)
     found = locate(block.recording(), **GEOMETRY, diffusivity=Block.diffusivity, pulse_s=2)
@@ -93,10 +100,10 @@ def test_bad_options_are_named_as_parameters(recording, options, words):
 
 
 def test_the_command_reports_given_beside_fitted_values(tmp_path, recording):
-    np.savez(path := tmp_path / "<b>.npz", frames=recording.frames, fps=FPS)
+    np.savez(path := tmp_path / "&lt;b.npz", frames=recording.frames, fps=FPS)
     options = {"path": str(path), "time_axis": "first", "diffusivity": 1e-7, "pulse_s": 2, **GEOMETRY}
-    report = write_report("12", options, tmp_path / "out").read_text()
-    assert "<td>1e-07</td>" in report and "&lt;b&gt;.npz" in report and "Measured, predicted and residual" in report
+    report = write_report("12", options, tmp_path / "out").read_text("utf-8")
+    assert "<td>1e-07</td>" in report and "&amp;lt;b.npz" in report and "Measured, predicted and residual" in report
     with np.load(tmp_path / "out/results.npz") as results:
         assert results["diffusivity"] == pytest.approx(Block.diffusivity, rel=0.05) and results["reach_mm"] > 3
     assert len(pd.read_csv(tmp_path / "out/sources.csv")) == 1

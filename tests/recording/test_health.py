@@ -44,7 +44,7 @@ def test_bad_frames_are_named_and_leave_the_cooling_as_it_was(flash, fault, plac
 def test_a_bad_first_frame_of_a_record_that_starts_hot(flash, fault):
     flash[3] = FAULTS[fault][0](flash[3])
     cooling = prepare(flash[3:])
-    assert np.flatnonzero(cooling.health.bad).tolist() == [0] and cooling.heating == ("missed", 0, 1)
+    assert np.flatnonzero(cooling.health.bad).tolist() == [0] and cooling.heating[:3] == ("missed", 0, 1)
 
 
 @pytest.mark.parametrize("noise", [0, 0.02])

@@ -5,13 +5,18 @@ from hypothesis import given, strategies
 
 from thermolib import InputError, load, locate
 from thermolib.recording import Recording
-from thermolib.recording.internal_heating import temperature_rise
+from thermolib.recording.internal_heating import even_rise
+from thermolib.recording.preprocessing import History
 from thermolib.recording.stack import Stack
 from thermolib.recording.time_axis import infer_time_axis
 from thermolib.simulation import sources
 from thermolib.simulation.blocks import random_block
 from thermolib.simulation.panels import Panel
 from thermolib.simulation.sections import add_noise
+
+
+def rise_of(recording):
+    return even_rise(History(recording))
 
 
 def filmed(frames, numbers=None):
@@ -34,7 +39,7 @@ def test_the_rise_survives_a_baseline_dead_pixels_and_lost_frames(buried):
     kept = np.delete(np.arange(len(buried.frames)), [100, 101, 200])
     frames = buried.frames[kept]
     frames[:, 5, 7], frames[:, 20, 30], frames[150] = np.nan, 300, frames[149]
-    rise = temperature_rise(filmed(frames, kept))
+    rise = rise_of(filmed(frames, kept))
     assert rise.step == pytest.approx(0.2) and rise.dead.sum() == 2
     assert (rise.frames - buried.rise).std(axis=0).mean() < 0.03  # the camera's noise is 0.025
 
@@ -44,7 +49,7 @@ def test_the_rise_survives_a_baseline_dead_pixels_and_lost_frames(buried):
 def test_a_surface_heated_part_is_sent_to_inspect(material, pulse_s, skipped):
     frames = Panel(material, pixels=24, pulse_s=pulse_s, duration=0.5).specimen().recording.frames
     with pytest.raises(InputError, match="thermolib inspect"):
-        temperature_rise(filmed(frames[skipped * (not pulse_s) :]))
+        rise_of(filmed(frames[skipped * (not pulse_s) :]))
 
 
 @pytest.mark.parametrize(("name", "axis"), [("cfrp/recording.npy", "first"), ("pythermondt/rectangle.hdf5", None)])
@@ -56,7 +61,7 @@ def test_other_peoples_surface_tests_are_too(samples, name, axis):
 @given(strategies.integers(0, 10_000))
 def test_buried_sources_are_accepted_and_their_time_axis_is_found(seed):
     record = random_record(seed)
-    assert temperature_rise(filmed(record)).frames.shape == record.shape
+    assert rise_of(filmed(record)).frames.shape == record.shape
     assert infer_time_axis(Stack.of_array("a", record))[0] == 0
     assert infer_time_axis(Stack.of_array("a", np.moveaxis(record, 0, -1)))[0] == 2
 
@@ -69,7 +74,7 @@ def test_a_rod_s_profile_is_not_taken_for_a_cooling_curve():
 
 def test_a_record_without_a_frame_rate_is_refused(buried):
     with pytest.raises(InputError, match="`fps`"):
-        temperature_rise(Recording(buried.frames))
+        rise_of(Recording(buried.frames))
 
 
 def test_a_record_that_starts_too_late_is_refused(buried):
@@ -80,16 +85,16 @@ def test_a_record_that_starts_too_late_is_refused(buried):
 @pytest.mark.parametrize("seed", [5, 10, 11, 12, 15])
 def test_sources_that_warm_the_whole_frame_are_no_lamp(seed):
     recording = random_block(seed).recording()
-    assert temperature_rise(recording).frames.shape == recording.frames.shape
+    assert rise_of(recording).frames.shape == recording.frames.shape
 
 
 def test_pure_noise_is_accepted():
     frames = np.random.default_rng(0).normal(295, 0.025, (100, 20, 24)).astype(np.float32)
-    assert abs(temperature_rise(filmed(frames)).frames.mean()) < 0.005
+    assert abs(rise_of(filmed(frames)).frames.mean()) < 0.005
 
 
 def test_bad_frames_are_filled_in(buried):
     frames = buried.frames.copy()
     frames[0], frames[90], frames[200, 20:] = 0, 400, 0
-    rise = temperature_rise(filmed(frames))
+    rise = rise_of(filmed(frames))
     assert not rise.dead.any() and (rise.frames - buried.rise).std(axis=0).mean() < 0.03

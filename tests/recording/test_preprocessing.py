@@ -7,8 +7,9 @@ from hypothesis import strategies as st
 
 from thermolib import InputError, prepare
 from thermolib.recording import Recording
+from thermolib.recording.groups import growing_groups
 from thermolib.recording.health import count_dropped
-from thermolib.recording.preprocessing import growing_groups
+from thermolib.recording.preprocessing import History
 from thermolib.simulation.panels import COLD_FRAMES, Panel
 
 TIMES = np.arange(40) / 10
@@ -23,14 +24,14 @@ def test_groups_use_every_frame_once_and_start_with_one(frames, count):
 
 def test_a_flash_is_found_and_timed(flash):
     cooling = prepare(Recording(flash, TIMES))
-    assert cooling.heating == ("flash", 3, 3)
+    assert cooling.heating[:3] == ("flash", 3, 3)
     np.testing.assert_allclose(cooling.times, np.arange(1, 38) / 10, atol=0.005)
     np.testing.assert_allclose(cooling.rise.mean(axis=(1, 2)), 10 / np.sqrt(np.arange(1, 38)), rtol=0.02)
 
 
 def test_a_long_pulse_is_found_and_can_be_overridden():
     recording = Panel("CFRP", pixels=24, pulse_s=2, duration=0.2).specimen().recording
-    assert prepare(recording).heating == ("pulse", COLD_FRAMES, COLD_FRAMES + 39)
+    assert prepare(recording).heating[:3] == ("pulse", COLD_FRAMES, COLD_FRAMES + 39)
     assert prepare(recording, heating_end=60).groups[0] == [60]
     with pytest.raises(InputError, match="`heating_end`"):
         prepare(recording, heating_end=1000)
@@ -70,6 +71,14 @@ def test_saturated_frames_are_reported_and_skipped(flash):
     cooling = prepare(Recording(flash.clip(max=301.5)))
     assert np.flatnonzero(cooling.health.saturated).tolist() == [3, 4]
     assert cooling.groups[0] == [5] and cooling.times[0] == pytest.approx(3, abs=0.1)
+
+
+@pytest.mark.parametrize(("hot", "skipped"), [(range(20, 26), range(20, 26)), (range(10, 40), [])])
+def test_every_preparation_skips_saturated_frames_unless_they_are_most(flash, hot, skipped):
+    flash[:, :3, :3] += 30 * np.isin(np.arange(40), hot)[:, None, None] * (np.arange(9).reshape(3, 3) < 5)
+    history, kept = History(Recording(flash.clip(max=310))), [n for n in range(3, 40) if n not in skipped]
+    assert np.flatnonzero(history.health.saturated).tolist() == list(hot) and not history.health.bad.any()
+    assert history.frames.tolist() == np.concatenate(prepare(history.recording).groups).tolist() == kept
 
 
 def test_too_few_frames_or_no_change_is_refused(flash):

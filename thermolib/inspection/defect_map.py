@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from thermolib.enhance.method import Data, Method
-from thermolib.inspection.bands import Bands, band_groups
 from thermolib.inspection.detector import detect, detector_network
 from thermolib.nn.training import with_weights
+from thermolib.recording.bands import Bands, band_groups
 from thermolib.recording.excitation import Excitation
 from thermolib.recording.preprocessing import as_cooling, average_groups
 from thermolib.store import Result, shipped_weights

@@ -9,10 +9,10 @@ from scipy import ndimage
 from thermolib.inspection.detector import sound_pixels
 from thermolib.inspection.echoes import Echoes, chances, flaw_echoes, wall_echoes
 from thermolib.inspection.findings import Finding, as_labels
-from thermolib.inspection.history import History
 from thermolib.inspection.plate_model import Sampling
 from thermolib.inspection.wall import fit_wall
-from thermolib.recording.preprocessing import growing_groups
+from thermolib.recording.groups import growing_groups
+from thermolib.recording.preprocessing import History
 
 SAMPLES = 40
 UNEVENNESS = 0.001  # of the contrast of sound material
@@ -35,7 +35,7 @@ def objection_to_curves(history: History) -> str | None:
     test = history.excitation
     if history.health.stretched:
         return "each frame was stretched to its own range"
-    if test.kind == "lock-in":
+    if test.traits.is_periodic:
         return "a lock-in test does not time the echo"
     if not test.cold:
         return "the recording does not show the start of the heating"
@@ -48,7 +48,7 @@ class Sounding:
     def __init__(self, history: History, inspected: np.ndarray, findings: list[Finding]) -> None:
         test, frames, clock = history.excitation, history.frames, history.recording.clock
         during, after = frames[frames < test.end], frames[frames >= test.end]
-        phases = [after] if test.kind in ("flash", "transmission") else [*filter(len, (during, after))]
+        phases = [after] if test.traits.is_instant else [*filter(len, (during, after))]
         groups = [group for phase in phases for group in growing_groups(phase, SAMPLES // len(phases))]
         self.sampling, self.rise = Sampling(clock, groups), history.rise(groups)
         self.inspected, self.labels = inspected, as_labels(findings, inspected.shape)

@@ -8,10 +8,10 @@ from scipy import ndimage
 from torch import nn
 from torch.nn import functional
 
-from thermolib.inspection.bands import Bands, shrink
 from thermolib.inspection.features import FEATURES, features
 from thermolib.nn.training import in_batches
 from thermolib.nn.unet import UNet
+from thermolib.recording.bands import Bands, shrink
 
 LARGEST = 160  # pixels along the side of a square of the frame's area; the training has no frame much larger
 PASSES = 3

@@ -1,14 +1,12 @@
 """An inspection's files."""
 
 import io
-from pathlib import Path
 
 import numpy as np
 import tifffile
 
-from thermolib.folders import write_result
 from thermolib.inspection import pictures
-from thermolib.inspection.result import Inspection
+from thermolib.inspection.analysis import Analysis
 from thermolib.plotting.display import to_png
 
 
@@ -17,21 +15,21 @@ def _tiff(picture: np.ndarray) -> bytes:
     return file.getvalue()
 
 
-def save(result: Inspection, folder: Path, arrays: dict[str, np.ndarray]) -> None:
+def files(result: Analysis, arrays: dict[str, np.ndarray]) -> dict[str, bytes]:
     """The list, the maps as pictures and as 32-bit TIFF, and `results.npz` with the further `arrays`."""
     maps = {name: getattr(result, name) for name in ("defect_map", "depth_mm", "labels", "inspected")}
-    if result.test == "lock-in":
+    if result.history.excitation.traits.is_periodic:
         maps["amplitude"], maps["phase"] = result.history.lock_in
     y_px, x_px = result.history.recording.window.file_pixel(*(np.arange(side) for side in result.labels.shape))
     facts = {"y_px": y_px, "x_px": x_px, "diffusivity": result.diffusivity or np.nan, "test": result.test}
     np.savez(packed := io.BytesIO(), allow_pickle=False, **(maps | arrays | facts))  # type: ignore[arg-type]
 
-    files = {"defects.csv": result.findings.to_csv(index=False).encode(), "results.npz": packed.getvalue()}
-    files["labels.tif"] = _tiff(result.labels.astype(np.int32))
+    contents = {"defects.csv": result.findings.to_csv(index=False).encode(), "results.npz": packed.getvalue()}
+    contents["labels.tif"] = _tiff(result.labels.astype(np.int32))
     drawings = {"defect_map": pictures.defect_map}
     if np.isfinite(result.depth_mm).any():
         drawings["depth_mm"] = pictures.depth_map
     for name, draw in drawings.items():
-        files[f"{name}.tif"] = _tiff(maps[name].astype(np.float32))
-        files[f"{name}.png"] = to_png(draw(result))
-    write_result(folder, files)
+        contents[f"{name}.tif"] = _tiff(maps[name].astype(np.float32))
+        contents[f"{name}.png"] = to_png(draw(result))
+    return contents

@@ -4,13 +4,13 @@ import numpy as np
 from numpy.polynomial import legendre
 from scipy import ndimage
 
-from thermolib.inspection.bands import BANDS, Bands
+from thermolib.recording.bands import BANDS, Bands
+from thermolib.recording.kinds import TRAITS
 
 SCALES = (0.7, 1.5, 3.0)  # pixels of smoothing
 DEGREE = 5  # of the polynomial that stands for the lamp
 FLOOR = 3e-4  # in relative contrast: no part is more uniform than this, however quiet the camera
 SAMPLE = 2000  # sound pixels that are enough for a median
-KIND_CODES = {"lock-in": -2, "transmission": -1, "pulse": 1, "step": 2}
 FEATURES = 2 * BANDS + len(SCALES) + 5
 
 
@@ -111,7 +111,7 @@ def features(bands: Bands, sound: np.ndarray) -> np.ndarray:
     distances = [np.log(np.square(one).mean(axis=0) + 0.1) / 2 for one in white]
     size = np.log10(relative.std(axis=0) + FLOOR) + 2
     curve = np.abs(_median(rise, sound)) + 1e-30
-    constants = bands.has_zero * (1 + np.log(curve.max() / curve.mean())), KIND_CODES.get(bands.kind, 0)
+    constants = bands.has_zero * (1 + np.log(curve.max() / curve.mean())), TRAITS[bands.kind].code
     squeezed = np.arcsinh(np.concatenate([growth, surface, white[1]]) / 2)
     pictures = [2 * log_gain, *squeezed, *distances, size, *(np.full_like(gain, value) for value in constants)]
     return np.array(pictures, np.float32).clip(-7, 7)

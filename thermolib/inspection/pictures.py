@@ -8,8 +8,8 @@ from matplotlib import colormaps, patheffects
 from matplotlib.figure import Figure
 from scipy import ndimage
 
+from thermolib.inspection.analysis import Analysis
 from thermolib.inspection.detector import sound_pixels
-from thermolib.inspection.result import Inspection
 from thermolib.plotting import WIDTH, gallery, outline
 
 MOST_NUMBERS = 60
@@ -17,9 +17,7 @@ MOST_SIDE_VIEWS, MOST_CURVES = 40, 12
 NOT_READ = "0.72"
 
 
-def _numbered_map(
-    result: Inspection, picture: np.ndarray, label: str, cmap: str, limits: tuple[float, float]
-) -> Figure:
+def _numbered_map(result: Analysis, picture: np.ndarray, label: str, cmap: str, limits: tuple[float, float]) -> Figure:
     """`picture` with the findings outlined and numbered. NaN is grey."""
     window, aspect = result.history.recording.window, np.divide(*picture.shape).clip(0.3, 1.6)
     side = min(5.2, 4.3 / aspect)
@@ -41,13 +39,13 @@ def _numbered_map(
     return figure
 
 
-def defect_map(result: Inspection) -> Figure:
+def defect_map(result: Analysis) -> Figure:
     """The detector's score. What was not inspected is grey."""
     picture = np.where(result.inspected, result.defect_map, np.nan)
     return _numbered_map(result, picture, "score (log-odds of a flaw)", "inferno", (-8, 8))
 
 
-def depth_map(result: Inspection) -> Figure:
+def depth_map(result: Analysis) -> Figure:
     """The depth of the first flaw or of the back wall, which must be known somewhere."""
     deepest = 1.1 * float(np.nanpercentile(result.depth_mm, 99))
     return _numbered_map(result, result.depth_mm, "depth (mm)", "viridis", (0, deepest))
@@ -62,7 +60,7 @@ def _panels(count: int) -> tuple[Figure, list[plt.Axes]]:
     return figure, [figure.add_subplot(grid[number]) for number in range(count)]
 
 
-def side_views(result: Inspection) -> Figure:
+def side_views(result: Analysis) -> Figure:
     """A cut along x through each of the clearest findings: what is sound material, and where the echo comes from."""
     window, findings = result.history.recording.window, result.regions[:MOST_SIDE_VIEWS]
     figure, panels = _panels(len(findings))
@@ -83,7 +81,7 @@ def side_views(result: Inspection) -> Figure:
     return figure
 
 
-def curves(result: Inspection) -> Figure:
+def curves(result: Analysis) -> Figure:
     """For each of the clearest findings, its core's temperature less that of the nearest sound material."""
     cooling, findings = result.history.cooling, result.regions[:MOST_CURVES]
     recording, (figure, panels) = result.history.recording, _panels(len(findings))
@@ -91,9 +89,8 @@ def curves(result: Inspection) -> Figure:
     for number, (axes, finding) in enumerate(zip(panels, findings, strict=True), 1):
         distances = np.hypot(*(axis - middle for axis, middle in zip(sound, finding.position, strict=True)))
         near = distances.argsort()[: 3 * len(finding.inwards) + 100]
-        excess = cooling.rise[:, *finding.core].mean(axis=1) - cooling.rise[:, sound[0][near], sound[1][near]].mean(
-            axis=1
-        )
+        nearby = cooling.rise[:, sound[0][near], sound[1][near]].mean(axis=1)
+        excess = cooling.rise[:, *finding.core].mean(axis=1) - nearby
         axes.axhline(0, color="0.6", lw=0.8)
         axes.plot(cooling.times, excess, "#d1281e")
         axes.set(title=f"finding {number}", xlabel=f"time ({'frames' if recording.times is None else 's'})")
@@ -101,20 +98,20 @@ def curves(result: Inspection) -> Figure:
     return figure
 
 
-def mean_curve(result: Inspection) -> Figure:
+def mean_curve(result: Analysis) -> Figure:
     """The mean of each frame, with the frames that were analysed."""
     history = result.history
     clock, unit = history.recording.clock, "frames" if history.recording.times is None else "s"
     figure, axes = plt.subplots(figsize=(WIDTH, 2.3))
     axes.plot(clock, history.health.curve, "k")
-    first = history.frames[0] if result.test in ("pulse", "step", "lock-in") else history.excitation.end
+    first = history.frames[0] if history.excitation.traits.is_lit else history.excitation.end
     axes.axvspan(clock[first], clock[history.frames[-1]], alpha=0.12, label="analysed")
     axes.set(xlabel=f"time ({unit})", ylabel="frame mean")
     axes.legend()
     return figure
 
 
-def lock_in(result: Inspection) -> Figure:
+def lock_in(result: Analysis) -> Figure:
     """Amplitude and phase at the lamp's frequency."""
     pictures = (np.where(result.inspected, picture, np.nan) for picture in result.history.lock_in)
     titles = f"amplitude ({result.history.recording.unit or 'camera values'})", "phase (degrees from the frame's)"

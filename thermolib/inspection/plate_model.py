@@ -10,6 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import interpolate
 
+from thermolib.recording.groups import group_means
+
 TALBOT_NODES = 14
 INSTANTS = 48
 
@@ -26,7 +28,7 @@ class Sampling:
 
     def __init__(self, clock: np.ndarray, groups: list[np.ndarray]) -> None:
         self.counts = np.array([len(group) for group in groups])
-        self.times = np.array([clock[group].mean() for group in groups])
+        self.times = group_means(clock, groups)
         self._clock = clock[np.concatenate(groups)]
         step = np.median(np.diff(clock))
         self.instants = np.r_[1e-4 * step, np.geomspace(step / 8, clock[-1] - clock[0] + step, INSTANTS - 1)]

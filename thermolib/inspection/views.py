@@ -8,7 +8,7 @@ import pandas as pd
 
 from thermolib import metrics
 from thermolib.enhance.method import Method
-from thermolib.inspection.result import Inspection
+from thermolib.inspection.analysis import Analysis
 
 SPELT_OUT = {
     "Masked-CAAE": "masked autoencoder",
@@ -27,7 +27,7 @@ class Views(NamedTuple):
     left_out: dict[str, str]
 
 
-def other_views(result: Inspection, methods: Iterable[Method]) -> Views:
+def other_views(result: Analysis, methods: Iterable[Method]) -> Views:
     """Fits each of the `methods` that suits the recording."""
     cooling, views = result.history.cooling, Views({}, {}, {})
     unit = "frames" if result.history.recording.times is None else "s"
@@ -35,14 +35,12 @@ def other_views(result: Inspection, methods: Iterable[Method]) -> Views:
         if reason := method.objection(cooling):
             views.left_out[method.name] = reason
         else:
-            views.images[method.name], views.titles[method.name] = (
-                method.fit_transform(cooling),
-                method.titles(cooling, unit),
-            )
+            views.images[method.name] = method.fit_transform(cooling)
+            views.titles[method.name] = method.titles(cooling, unit)
     return views
 
 
-def clearest(result: Inspection, views: Views, count: int) -> dict[str, np.ndarray]:
+def clearest(result: Analysis, views: Views, count: int) -> dict[str, np.ndarray]:
     """By title, each method's `count` images that agree best with the findings, or look most spotted without any."""
     chosen, listed = dict[str, np.ndarray](), np.where(result.inspected, result.labels, -1)
     for name, stack in views.images.items():
@@ -55,7 +53,7 @@ def clearest(result: Inspection, views: Views, count: int) -> dict[str, np.ndarr
     return chosen
 
 
-def scores(result: Inspection, truth: np.ndarray, images: Mapping[str, np.ndarray]) -> pd.DataFrame:
+def scores(result: Analysis, truth: np.ndarray, images: Mapping[str, np.ndarray]) -> pd.DataFrame:
     """Contrast and SNR of each defect in `truth`, and the AUC, for the map and each method's best of its `images`."""
     rows, window = [], result.history.recording.window
     for name, stack in {"Defect map": result.defect_map[None], **images}.items():

@@ -7,12 +7,19 @@ import numpy as np
 
 from thermolib.errors import InputError
 from thermolib.location.experiment import EARLIEST, Experiment
-from thermolib.location.fitting import CLEARLY, MOST_BODIES, SIGNIFICANT, Fit, Fitter, Unknown
+from thermolib.location.fitting import CLEARLY, MOST_BODIES, SIGNIFICANT, Effort, Fit, Fitter, Unknown
 from thermolib.location.reduction import Reduced
 
 SIDES = ("top", "bottom", "left", "right")
 UNEQUAL, FAR_OFF = 1.3, 1.6  # between the two in-plane diffusivities, and between their mean and the given one
 UNEXPLAINED = 0.12  # the largest share of the signal that the model may miss
+# How far each stage of the fit is taken: the most steps, and the least fall in the cost that is worth another.
+OPENING = Effort(rounds=20, tolerance=1)
+TRIAL = Effort(rounds=12, tolerance=1)
+PULSE_TRIAL = Effort(rounds=12, tolerance=0.5)
+FINAL = Effort(rounds=20, tolerance=0.3)
+FINAL_ANISOTROPIC = Effort(rounds=40, tolerance=0.02)  # fast sideways flow hides a source's size, and flattens the cost
+BLUR_PX = 0.7  # what is expected of a lens
 
 
 class Given(NamedTuple):
@@ -34,22 +41,24 @@ class Calibration(NamedTuple):
 
 def _unknowns(record: Reduced, given: Given) -> dict[str, Unknown]:
     """A handbook's diffusivity is rough, and a composite's in-plane one is far above it. A timer is more exact."""
-    (frames, *sides), depth, time = record.view.shape, record.view.depth, 2 + record.onset / 4
-    widest = np.log(4 * max(sides) ** 2 / frames)
+    (frames, *sides), depth = record.view.shape, record.view.depth
+    time_step, fastest = 2 + record.onset / 4, np.log(4 * max(sides) ** 2 / frames) + 3
+    pulse_step = time_step + (given.pulse or 0) / 4
+    expected, doubt = (np.log(given.diffusivity), 1) if given.diffusivity else (0, 10)
     unknowns = {
-        "diffusivity": Unknown(np.log(given.diffusivity or 1), 1 if given.diffusivity else 10, 0.4, -12, widest + 3),
-        "ratio": Unknown(0, 0.5, 0.4, -4, 4),
-        "start": Unknown(record.onset, 10 * frames, time, -EARLIEST * frames, frames),
-        "pulse": Unknown(0, 10 * frames, time + (given.pulse or 0) / 4, 0, 2 * frames),
-        "loss": Unknown(0, 0.5 / depth, 0.3 / depth, 0, 5 / depth),
-        "blur": Unknown(0.7, 0.3, 0.5, 0.1, 5),
-        "graininess": Unknown(0, 0.2, 0.1, 0, 2),
+        "diffusivity": Unknown(mean=expected, deviation=doubt, step=0.4, low=-12, high=fastest),
+        "ratio": Unknown(mean=0, deviation=0.5, step=0.4, low=-4, high=4),
+        "start": Unknown(mean=record.onset, deviation=10 * frames, step=time_step, low=-EARLIEST * frames, high=frames),
+        "pulse": Unknown(mean=0, deviation=10 * frames, step=pulse_step, low=0, high=2 * frames),
+        "loss": Unknown(mean=0, deviation=0.5 / depth, step=0.3 / depth, low=0, high=5 / depth),
+        "blur": Unknown(mean=BLUR_PX, deviation=0.3, step=0.5, low=0.1, high=5),
+        "graininess": Unknown(mean=0, deviation=0.2, step=0.1, low=0, high=2),
     }
     if given.start is not None:
         unknowns["start"] = unknowns["start"]._replace(mean=given.start, deviation=1)
     if given.pulse is not None:
         unknowns["pulse"] = unknowns["pulse"]._replace(mean=given.pulse, deviation=0.3 + 0.03 * given.pulse)
-    unknowns |= dict.fromkeys(SIDES, Unknown(depth, 3 * depth, depth / 2, 0, 10 * depth))
+    unknowns |= dict.fromkeys(SIDES, Unknown(mean=depth, deviation=3 * depth, step=depth / 2, low=0, high=10 * depth))
     held = {*given.fixed, *(["ratio"] * ("diffusivity" in given.fixed))}
     return {name: unknown for name, unknown in unknowns.items() if name not in held}
 
@@ -64,8 +73,9 @@ def _guesses(record: Reduced, given: Given) -> list[Experiment]:
     if given.start is not None:
         starts = [given.start] + starts * ("start" not in given.fixed)
     pulses = [1, frames / 8] if given.pulse is None else [given.pulse]
+    usual = {"loss": 0.05 / depth, "blur": BLUR_PX, "graininess": 0.02} | dict.fromkeys(SIDES, depth / 2)
     return [
-        Experiment(value, value, value, start, pulse, 0.05 / depth, 0.7, 0.02, *[depth / 2] * 4)
+        Experiment(along_y=value, along_x=value, through=value, start=start, pulse=pulse, **usual)
         for value in diffusivities
         for start in starts
         for pulse in pulses
@@ -78,7 +88,7 @@ def _best(fits: Iterable[Fit]) -> Fit:
 
 def _with_through(fitter: Fitter, fit: Fit, through: float) -> Fit:
     bodies = fit.bodies.deepened(float(np.sqrt(through / fit.experiment.through)))
-    return fitter.refined(fitter.fit_of(fit.experiment._replace(through=through), bodies), 12, 1)
+    return fitter.refined(fitter.fit_of(fit.experiment._replace(through=through), bodies), *TRIAL)
 
 
 def _isotropic(record: Reduced, given: Given, fitter: Fitter, fit: Fit) -> tuple[Fitter, Fit] | None:
@@ -86,7 +96,7 @@ def _isotropic(record: Reduced, given: Given, fitter: Fitter, fit: Fit) -> tuple
 
     The diffusivity along a rod does not show, so unequal values count only if equal ones fit clearly worse.
     """
-    along_y, along_x, mean = fit.experiment[:3]
+    along_y, along_x, mean = fit.experiment.along_y, fit.experiment.along_x, fit.experiment.through
     equal = Fitter(record, {name: unknown for name, unknown in fitter.unknowns.items() if name != "ratio"})
     is_near = abs(np.log(along_x / along_y)) < np.log(UNEQUAL)
     trials = (
@@ -96,10 +106,9 @@ def _isotropic(record: Reduced, given: Given, fitter: Fitter, fit: Fit) -> tuple
     best = _best(trials)
     if not is_near and best.misfit > fit.misfit + CLEARLY * fitter.variance(fit):
         return None
-    is_plausible = abs(np.log(best.experiment.through / (given.diffusivity or best.experiment.through))) < np.log(
-        FAR_OFF
-    )
-    return (equal, best) if is_plausible else None
+    if given.diffusivity and abs(np.log(best.experiment.through / given.diffusivity)) >= np.log(FAR_OFF):
+        return None
+    return equal, best
 
 
 def _with_best_pulse(fitter: Fitter, fit: Fit, onset: int) -> Fit:
@@ -107,10 +116,10 @@ def _with_best_pulse(fitter: Fitter, fit: Fit, onset: int) -> Fit:
     middle = fit.experiment.start + fit.experiment.pulse / 2
     lead = max(onset - middle, 2)
     others = (fit.experiment._replace(start=middle - half, pulse=2 * half) for half in (lead / 3, lead))
-    return _best([fit, *(fitter.refined(fitter.fit_of(other, fit.bodies), 12, 0.5) for other in others)])
+    return _best([fit, *(fitter.refined(fitter.fit_of(other, fit.bodies), *PULSE_TRIAL) for other in others)])
 
 
-def _refusal(given: Given, cools: bool, seems_stretched: bool) -> InputError:
+def _refusal(given: Given, seems_stretched: bool, cools: bool) -> InputError:
     cause = f"unsteady heating, a part that moved, a wrong --depth-mm or over {MOST_BODIES} sources"
     if given.fixed:
         cause = "a wrong value held by --fixed"
@@ -136,21 +145,21 @@ def calibrate(record: Reduced, given: Given, seems_stretched: bool = False) -> C
     # The raw pictures could be drifting, and without each frame's mean a wide source makes the rest look cold.
     changes = (pictures - pictures[0] for pictures in (record.pictures, fitter.unweighted(fitter.data)))
     if all(-change.min() > change.max() for change in changes):
-        raise _refusal(given, True, seems_stretched)
+        raise _refusal(given, seems_stretched, cools=True)
     openings = experiment, experiment._replace(**dict.fromkeys(SIDES, 0))
-    fit = fitter.grown(_best(fitter.refined(fitter.fit_of(opening, ball), 20, 1) for opening in openings))
+    fit = fitter.grown(_best(fitter.refined(fitter.fit_of(opening, ball), *OPENING) for opening in openings))
     if fitter.unexplained(fit) > UNEXPLAINED:  # one body may have settled across two sources
         halved = (fitter.fit_of(fit.experiment, fit.bodies.with_one_split(axis)) for axis in (0, 1))
-        fit = fitter.grown(_best([fit, *(fitter.refined(each, 20, 1) for each in halved)]))
+        fit = fitter.grown(_best([fit, *(fitter.refined(each, *OPENING) for each in halved)]))
     if isotropic := _isotropic(record, given, fitter, fit):
         fitter, fit = isotropic
     else:
         fitter = Fitter(record, fitter.unknowns, holds_through=True)
-        fit = fitter.grown(_with_through(fitter, fit, given.diffusivity or min(fit.experiment[:2])))
+        through = given.diffusivity or min(fit.experiment.along_y, fit.experiment.along_x)
+        fit = fitter.grown(_with_through(fitter, fit, through))
     if given.pulse is None and "start" not in given.fixed:
         fit = _with_best_pulse(fitter, fit, record.onset)
-    # Fast sideways flow hides a source's size, so the cost is far flatter there and the fit must go on for longer.
-    fit = fitter.refined(fit, 20, 0.3) if isotropic else fitter.refined(fit, 40, 0.02)
+    fit = fitter.refined(fit, *(FINAL if isotropic else FINAL_ANISOTROPIC))
     if fitter.unexplained(fit) > UNEXPLAINED:
-        raise _refusal(given, False, seems_stretched)
+        raise _refusal(given, seems_stretched, cools=False)
     return Calibration(fitter, fit, isotropic is not None)

@@ -38,6 +38,11 @@ class Experiment(NamedTuple):
     left: float = 0.0
     right: float = 0.0
 
+    @property
+    def first_frame(self) -> int:
+        """The frame of the record that is nearest to the start of the heating."""
+        return max(0, round(self.start))
+
 
 class View:
     """What is kept of a record of `shape` (time, y, x) over a slab `depth` thick.

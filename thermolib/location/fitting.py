@@ -33,6 +33,13 @@ class Unknown(NamedTuple):
     high: float = np.inf
 
 
+class Effort(NamedTuple):
+    """The arguments of `Fitter.refined` that say when it stops."""
+
+    rounds: int
+    tolerance: float
+
+
 def smooth_power(pictures: Tensor) -> float:
     """The sum of squares of `pictures` (groups, y, x) without the noise's.
 
@@ -193,7 +200,8 @@ class Fitter:
             if smooth_power(fit.residual) < needed / 2:
                 break
             _, ball, _ = self.best_ball([fit.experiment], fit.residual)
-            trial = self.refined(self.fit_of(fit.experiment, Bodies.joined([fit.bodies, ball])), 12, 2)
+            with_ball = self.fit_of(fit.experiment, Bodies.joined([fit.bodies, ball]))
+            trial = self.refined(with_ball, rounds=12, tolerance=2)
             if fit.misfit - trial.misfit < needed:
                 break
             fit = trial

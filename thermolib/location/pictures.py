@@ -4,24 +4,25 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.figure import Figure
 
+from thermolib.location.estimate import Estimate
 from thermolib.location.fitting import Fit, Fitter
-from thermolib.location.result import Location
 from thermolib.plotting import WIDTH, gallery
 from thermolib.reconstruct.methods import method_named
 
 
-def _meaning(result: Location) -> str:
+def _meaning(result: Estimate) -> str:
     is_learned = method_named(str(result.settings["method"])).trained
     return "probability of a source" if is_learned else "share of the strongest source"
 
 
-def _extent(result: Location) -> tuple[float, float, float, float]:
+def _extent(result: Estimate) -> tuple[float, float, float, float]:
     """Left, right, bottom and top in mm, from the corner of the file's frames."""
-    left, right, bottom, top = (np.add(result.window.extent, 0.5) * result.voxel_mm / result.window.binning).tolist()
+    window = result.grid.window
+    left, right, bottom, top = (np.add(window.extent, 0.5) * result.voxel_mm / window.binning).tolist()
     return left, right, bottom, top
 
 
-def from_above(result: Location) -> Figure:
+def from_above(result: Estimate) -> Figure:
     """The largest value under each pixel, with the sources numbered."""
     figure, axes = plt.subplots(figsize=(5.8, 4.4), layout="compressed")
     drawn = axes.imshow(result.volume.max(axis=0), "inferno", vmin=0, vmax=1, extent=_extent(result))
@@ -32,16 +33,17 @@ def from_above(result: Location) -> Figure:
     return figure
 
 
-def slices(result: Location) -> Figure:
+def slices(result: Estimate) -> Figure:
     """At eight depths, which span the sources if those are thick enough."""
     occupied = np.flatnonzero(result.volume.max(axis=(1, 2)) > 0.5)
     first, last = occupied[[0, -1]] if len(occupied) >= 8 else (0, len(result.volume) - 1)
     rows = np.linspace(first, last, 8).round().astype(int)
     shown = {f"{(row + 0.5) * result.voxel_mm:.3g} mm deep": result.volume[row] for row in rows}
-    return gallery(shown, 4, _meaning(result), (0, 1), result.voxel_mm / result.window.binning, window=result.window)
+    window = result.grid.window
+    return gallery(shown, 4, _meaning(result), (0, 1), result.voxel_mm / window.binning, window=window)
 
 
-def side_views(result: Location) -> Figure:
+def side_views(result: Estimate) -> Figure:
     """The largest value along y and along x. What lies below the reach is hatched."""
     (left, right, bottom, top), thickness = _extent(result), len(result.volume) * result.voxel_mm
     widths = [right - left, bottom - top]
@@ -57,13 +59,13 @@ def side_views(result: Location) -> Figure:
     return figure
 
 
-def check(result: Location, fitter: Fitter, fit: Fit) -> Figure:
+def check(result: Estimate, fitter: Fitter, fit: Fit) -> Figure:
     """The surface as measured, as the `fit` predicts it, and their difference: at its warmest, and at one spot."""
     view, measured = fitter.view, result.record.pictures.numpy()
     residual = fitter.unweighted(fit.residual).numpy()
     measured, residual = measured - measured[0], residual - residual[0]
     group, y, x = np.unravel_index(measured.argmax(), measured.shape)
-    seconds = result.frame_s * np.array([frames.mean() for frames in view.groups])
+    seconds = result.grid.frame_s * np.array([frames.mean() for frames in view.groups])
     left, _, _, top = _extent(result)
     down, across = (
         corner + result.voxel_mm * places.numpy() for corner, places in zip((top, left), view.places, strict=True)
@@ -80,7 +82,7 @@ def check(result: Location, fitter: Fitter, fit: Fit) -> Figure:
     grid["d"].plot(seconds, measured[:, y, x], "ko", ms=4, label="measured")
     grid["d"].plot(seconds, (measured - residual)[:, y, x], "#d1281e", label="predicted")
     grid["d"].plot(seconds, residual[:, y, x], "#0173b2", label="residual")
-    heating = result.frame_s * (fit.experiment.start + np.array([0, fit.experiment.pulse]))
+    heating = result.grid.frame_s * (fit.experiment.start + np.array([0, fit.experiment.pulse]))
     grid["d"].axvspan(*heating.clip(max=seconds[-1]), color="0.88", label="heating, as fitted")
     grid["d"].set(xlabel="time (s)", ylabel="rise at the warmest spot")
     grid["d"].legend()

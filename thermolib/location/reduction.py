@@ -8,7 +8,7 @@ from scipy import ndimage, stats
 from torch import Tensor
 
 from thermolib.location.experiment import View
-from thermolib.recording.preprocessing import growing_groups
+from thermolib.recording.groups import group_means, growing_groups
 
 PLACES = 1400  # that are kept of a frame
 BEFORE, AFTER = 8, 24  # groups of frames about the first sign of heat
@@ -31,8 +31,11 @@ def _smoothing(side: int, step: float, sigma: float) -> tuple[Tensor, Tensor]:
     return places, (-(((torch.arange(side) + 0.5 - places[:, None]) / sigma) ** 2) / 2).softmax(dim=1)
 
 
-def reduced(frames: Tensor, depth: int) -> Reduced:
-    """`frames` (time, y, x) over a slab `depth` pixels thick, blurred, thinned and averaged over runs of frames."""
+def reduced(frames: Tensor, depth: int, clipped: np.ndarray) -> Reduced:
+    """`frames` (time, y, x) over a slab `depth` pixels thick, blurred, thinned and averaged over runs of frames.
+
+    The `clipped` frames (time,) are in no run.
+    """
     step = min(np.sqrt(frames[0].numel() / PLACES), min(frames.shape[1:]) / 10)
     sigma = 0.45 * step if step > 1.5 else 0
     (along_y, down), (along_x, across) = (_smoothing(side, step, sigma) for side in frames.shape[1:])
@@ -43,11 +46,14 @@ def reduced(frames: Tensor, depth: int) -> Reduced:
     course = local @ np.linalg.svd(local[:: 1 + len(local) // 100], full_matrices=False)[2][0]
     course = np.abs(ndimage.uniform_filter1d(course - course[:3].mean(), 1 + len(course) // 100))
     onset = int(np.clip(np.argmax(course > 0.1 * course.max()), 1, len(course) - 2))
-    before = growing_groups(np.arange(onset)[::-1], BEFORE)[::-1]
-    groups = [group[::-1] for group in before] + growing_groups(np.arange(onset, len(small)), AFTER)
-    pictures = torch.tensor(np.stack([small[group].mean(axis=0) for group in groups]))
+    measured = np.flatnonzero(~clipped)
+    earlier, later = np.split(measured, [np.searchsorted(measured, onset).clip(1, len(measured) - 1)])
+    before = growing_groups(earlier[::-1], BEFORE)[::-1]
+    groups = [group[::-1] for group in before] + growing_groups(later, AFTER)
+    pictures = torch.tensor(group_means(small, groups))
 
     # Heat is smooth in time, so the third difference between means of runs of frames is noise, even if that lingers.
+    local = local[measured]
     run = max(1, min(8, len(local) // 24))
     means = local[len(local) % run :].reshape(-1, run, local.shape[1]).mean(axis=1)
     noise = stats.median_abs_deviation(np.diff(means, 3, axis=0), axis=None, scale="normal") * np.sqrt(run / 20)

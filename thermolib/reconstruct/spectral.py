@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from thermolib.nn.training import device, exact_arithmetic, with_weights
 from thermolib.reconstruct import inversion
@@ -38,21 +38,32 @@ def measurements(records: Tensor, physics: Physics) -> Iterator[tuple[Tensor, Me
             yield batch, operator.measure((records if len(records) == 1 else records[batch]).to(device()))
 
 
+def trained_prior(weights: Result | None) -> nn.Module | None:
+    """The learned prior, if its `weights` are given."""
+    return with_weights(Prior(), weights) if weights else None
+
+
+@torch.no_grad()
+def solve(measurement: Measurement, prior: nn.Module | None) -> tuple[Tensor, Tensor]:
+    """The image in [0, 1], and the sources in the record's unit: each (n, depth, *lateral)."""
+    if prior is None:
+        sources = inversion.non_negative(measurement)
+        image = (sources / measurement.each(inversion.strength(measurement, sources))).clamp(max=1)
+        return image, sources * measurement.each(measurement.noise)
+    with exact_arithmetic():
+        logit, sources = prior(measurement)[-1]
+    return logit.sigmoid(), sources
+
+
 @torch.no_grad()
 def invert(records: Tensor, physics: Physics, weights: Result | None = None) -> Tensor:
     """(n, time, *lateral) -> (n, depth, *lateral) in [0, 1], with the learned prior if its `weights` are given.
 
     A record of pure noise gives zeros.
     """
-    prior = with_weights(Prior(), weights) if weights else None
-    images = torch.empty(len(records), physics.depth, *records.shape[2:])
+    prior, images = trained_prior(weights), torch.empty(len(records), physics.depth, *records.shape[2:])
     for batch, measurement in measurements(records, physics):
-        if prior is None:
-            sources = inversion.non_negative(measurement)
-            image = (sources / measurement.each(inversion.strength(measurement, sources))).clamp(max=1)
-        else:
-            with exact_arithmetic():
-                image = prior(measurement)[-1][0].sigmoid()
+        image, _ = solve(measurement, prior)
         images[batch] = image.where(measurement.each(measurement.holds_signal()), 0).cpu()
     return images
 

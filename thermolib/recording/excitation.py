@@ -1,24 +1,15 @@
 """Which kind of test a recording shows, read from its mean temperature curve."""
 
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import fft, optimize, stats
 
-from thermolib.recording.heating import find_heating
-from thermolib.recording.preprocessing import FEWEST_FRAMES
+from thermolib.recording.kinds import TRAITS, Kind, Traits
 
-Kind = Literal["flash", "pulse", "step", "lock-in", "transmission", "missed", "none"]
+FEWEST_FRAMES = 8  # after the heating
 FEWEST_PERIODS = 2.5
-NAMES: dict[Kind, str] = {
-    "flash": "a flash",
-    "pulse": "a long pulse",
-    "step": "step heating, which stays on",
-    "lock-in": "lock-in heating, which rises and falls periodically",
-    "transmission": "transmission, with the heat coming from the far side",
-    "missed": "cooling only, since the heating was over before filming began",
-    "none": "none that could be recognised",
-}
+FLASH_FRAMES = 4
 
 
 class Excitation(NamedTuple):
@@ -34,8 +25,12 @@ class Excitation(NamedTuple):
     period: float | None = None
 
     @property
+    def traits(self) -> Traits:
+        return TRAITS[self.kind]
+
+    @property
     def name(self) -> str:
-        return NAMES[self.kind] + ("; the part was chilled and not warmed" if self.sign < 0 else "")
+        return self.traits.words + ("; the part was chilled and not warmed" if self.sign < 0 else "")
 
 
 def trends(clock: np.ndarray) -> np.ndarray:
@@ -74,35 +69,60 @@ def _is_transmission(clock: np.ndarray, rise: np.ndarray) -> bool:
     return bool(is_level and tenth - toe > 0.3 * (half - tenth) and np.sum((clock > toe) & (clock < most)) > 2)
 
 
-def _recognise(clock: np.ndarray, curve: np.ndarray, end: int | None) -> Excitation:
-    jitter = stats.median_abs_deviation(np.diff(curve, 2), scale="normal") / np.sqrt(6)
-    change = curve - curve[0]
+def _jitter(curve: np.ndarray) -> float:
+    return stats.median_abs_deviation(np.diff(curve, 2), scale="normal") / np.sqrt(6)
+
+
+def _cold_frames(curve: np.ndarray, warm: int, tolerance: float) -> int:
+    """Steps back from the clearly `warm` frame to the last that is level with those before it."""
+    while warm > 1 and curve[warm - 1] - np.median(curve[: warm - 1]) > tolerance:
+        warm -= 1
+    return warm
+
+
+def _pulse(curve: np.ndarray, end: int | None) -> Excitation:
+    """The flash or pulse that ends at the hottest frame. It is "none" if no cooling follows that."""
+    jitter = _jitter(curve)
+    if end is None:
+        end = int(curve.argmax())
+        tail = curve[end:]
+        if len(tail) < FEWEST_FRAMES or tail[0] - np.median(tail[len(tail) // 2 :]) <= 8 * jitter:
+            return Excitation("none")
+    lowest = curve[: end + 1].min()
+    height = curve[end] - lowest
+    if height <= 0.5 * (curve[end] - curve[end:].min()):
+        return Excitation("missed", 0, end)
+    warm = int(np.flatnonzero(curve[: end + 1] < lowest + 0.1 * height)[-1]) + 1
+    cold = _cold_frames(curve, warm, 4 * jitter + 0.002 * height)
+    return Excitation("flash" if end - cold < FLASH_FRAMES else "pulse", cold, end)
+
+
+def _any_test(clock: np.ndarray, curve: np.ndarray, end: int | None) -> Excitation:
+    jitter, change = _jitter(curve), curve - curve[0]
     largest = np.abs(change).max()
     if largest <= 12 * jitter and end is None:
         period = _period(clock, curve)
         return Excitation("lock-in", period=period) if period else Excitation("none")
-    # The first clear move tells the heating's sign. Step back from it to the last frame that is level with the first.
-    cold = int(np.argmax(np.abs(change) >= 0.1 * largest))
-    sign = 1 if change[cold] > 0 else -1
-    while cold > 1 and sign * (curve[cold - 1] - np.median(curve[: cold - 1])) > 3 * jitter + 0.001 * largest:
-        cold -= 1
+    first_move = int(np.argmax(np.abs(change) >= 0.1 * largest))
+    sign = 1 if change[first_move] > 0 else -1
+    cold = _cold_frames(sign * curve, first_move, 3 * jitter + 0.001 * largest)
     if end is None and len(curve) - cold > 16 and (period := _period(clock[cold:], curve[cold:])):
         return Excitation("lock-in", cold if sign > 0 else 0, len(curve), 1, period)
-    heating, rise = find_heating(sign * curve, end), sign * (curve - np.median(curve[:cold]))
+    pulse, rise = _pulse(sign * curve, end), sign * (curve - np.median(curve[:cold]))
     recovers = rise[-1] < 0.75 * rise.max()
-    if heating.kind == "missed" or (sign < 0 and not recovers and end is None):
-        return Excitation("missed", 0, find_heating(curve, end).end)
+    if pulse.kind == "missed" or (sign < 0 and not recovers and end is None):
+        return Excitation("missed", 0, _pulse(curve, end).end)
     if sign > 0 and end is None and _is_transmission(clock[cold - 1 :], rise[cold - 1 :]):
         return Excitation("transmission", cold, cold)
-    if heating.kind == "none":
-        return Excitation("step", cold, len(curve))
-    return Excitation(heating.kind, heating.cold, heating.end, sign)
+    return Excitation("step", cold, len(curve)) if pulse.kind == "none" else pulse._replace(sign=sign)
 
 
 def find_excitation(
-    clock: np.ndarray, curve: np.ndarray, end: int | None = None, skip: np.ndarray | None = None
+    clock: np.ndarray, curve: np.ndarray, end: int | None = None, skip: np.ndarray | None = None, as_pulse: bool = False
 ) -> Excitation:
     """From the mean `curve` (time,) at `clock`, without the frames marked in `skip`. `end` overrides the hottest frame.
+
+    With `as_pulse`, any test is read as a warm flash or pulse, for those who want only the cooling after its peak.
 
     >>> t = np.arange(400.0)
     >>> lamp = find_excitation(t, np.sqrt(t) - 3 * np.cos(2 * np.pi * t / 50))
@@ -111,7 +131,7 @@ def find_excitation(
     """
     kept = np.arange(len(curve)) if skip is None else np.flatnonzero(~skip)
     place = None if end is None else min(int(np.searchsorted(kept, end)), len(kept) - 1)
-    found = _recognise(clock[kept], curve[kept], place)
+    found = _pulse(curve[kept], place) if as_pulse else _any_test(clock[kept], curve[kept], place)
     if len(kept) - found.cold < FEWEST_FRAMES:  # a jump at the very end is no test
         return Excitation("none")
     cold = int(kept[found.cold - 1]) + 1 if found.cold else 0

@@ -8,7 +8,7 @@ from scipy import ndimage, stats
 from thermolib.errors import InputError
 from thermolib.recording import Recording
 from thermolib.recording.bad_frames import CLEAR, SMALLEST_SHARE, find_stray_frames
-from thermolib.recording.heating import find_heating
+from thermolib.recording.excitation import find_excitation
 
 PROBE_PIXELS = 4096
 MOST_TELEMETRY_ROWS = 4
@@ -32,6 +32,14 @@ class FrameHealth:
     def torn(self) -> np.ndarray:
         """The bad frames that are neither blank nor saturated."""
         return self.bad & ~self.blank & ~self.saturated
+
+    @property
+    def clipped(self) -> np.ndarray:
+        """The saturated frames that no method may use, since they show the camera's limit and not the part.
+
+        If most frames are saturated, a hot spot is the cause. They are used then, or all else would be lost with it.
+        """
+        return self.saturated & (self.saturated.mean() < 0.5)
 
 
 def check_frames(recording: Recording) -> FrameHealth:
@@ -107,7 +115,7 @@ def _offset_steps(curve: np.ndarray, clock: np.ndarray, good: np.ndarray) -> np.
     noise = stats.median_abs_deviation(np.diff(curve[kept], 2), scale="normal")
     is_clear = jumps * intervals > max(2 * CLEAR * noise, 0.005 * np.ptp(curve))
     steps[kept[1:]] = is_clear & (jumps > CLEAR * np.abs(around).max(axis=1))
-    heating = find_heating(curve, skip=~good)
+    heating = find_excitation(clock, curve, skip=~good, as_pulse=True)
     start, end = np.searchsorted(kept, [heating.cold, heating.end])
     steps[kept[[start, end, min(end + 1, len(kept) - 1)]]] = False
     return steps

@@ -1,16 +1,17 @@
-"""`load`: any supported file, or part of it, as a Recording."""
+"""`load`: any supported file or array, or part of it, as a Recording."""
 
 import math
 from contextlib import ExitStack
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
 import numpy as np
 from joblib import Parallel, cpu_count, delayed
 
-from thermolib.errors import InputError
+from thermolib.errors import InputError, require_positive
 from thermolib.recording import Recording
-from thermolib.recording.clock import settle_clock
+from thermolib.recording.clock import COUNT, Stamps, Timing, settle_clock
 from thermolib.recording.memory import require_memory
 from thermolib.recording.readers import open_stack
 from thermolib.recording.readers.source import system_errors
@@ -20,10 +21,16 @@ from thermolib.recording.time_axis import AXIS_NAMES, frame_axes, infer_time_axi
 WORKING_BYTES_PER_PIXEL = 5000  # for the analysis, which works on 128 samples of each pixel
 MOST_THREADS = 4
 READ_LESS = "read less of it with --bin, --crop or --frames"
+Source = str | PathLike[str] | Recording | np.ndarray
+
+
+def name_of(source: Source) -> str:
+    """What a report calls `source`."""
+    return Path(source).name if isinstance(source, str | PathLike) else "an array in memory"
 
 
 def load(
-    path: str | PathLike[str],
+    path: Source,
     fps: float | None = None,
     time_axis: str | None = None,
     variable: str | None = None,
@@ -35,9 +42,16 @@ def load(
     """Reads a file, or a folder or zip of frames, as (time, y, x) float32 with no baseline removed or repair made.
 
     The values are the file's own, except that a file which carries its calibration gives temperatures.
-    `fps` sets the frames a second, `time_axis` is "first", "middle" or "last", and `variable` picks among
-    several arrays, series of files or channels. `frames` ("START:STOP[:STEP]"), `crop` ("Y0:Y1,X0:X1") and
-    `binning` (pixels a side to average) apply while reading. A file that is unclear raises InputError.
+    A file that is unclear raises InputError.
+
+    Args:
+        path: The file, folder or zip. An array or a `Recording` takes the same options.
+        fps: Frames a second.
+        time_axis: "first", "middle" or "last". For an array in memory it is the first unless given.
+        variable: Picks among several arrays, series of files or channels.
+        frames: "START:STOP[:STEP]", the frames to read.
+        crop: "Y0:Y1,X0:X1", the rows and columns to read.
+        binning: How many pixels a side to average while reading.
 
     >>> frames = np.random.default_rng(0).normal(295, 0.02, (50, 12, 16))
     >>> np.savez("plate.npz", frames=frames, time_ms=40 * np.arange(50))
@@ -45,11 +59,12 @@ def load(
     >>> recording.frames.shape, recording.times[:3].round(2).tolist()
     ((40, 6, 8), [0.0, 0.04, 0.08])
     """
-    path = Path(path).expanduser()
-    if fps is not None and not 0 < fps < np.inf:
-        raise InputError(f"--fps must be a positive number, not {fps}.")
+    require_positive(fps=fps)
     if time_axis not in (None, *AXIS_NAMES):
         raise InputError(f"--time-axis must be first, middle or last, not {time_axis!r}.")
+    if not isinstance(path, str | PathLike):
+        return _part_of(path, fps, AXIS_NAMES.index(time_axis or "first"), frames, crop, binning)
+    path = Path(path).expanduser()
     with system_errors(path.name), ExitStack() as open_files:
         stack = open_stack(path, variable, open_files)
         if stack.shape[0] == 1 and path.suffix.lower() != ".fff":
@@ -78,6 +93,25 @@ def load(
     origin = [f"{stack.name}, {size_text(stack.shape)}", f"time is the {AXIS_NAMES[axis]} axis, {evidence}"]
     origin += [clock.source and f"times from {clock.source}", stack.note]
     return Recording(values, clock.times, stack.unit, clock.numbers, "; ".join(filter(None, origin)), window)
+
+
+def _part_of(
+    source: Recording | np.ndarray, fps: float | None, axis: int, frames: str | None, crop: str | None, binning: int
+) -> Recording:
+    """Frames in memory need no reading, and are not copied."""
+    if not isinstance(source, Recording):
+        source = Recording(Recording(source).frames.transpose(frame_axes(axis)))
+    whole, window = Window.parse(source.frames.shape), Window.parse(source.frames.shape, frames, crop, binning)
+    times, numbers = source.times, source.numbers
+    if fps or frames:
+        stamps = Stamps(source.clock, COUNT if times is None else 1.0)
+        times, numbers, _ = settle_clock(Timing({"its times": stamps}), window.frames, fps)
+    if window == whole:
+        return replace(source, times=times, numbers=numbers)
+    if source.window != whole:
+        raise InputError("This recording is a part of its file already: choose the part once, when you load it.")
+    spans = tuple(slice(span.start, span.stop, span.step) for span in (window.frames, window.rows, window.columns))
+    return replace(source, frames=window.bin(source.frames[spans]), times=times, numbers=numbers, selection=window)
 
 
 def _read_window(stack: Stack, time_axis: int, window: Window) -> np.ndarray:

@@ -38,7 +38,7 @@ def summarise(
         rows["Heating"] = heating.name
         if heating.cold:
             rows["Heating"] += f"; it shows from frame {window.frames[heating.cold]}"
-        if heating.kind in ("flash", "pulse", "missed"):
+        if heating.traits.cools:
             rows["Heating"] += f"; cooling starts at frame {window.frames[heating.end]}"
     rows["Dropped frames"] = str(health.dropped or "none that the file shows")
     faults = {"Saturated": health.saturated, "Frozen": health.frozen, "Blank": health.blank, "Torn": health.torn}

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from thermolib.recording.excitation import Excitation
-from thermolib.recording.preprocessing import growing_groups
+from thermolib.recording.groups import growing_groups
+from thermolib.recording.kinds import Kind
 
 BANDS = 12
 WHILE_HEATING = 4  # of the bands, in a long pulse
@@ -17,7 +18,7 @@ class Bands(NamedTuple):
 
     pictures: np.ndarray
     has_zero: bool
-    kind: str
+    kind: Kind
 
     def binned(self, factor: int) -> "Bands":
         """With each `factor` × `factor` pixels averaged."""
@@ -54,6 +55,6 @@ def band_groups(frames: np.ndarray, clock: np.ndarray, excitation: Excitation) -
     if excitation.period:
         phase = (clock[frames] - clock[frames[0]]) / excitation.period % 1
         return growing(frames, BANDS - PHASES) + np.array_split(frames[np.argsort(phase, kind="stable")], PHASES)
-    if excitation.kind == "pulse" and len(during) and len(after):
+    if excitation.traits.is_lit and len(during) and len(after):
         return growing(during, WHILE_HEATING) + growing(after, BANDS - WHILE_HEATING)
     return growing(after if len(after) else frames, BANDS)

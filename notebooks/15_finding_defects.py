@@ -44,12 +44,12 @@ import thermolib
 from thermolib import Recording, metrics, plotting
 from thermolib.benchmark.detection import detections, match
 from thermolib.inspection import findings
-from thermolib.inspection.bands import Bands, band_groups
 from thermolib.inspection.detector import detect, detector_network, sound_pixels
 from thermolib.inspection.features import FEATURES, contrast, features, less_background, whitened
 from thermolib.nn.training import count_weights, device, optimise, seeded, trained, with_weights
 from thermolib.nn.unet import UNet
 from thermolib.plotting import say
+from thermolib.recording.bands import Bands, band_groups
 from thermolib.recording.excitation import Excitation, find_excitation
 from thermolib.simulation.panels import DESIGNS, Panel
 from thermolib.simulation.patterns import anywhere, between, patch

@@ -131,9 +131,8 @@ def test_inspect_writes_a_self_contained_report_in_which_names_stay_text(tmp_pat
     np.save(path, plate.recording.frames)
     Image.fromarray(plate.labels > 0).save(tmp_path / "mask.png")
     given = {"path": str(path), "mask": str(tmp_path / "mask.png"), "fps": 10, "pixel_mm": 100 / 48}
-    report = write_report("11", given | {"material": "pvc", "crop": "2:,4:", "profile": "smoke"}, out).read_text(
-        "utf-8"
-    )
+    page = write_report("11", given | {"material": "pvc", "crop": "2:,4:", "profile": "smoke"}, out)
+    report = page.read_text("utf-8")
 
     assert name in html.unescape(report) and name not in report and "<script" not in report
     assert {source[:10] for source in re.findall(r'<img[^>]* src="?([^ ]*)', report)} == {"data:image"}

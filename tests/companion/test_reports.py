@@ -32,12 +32,8 @@ def test_one_bad_file_does_not_stop_the_rest_and_its_name_stays_text(batch):
     assert bad.recording == "'=bad&lt;.npy" and bad.error and pd.isna(bad.findings)
     assert good.findings == len(pd.read_csv(batch / "good/defects.csv")) > 9 and good.inspected_percent > 95
     page = (batch / "index.html").read_text(encoding="utf-8")
-    assert (
-        "=bad&amp;lt;.npy" in page
-        and "bad&lt;" not in page
-        and "1 with findings" in page
-        and 'href="good/report.html"' in page
-    )
+    assert "=bad&amp;lt;.npy" in page and "bad&lt;" not in page and 'href="good/report.html"' in page
+    assert "2 recordings: 1 with findings, 0 without, 1 failed" in " ".join(page.split())
 
 
 def test_every_recording_gets_a_folder_of_its_own():

@@ -39,7 +39,8 @@ COUNTED = {
     "after the start time": "Rec_12-30-59_{:03}.csv".format,
     "after a dash": "plate-{}.csv".format,
     "after a dot": lambda n: f"plate2.{n + 5}.csv",
-    "in fives": lambda n: f"f{5 * n}.csv",
+    "milliseconds without their unit": lambda n: f"f{100 * n}.csv",
+    "seconds without their unit": lambda n: f"f{n / 10:.2f}.csv",
     "from below zero": lambda n: f"f_{n - 3}.csv",
     "first unnumbered": lambda n: f"frame ({n + 1}).csv" if n else "frame.csv",
     "beside a reading": lambda n: f"{30 - n**0.5:.3f}C_{n}.csv",
@@ -68,6 +69,27 @@ def test_names_give_the_order_and_the_gaps(tmp_path, form):
     np.testing.assert_allclose(recording.times, WITH_GAPS / 10, atol=1e-6)
     np.testing.assert_allclose(load(tmp_path, 10, frames="::3").times, WITH_GAPS[::3] / 10, atol=1e-6)
     assert form in TIMED or load(tmp_path).times is None
+
+
+@pytest.mark.parametrize(("stride", "fps"), [(2, 9), (4, 25), (5, 10), (10, 60), (50, 145)])
+@pytest.mark.parametrize("form", ["f{}.csv", "cam2_{:06}.csv", "plate2.{:04}.csv", "2024-03-05 run-{}.csv"])
+def test_every_few_frames_exported_are_that_many_periods_apart(tmp_path, form, stride, fps):
+    recording = load(save(tmp_path, map(form.format, 3 + stride * WITH_GAPS)), fps)
+    np.testing.assert_allclose(recording.times, stride * WITH_GAPS / fps)
+    assert f"one frame in {stride}" in recording.origin
+
+
+@pytest.mark.parametrize("fps", [None, 25, 6.25])
+@pytest.mark.parametrize("stride", [1, 4])
+def test_stamps_tell_whether_a_rate_is_the_cameras_or_that_of_the_files(tmp_path, stride, fps):
+    headers = [f"Frame rate = 25\nTime = {4 * n / 25} s" for n in WITH_GAPS]
+    save(tmp_path, map("f{}.csv".format, stride * WITH_GAPS), headers=headers)
+    np.testing.assert_allclose(load(tmp_path, fps).times, 4 * WITH_GAPS / 25)
+
+
+def test_numbers_that_may_be_milliseconds_or_frames_are_refused(tmp_path, refusal):
+    assert "one of every 10 frames" in refusal(save(tmp_path / "a", map("f{}.csv".format, 10 * ALL)), fps=100)
+    np.testing.assert_allclose(load(save(tmp_path / "b", map("f{}ms.csv".format, 10 * ALL)), 100).times, ALL / 100)
 
 
 @pytest.mark.parametrize("fps", [None, 10])

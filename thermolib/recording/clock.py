@@ -1,35 +1,44 @@
 """When each frame was taken, from all that a file says about it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from thermolib.errors import InputError
+from thermolib.recording.clock_model import EXACT, Fit, agree, fit_clock
 
 DAY = 86400
-RATE, NAME_TIMES = "its stated frame rate", "the times in the names"
-AGREEMENT = 0.05  # two clocks within this share of each other tell the same time
+RATE, NAME_TIMES, NAME_NUMBERS = "its stated frame rate", "the times in the names", "the numbers in the names"
 COUNT = 0.0  # the unit of stamps that only count frames
+UNITS = (1.0, 1e-3, 1e-6, 1e-9)  # in seconds
 
 
 class Stamps(NamedTuple):
-    """`values` (time,), and their `unit` in seconds: None if the file names none, and COUNT for frame numbers."""
+    """`values` (time,), and their `unit` in seconds: None if the file names none, and COUNT for frame numbers.
+
+    They are `measured` if they were read from a clock, and so cannot have been worked out from a wrong rate.
+    """
 
     values: np.ndarray
     unit: float | None
+    measured: bool = False
 
 
 @dataclass
 class Timing:
-    """A file's `stamps`, each under the words that name its source in a message, and its `rate` in Hz."""
+    """A file's `stamps`, each under the words that name its source in a message, and its `rate` in Hz.
+
+    A rate that `is_nominal` gives way to the stamps. Any other must agree with them.
+    """
 
     stamps: dict[str, Stamps] = field(default_factory=dict)
     rate: float | None = None
+    is_nominal: bool = False
 
     def for_frames(self, count: int) -> "Timing":
         """Without the stamps that belong to something other than `count` frames."""
-        return Timing({source: one for source, one in self.stamps.items() if len(one.values) == count}, self.rate)
+        return replace(self, stamps={source: one for source, one in self.stamps.items() if len(one.values) == count})
 
 
 class Clock(NamedTuple):
@@ -40,113 +49,125 @@ class Clock(NamedTuple):
     source: str
 
 
-def usual_step(ticks: np.ndarray) -> float:
-    """The interval between rising `ticks` (n,) where none is missing. A mean undoes the stamps' rounding."""
-    steps = np.diff(ticks)
-    middle = np.quantile(steps, 0.5, method="lower")
-    return float(steps[steps < 1.6 * middle].mean())
-
-
-def _frame_numbers(ticks: np.ndarray) -> np.ndarray:
-    """Counts the frames at rising `ticks`, in whole numbers if the ticks are those of an even clock, rounded."""
-    steps = np.diff(ticks) / usual_step(ticks)
-    is_even = np.abs(steps - steps.round()).max() < 0.3 and steps.min() > 0.5
-    return np.r_[0, np.cumsum(steps.round() if is_even else steps)]
-
-
-def _is_coarse(stamps: np.ndarray) -> bool:
-    """Do they tick more slowly than the frames come, as whole seconds do?"""
-    return len(np.unique(stamps)) < 0.9 * len(stamps)
-
-
-def _spread(stamps: np.ndarray, numbers: np.ndarray) -> np.ndarray | None:
-    """Rising times from stamps that may repeat. Only the frames at which they change tell the time."""
-    changes = np.flatnonzero(np.diff(stamps, prepend=stamps[0] if _is_coarse(stamps) else -np.inf))
-    if len(changes) == len(stamps):
-        return stamps
-    if len(changes) < 2:
-        return None
-    period = np.polyfit(numbers[changes], stamps[changes], 1)[0]
-    late = stamps[changes] - period * numbers[changes]
-    if _is_coarse(stamps) and np.ptp(late) < 1.5 * period * usual_step(numbers):
-        return period * numbers  # an even clock, which shows each change up to a frame late
-    return period * numbers + np.interp(numbers, numbers[changes], late)
-
-
-def _unit_of(source: str, step: float, period: float | None) -> float:
-    """The unit of stamps that name none, from their `step` and the frame `period` by another source."""
-    if period is None:
-        if 1e-4 < step < 0.99:
-            return 1.0
-        raise InputError(
-            f"The unit of {source} is not given, and a step of {step:.4g} may be in seconds, milliseconds or "
-            "frames: give the frame rate with --fps, or name the unit, as in time_s or time_ms."
-        )
-    units = [1, 1e-3, 1e-6, 1e-9, DAY, *([period] if abs(step - 1) < 1e-9 else [])]
-    return next((unit for unit in units if abs(step * unit / period - 1) < AGREEMENT), 1.0)
-
-
-def _rising_stamps(timing: Timing, kept: range, strict: bool) -> dict[str, Stamps]:
-    """The stamps of the `kept` frames that advance, from zero. If `strict`, those that go back are refused."""
-    rising = {}
-    for source, (values, unit) in timing.stamps.items():
-        values = values[kept].astype(float)
-        if not 0 < np.ptp(values) < np.inf:
-            continue
-        if unit and values.max() * unit < DAY:  # a time of day starts again at midnight
-            values[1:] += np.cumsum(np.diff(values) * unit < -0.9 * DAY) * DAY / unit
-        backwards = np.flatnonzero(np.diff(values) < 0)
-        if not len(backwards):
-            rising[source] = Stamps(values - values[0], unit)
-        elif strict:
-            raise InputError(
-                f"The order of the frames disagrees with {source} at frame {kept[backwards[0] + 1]}: "
-                "choose one run with --frames, or give --fps to keep this order."
-            )
-    return rising
+def usual_step(times: np.ndarray) -> float:
+    """The interval between rising `times` (n,) where no frame is missing."""
+    return float(np.quantile(np.diff(times), 0.5, method="lower"))
 
 
 def settle_clock(timing: Timing, kept: range, fps: float | None = None) -> Clock:
     """The clock of the `kept` frames. The file's sources must agree, unless the user's `fps` sets the rate."""
-    every_frame = range(kept[0], kept[-1] + 1)
-    if kept.step > 1 and all(np.isfinite(values[every_frame]).all() for values, _ in timing.stamps.values()):
-        times, numbers, source = settle_clock(timing, every_frame, fps)  # which shows each dropped frame
-        return Clock(None if times is None else times[:: kept.step], numbers[:: kept.step], source)
-    stamps = _rising_stamps(timing, kept, strict=not fps)
-    numbers = np.arange(len(kept), dtype=float) * kept.step
-    for values, unit in stamps.values():
-        if unit == COUNT and np.diff(values).min() > 0:
-            numbers = _frame_numbers(values) * kept.step
+    frames, stamps = _rising_stamps(timing, kept, strict=not fps)
+    stated = timing.rate if 0 < (timing.rate or 0) < np.inf else None
+    rate = fps or stated
+    numbers, stride = _frame_numbers(stamps, frames, rate)
+    # Where only every few frames were stored, a rate may be the camera's or that of the stored frames.
+    expected = [camera_frames / one for one in (fps, stated) if one for camera_frames in (stride, 1)]
+    fits = _fits(stamps, numbers, expected)
 
-    return _agreed_clock(stamps, numbers, kept.step, timing.rate if 0 < (timing.rate or 0) < np.inf else None, fps)
+    if fits:
+        source = max(fits, key=lambda source: len(np.unique(stamps[source].values)))
+        fit = fits[source]
+        period = rate and _period_at(rate, stride, fit, stamps[source].measured)
+        times, numbers = fit.times, fit.times / fit.period
+        if not fps:
+            _require_one_rate(fits, None if timing.is_nominal else period)
+        elif period and _differs(fit, period):
+            times = numbers * period
+            source += f" ({1 / fit.period:.4g} Hz), set to {1 / period:.4g} Hz"
+    else:
+        numbers, source = stride * numbers, "--fps" if fps else RATE if rate else ""
+        times = numbers / rate if rate else None
+        source += f", with one frame in {stride:g} stored" if rate and stride > 1 else ""
+    wanted = np.isin(frames, kept)
+    return Clock(None if times is None else times[wanted], numbers[wanted], source)
 
 
-def _agreed_clock(
-    stamps: dict[str, Stamps], numbers: np.ndarray, stride: int, stated_rate: float | None, fps: float | None
-) -> Clock:
-    """Compares the frame period by each source, and takes the times from the finest."""
-    periods = {RATE: 1 / stated_rate} if stated_rate else {}
-    clocks = {}
-    for source in sorted(stamps, key=lambda source: stamps[source].unit is None):  # known units settle the others
-        values, unit = stamps[source]
-        if unit != COUNT and (ticks := _spread(values, numbers)) is not None:
-            step = usual_step(ticks) / stride
-            unit = unit or _unit_of(source, step, 1 / fps if fps else next(iter(periods.values()), None))
-            clocks[source], periods[source] = (ticks - ticks[0]) * unit, step * unit
-    coarse = [source for source in clocks if _is_coarse(stamps[source].values)]
-    agreement = AGREEMENT + (2 / len(numbers) if coarse else 0)
-    if not fps and periods and max(periods.values()) > (1 + agreement) * min(periods.values()):
+def _rising_stamps(timing: Timing, kept: range, strict: bool) -> tuple[np.ndarray, dict[str, Stamps]]:
+    """The frames from the first `kept` one to the last whose stamps are known, and the stamps that advance there.
+
+    If `strict`, stamps that go back are refused.
+    """
+    known = {source: one for source, one in timing.stamps.items() if np.isfinite(one.values[kept]).all()}
+    frames = np.arange(kept[0], kept[-1] + 1)
+    for one in known.values():
+        frames = frames[np.isfinite(one.values[frames])]
+    rising = {}
+    for source, one in known.items():
+        values = one.values[frames].astype(float)
+        if one.unit and values.max() * one.unit < DAY:  # a time of day starts again at midnight
+            values[1:] += np.cumsum(np.diff(values) * one.unit < -0.9 * DAY) * DAY / one.unit
+        backwards = frames[1:][np.diff(values) < 0]
+        if strict and len(backwards):
+            raise InputError(
+                f"The order of the frames disagrees with {source} at frame {backwards[0]}: "
+                "choose one run with --frames, or give --fps to keep this order."
+            )
+        if np.ptp(values) and not len(backwards):
+            rising[source] = one._replace(values=values)
+    return frames, rising
+
+
+def _frame_numbers(stamps: dict[str, Stamps], frames: np.ndarray, rate: float | None) -> tuple[np.ndarray, float]:
+    """The `frames` counted in ones with their gaps, and how many frames the camera took for each that was stored."""
+    numbers = (frames - frames[0]).astype(float)
+    counters = [source for source, one in stamps.items() if one.unit == COUNT and np.diff(one.values).all()]
+    if not counters:
+        return numbers, 1
+    source = min(counters, key=lambda source: source == NAME_NUMBERS)
+    values = stamps[source].values
+    stride = float(np.quantile(np.diff(values) / np.diff(numbers), 0.5, method="lower"))
+    if source == NAME_NUMBERS:  # which may be times without a unit
+        is_no_count = values[0] > 1e7 or any(values % 1)
+        is_period = rate and stride > 1 and any(agree(stride * unit, 1 / rate) for unit in UNITS)
+        if is_period and stride <= 20 and not is_no_count and len(counters) == len(stamps):
+            raise InputError(
+                f"The names rise by {stride:g}, which at {rate:g} Hz may be milliseconds or one of every {stride:g} "
+                "frames: end the names in ms, or number them in ones and give their own rate with --fps."
+            )
+        if (is_no_count or is_period) and (fit := fit_clock(values - values[0], numbers)):
+            return fit.times / fit.period, 1
+    return (values - values[0]) / stride, stride
+
+
+def _fits(stamps: dict[str, Stamps], numbers: np.ndarray, expected: list[float]) -> dict[str, Fit]:
+    """The clock by each source of times. Those with no unit get one in which they agree with what is known."""
+    fits: dict[str, Fit] = {}
+    for source in sorted(stamps, key=lambda source: stamps[source].unit is None):
+        values, unit = stamps[source].values - stamps[source].values[0], stamps[source].unit
+        periods = expected + [fit.period for fit in fits.values()]
+        if unit is None and (unitless := fit_clock(values, numbers)):
+            unit = _unit_of(source, unitless.period, periods)
+        if unit and (fit := fit_clock(values * unit, numbers, periods)):
+            is_exact = np.allclose(fit.times, values * unit, rtol=0, atol=EXACT * fit.period)
+            fits[source] = fit._replace(times=values * unit) if is_exact else fit
+    return fits
+
+
+def _unit_of(source: str, step: float, periods: list[float]) -> float:
+    """The unit of stamps that name none, from their `step` and the frame `periods` by other sources."""
+    if not periods and not 1e-4 < step < 0.99:
+        raise InputError(
+            f"The unit of {source} is not given, and a step of {step:.4g} may be in seconds, milliseconds or "
+            "frames: give the frame rate with --fps, or name the unit, as in time_s or time_ms."
+        )
+    units = [*UNITS, DAY, *(periods[:1] if abs(step - 1) < 1e-9 else [])]
+    return next((unit for unit in units for period in periods if agree(step * unit, period)), 1.0)
+
+
+def _period_at(rate: float, stride: float, fit: Fit, is_measured: bool) -> float:
+    """The time between stored frames at this `rate`. A true clock also shows how many frames were left out."""
+    shown = fit.period * rate
+    is_thinned = is_measured and abs(shown - round(shown)) < shown * (0.01 + fit.doubt)
+    return (max(1, round(shown)) if is_thinned or agree(shown, 1) else stride) / rate
+
+
+def _differs(fit: Fit, period: float) -> bool:
+    """Is the stamps' rate another than that of `period`? It is not if it is a little lower, with gaps lost in blur."""
+    return not 0.99 < fit.period / period < (1.25 if fit.blur > 0.5 * period else 1.01)
+
+
+def _require_one_rate(fits: dict[str, Fit], stated_period: float | None) -> None:
+    periods = ({RATE: stated_period} if stated_period else {}) | {source: fit.period for source, fit in fits.items()}
+    if max(periods.values()) > (1.05 + max(fit.doubt for fit in fits.values())) * min(periods.values()):
         claims = " and ".join(f"{1 / period:.4g} Hz by {source}" for source, period in periods.items())
-        raise InputError(f"The file gives two frame rates, {claims}: set the true one with --fps.")
-
-    if not clocks:
-        rate = fps or stated_rate
-        return Clock(numbers / rate, numbers, "--fps" if fps else RATE) if rate else Clock(None, numbers, "")
-    source = max(clocks, key=lambda source: len(np.unique(stamps[source].values)))
-    numbers = clocks[source] / periods[source]
-    rate = fps or (stated_rate if source in coarse else None)
-    if source == NAME_TIMES:
-        numbers = _frame_numbers(clocks[source]) * stride
-    if rate and (source in [*coarse, NAME_TIMES] or abs(rate * periods[source] - 1) > 0.01):
-        return Clock(numbers / rate, numbers, f"{source} ({1 / periods[source]:.4g} Hz), set to {rate:.4g} Hz")
-    return Clock(clocks[source], numbers, source)
+        raise InputError(f"The file gives two frame rates, {claims}: set that of the stored frames with --fps.")

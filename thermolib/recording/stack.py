@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from thermolib.errors import InputError
-from thermolib.recording.clock import Stamps, Timing
+from thermolib.recording.clock import Timing
 
 BLOCK_VALUES = 2**22
 
@@ -86,7 +86,7 @@ class Stack:
             if one.unit != first.unit:
                 raise InputError(f"Frame {names[number]} is in {one.unit} but {names[0]} is in {first.unit}.")
             for source, stamps in one.timing.stamps.items():
-                gathered = stack.timing.stamps.setdefault(source, Stamps(np.full(len(names), np.nan), stamps.unit))
+                gathered = stack.timing.stamps.setdefault(source, stamps._replace(values=np.full(len(names), np.nan)))
                 gathered.values[number] = stamps.values[0]
             return one.read((slice(None),) * 3)[0]
 

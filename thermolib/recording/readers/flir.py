@@ -126,5 +126,5 @@ def open_flir(source: Source) -> Stack:
 
     stack = Stack("temperatures", (len(frames), *frames[0].shape), read, chunk=0, time_axis=0, unit="°C")
     stack.is_parallel = True
-    stack.timing.stamps["the frames' stamps"] = Stamps(np.array([one.milliseconds for one in frames], float), 1e-3)
+    stack.timing.stamps["the frames' stamps"] = Stamps(np.array([one.milliseconds for one in frames]), 1e-3, True)
     return stack

@@ -12,10 +12,10 @@ import numpy as np
 from natsort import natsorted
 
 from thermolib.errors import InputError
-from thermolib.recording.clock import NAME_TIMES, Stamps
+from thermolib.recording.clock import NAME_NUMBERS, NAME_TIMES
 from thermolib.recording.memory import require_memory
 from thermolib.recording.readers.archive import open_archive, open_member
-from thermolib.recording.readers.names import FEWEST_IN_RUN, NAME_NUMBERS, Series, find_series
+from thermolib.recording.readers.names import FEWEST_IN_RUN, Series, find_series
 from thermolib.recording.readers.source import SMALLER_FRAMES, NoFrames, Source, decoding
 from thermolib.recording.stack import Stack
 
@@ -173,6 +173,6 @@ def _joined(found: list[Series]) -> Series:
         values = np.concatenate([series.stamps[source].values for series in found])
         if len(set(values)) == len(names):
             order = np.argsort(values)
-            stamps = Stamps(values[order], found[0].stamps[source].unit)
+            stamps = found[0].stamps[source]._replace(values=values[order])
             return Series("", [names[index] for index in order], {source: stamps})
     return Series("", names, {})

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 from natsort import natsorted
 
-from thermolib.recording.clock import COUNT, DAY, NAME_TIMES, Stamps
+from thermolib.recording.clock import COUNT, DAY, NAME_NUMBERS, NAME_TIMES, Stamps
 from thermolib.recording.readers import vocabulary
 
 FEWEST_IN_RUN = 8
-NAME_NUMBERS = "the numbers in the names"
 
 NUMBER = re.compile(r"([-+]?\d+(?:[.,]\d+)?)")
 SUFFIX = re.compile(r"\.[A-Za-z]\w*$|$")
@@ -94,11 +93,13 @@ def _numbers(texts: list[str], after: str) -> list[Stamps]:
     word = re.match(r" ?([A-Za-zµ]*)", after)
     unit = vocabulary.seconds_in(word and word[1]) or COUNT
     readings = [np.array([".".join(piece) for piece in pieces], float)]
-    if unit == COUNT and len({len(piece[1]) for piece in pieces if len(piece) == 2}) > 1:
+    if unit == COUNT and max(map(len, pieces)) == 2:
         wholes, counter = np.array([(piece + ["nan"])[:2] for piece in pieces], float).T
-        if _unevenness(counter[counter >= 0]) < _unevenness(readings[0]):  # as in plate2.9, plate2.10
+        is_named = wholes[0] and not np.ptp(wholes) and np.all(counter >= 0)  # as in plate2.04, plate2.08
+        grows = len({len(piece[1]) for piece in pieces if len(piece) == 2}) > 1  # as in plate2.9, plate2.10
+        if is_named or (grows and _unevenness(counter[counter >= 0]) < _unevenness(readings[0])):
             readings = [wholes, counter]
-    return [Stamps(np.nan_to_num(values, nan=np.nanmin(values) - 1), unit) for values in readings]
+    return [Stamps(np.nan_to_num(values, nan=np.nanmin(values) - 1), unit, measured=True) for values in readings]
 
 
 def _split(names: list[str]) -> list[Series]:
@@ -129,7 +130,7 @@ def _split(names: list[str]) -> list[Series]:
         else:
             run_numbers.append(number.values)
     if clock:
-        stamps[NAME_TIMES] = Stamps(clock[0], 1.0)
+        stamps[NAME_TIMES] = Stamps(clock[0], 1.0, measured=True)
 
     runs = defaultdict(list)
     for index in np.argsort(counter, kind="stable"):
@@ -137,6 +138,6 @@ def _split(names: list[str]) -> list[Series]:
     series = []
     for members in runs.values():
         label = "".join("#" if place in moving else piece for place, piece in enumerate(pieces[members[-1]]))
-        own = {source: Stamps(values[members], unit) for source, (values, unit) in stamps.items()}
+        own = {source: one._replace(values=one.values[members]) for source, one in stamps.items()}
         series.append(Series(label + _stem(names[0])[1], [names[index] for index in members], own))
     return series

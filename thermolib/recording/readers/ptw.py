@@ -40,7 +40,7 @@ def open_ptw(source: Source) -> Stack:
     # The main header's period is the detector's, and the camera may have stored only some of its frames.
     times = np.array([_seconds(source.read(start, STAMP_BYTES)) for start in starts if header_size >= STAMP_BYTES])
     if len(set(times)) > 1:
-        stack.timing = Timing({"the frames' stamps": Stamps(times, 1.0)})
+        stack.timing = Timing({"the frames' stamps": Stamps(times, 1.0, measured=True)})
     elif period > 0:
         stack.timing = Timing(rate=1 / period)
     return stack

@@ -109,7 +109,7 @@ def _read_timing(stack: Stack, settings: dict[str, str]) -> None:
         is_time, unit = vocabulary.time_name(name)
         if is_time or vocabulary.plain(name) == "datetime":
             value, seconds = _stamp(text, "ms" if key == "Params.TimeStamp" else unit)
-            stack.timing.stamps[f"the header's {key}"] = Stamps(np.array([value]), seconds)
+            stack.timing.stamps[f"the header's {key}"] = Stamps(np.array([value]), seconds, measured=bool(seconds))
         elif re.fullmatch(vocabulary.COUNTER, vocabulary.plain(name)):
             stack.timing.stamps[f"the header's {key}"] = Stamps(np.array([_quantity(text)[0]]), COUNT)
         elif re.fullmatch(vocabulary.RATE, vocabulary.plain(name)):

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from thermolib.errors import InputError
-from thermolib.recording.clock import Stamps
+from thermolib.recording.clock import Stamps, Timing
 from thermolib.recording.readers.picture import grey
 from thermolib.recording.readers.source import NoFrames, Source, damaged, decoding
 from thermolib.recording.stack import Stack
@@ -63,8 +63,5 @@ def open_video(source: Source) -> Stack:
 
     stack = Stack.of_frames("video", shape, frame)
     stack.unit = "grey levels"
-    if rate and not np.any(np.abs(np.diff(ticks) * tick * float(rate) - 1) > 0.5):
-        stack.timing.rate = float(rate)  # the stamps are this rate, rounded
-    else:
-        stack.timing.stamps["the video's stamps"] = Stamps(ticks, tick)
+    stack.timing = Timing({"the video's stamps": Stamps(ticks, tick)}, float(rate or 0), is_nominal=True)
     return stack

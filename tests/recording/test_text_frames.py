@@ -1,4 +1,5 @@
 import io
+import json
 
 import numpy as np
 import pandas as pd
@@ -49,6 +50,30 @@ FORMS = {
     "double line ends": text(",", end="\r\r\n"),
     "units in the cells": text(";", cell="{} °C"),
     "row label": "Frame 1," + text(",").replace("\n", "\n,")[:-1],
+    "lists": "\n".join(map(str, FRAME.tolist())),
+    "tuples": "\r\n".join(str(tuple(row)) for row in FRAME.tolist()),
+    "lists of numpy's numbers": "\n".join(str(list(row)) for row in FRAME),
+    "lists of strings": "\n".join(str(list(map(str, row))) for row in FRAME.tolist()),
+    "labelled lists": "\n".join(f"Row {y}: {row}" for y, row in enumerate(FRAME.tolist())),
+    "assigned lists": "\n".join(f"T[{y}] = {row}" for y, row in enumerate(FRAME.tolist())),
+    "labels with no separator": "\n".join(f"Row {y}: {row}" for y, row in enumerate(text(", ").splitlines())),
+    "lists in quotes": "\n".join(f'"{row}"' for row in FRAME.tolist()),
+    "JSON": json.dumps(FRAME.tolist()),
+    "indented JSON": json.dumps({"frame": FRAME.tolist()}, indent=2),
+    "a printed array": np.array2string(FRAME, max_line_width=30),
+    "an array's repr": repr(FRAME.astype("f4")),
+    "a C array": "float frame[6][5] = {\n" + "".join(f"  {{{row}}},\n" for row in text(", ").splitlines()) + "};",
+    "brackets in the header": "Time [ms] = 3\nROI = [0, 0, 4]\n" + text(","),
+    "out of range": text(",").replace("1021.75", ">1021.75").replace("-3.25", "<-3.25"),
+    "out of range, spaced": text(" ").replace("1021.75", "> 1021.75").replace("-3.25", "≤ -3.25"),
+    "all out of range": text(";", ",", cell=">{}"),
+    "a mean in the last row": text(",") + "Mean,1.5,2.5,3.5,4.5\n",
+    "a mean in the first row": "Average:;1,5;2,5;3,5;4,5\n" + text(";", ","),
+    "several summaries": text("\t") + "\n" + "".join(f"{w}\t1\t5\t2\t4\t3\n" for w in ("Tmin", "MAX", "Std. Dev.")),
+    "a summary named at its end": text(",") + "1.5,2.5,3.5,4.5,5.5,Mittelwert\n",
+    "a labelled summary": pd.concat([pd.DataFrame(FRAME), pd.DataFrame(FRAME).agg(["mean", "std"])]).to_csv(),
+    "summary columns": pd.DataFrame(FRAME).assign(mean=FRAME.mean(axis=1), max=FRAME.max(axis=1)).to_csv(),
+    "a summary column alone is named": ",,,,,Total\n" + text(",", ",", ',"7,5"\n', '"{}"'),
 }
 
 
@@ -84,6 +109,8 @@ def test_a_header_in_another_encoding_and_a_missing_value():
         (text(",", ",", cell="{:.1f}", frame=NOISY), "between and inside"),
         (text("\t", cell="{:,.0f}", frame=400 * NOISY), "thousands"),
         (text(",", ","), "between and inside"),
+        (text(",") + "Gemiddelde,1.5,2.5,3.5,4.5\n", "Gemiddelde.* pixels or a summary"),
+        (str(np.ones((50, 50))), "save it whole"),
         ("987;1,234;990\n1,002;999;998\n", "digit grouping"),
     ],
 )
@@ -133,6 +160,12 @@ def test_all_frames_in_one_file(tmp_path, between):
         "".join(between.format(n) * (n > 0 or "F" in between) + text(",", frame=f) for n, f in enumerate(frames))
     )
     np.testing.assert_array_equal(load(tmp_path / "all.csv").frames, frames.astype(np.float32))
+
+
+@pytest.mark.parametrize("printed", [str, repr, lambda frames: json.dumps(frames.tolist())])
+def test_all_frames_in_one_nested_list(printed):
+    frames = FRAME + np.arange(9)[:, None, None]
+    np.testing.assert_array_equal(parse(printed(frames)), frames)
 
 
 @given(

@@ -7,17 +7,30 @@ from typing import NamedTuple
 import charset_normalizer
 import numpy as np
 
+from thermolib.errors import InputError
 from thermolib.recording.clock import COUNT, DAY, Stamps
 from thermolib.recording.memory import require_memory
 from thermolib.recording.readers import vocabulary
 from thermolib.recording.readers.source import NoFrames, Source
-from thermolib.recording.readers.text_table import find_separator, is_empty_row, parse_table, row_width
+from thermolib.recording.readers.text_table import (
+    find_separator,
+    is_empty_row,
+    parse_table,
+    row_width,
+    without_summary_columns,
+)
 from thermolib.recording.stack import Stack
 
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
 BYTES_PER_CHARACTER = 30  # of memory, while a table is parsed
 SETTING = re.compile(r"""[\s"#%]*([A-Za-z][\w .()\[\]µ]*?)[\s"]*[=:;,\t][\s,;"]*(.*?)[\s,;"]*""")
 TIME_OF_DAY = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+):(\d+(?:[.,]\d+)?) ?([AP]M)?", re.IGNORECASE)
+OUT_OF_RANGE = re.compile(r"[<>≤≥~*]=? ?(?=[-+−]?[.,]?\d)")  # before the limit that the camera could measure
+LIST = re.compile(
+    r"""(?P<label>^[^\n\[{(]*+)?(?P<opening>(?:[\[{(]\s*)++)"""
+    r"""(?P<cells>(?:[-+\d.,;'"\se]|nan|inf|null|none)++)(?P<closing>(?:[\]})][,;"\s]*)+)""",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 class _Block(NamedTuple):
@@ -30,7 +43,7 @@ def open_text(source: Source) -> Stack:
     require_memory(BYTES_PER_CHARACTER * source.size, "export a smaller file for each frame")
     # A table of numbers is not prose, so the threshold at which text counts as noise is lifted.
     text = charset_normalizer.from_bytes(source.read(0, source.size), cp_isolation=ENCODINGS, threshold=10).best()
-    lines = str(text or "").splitlines()
+    lines = _plain(str(text or ""), source.name).splitlines()
     separator = find_separator(lines)
     blocks = _blocks(lines, separator)
     if not blocks:
@@ -48,6 +61,25 @@ def open_text(source: Source) -> Stack:
         return frame(0)
     names = [f"{number + 1} of {source.name}" for number in range(len(blocks))]
     return Stack.of_parts(f"{len(blocks)} tables", names, frame)
+
+
+def _plain(text: str, name: str) -> str:
+    """Without the marks before values that are out of range, and with each list in brackets as a bare row."""
+
+    def as_row(match: re.Match[str]) -> str:
+        cells = " ".join(match["cells"].split())
+        if len(re.findall(r"[\w.]+", cells)) < 3:  # a unit, a size or a negative number
+            return match[0]
+        if "..." in cells:
+            raise InputError(f"{name} is an array that was printed with ... for most of its values: save it whole.")
+        title = (match["label"] or "") + "\n" if len(match["opening"].strip()) > 1 else ""  # a row's label is dropped
+        ends_frame = len(re.findall(r"[\]})]", match["closing"])) > 1 or match["closing"].count("\n") > 1
+        return title + cells + ("\n\n" if ends_frame else "\n")
+
+    if any(mark in text for mark in "<>≤≥~*[{("):  # which is much quicker than the search
+        text = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", text)  # a number as numpy prints it in a list
+        text = LIST.sub(as_row, OUT_OF_RANGE.sub("", text))
+    return text
 
 
 def _blocks(lines: list[str], separator: str) -> list[_Block]:
@@ -73,7 +105,8 @@ def _blocks(lines: list[str], separator: str) -> list[_Block]:
         if not (above and lines[above - 1].rstrip(" ").endswith(separator)):
             first = max(above, end)
         rows = [lines[index] for index in range(first, match.end()) if kinds[index] != " "]
-        blocks.append(_Block(lines[end:first], rows))
+        header = lines[end:first]
+        blocks.append(_Block(header, without_summary_columns(header[-1], rows, separator) if header else rows))
         end = match.end()
     return blocks
 

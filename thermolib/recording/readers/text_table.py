@@ -2,6 +2,7 @@
 
 import csv
 import io
+import itertools
 import re
 import unicodedata
 
@@ -9,8 +10,11 @@ import numpy as np
 import pandas as pd
 
 from thermolib.errors import InputError
+from thermolib.recording.readers import vocabulary
 
 NUMBER = re.compile(r"""["'\s(]*[-+−]?(?:[.,]?\d[\d.,'\s]*(?:e[-+]?\d+)?|nan|inf)[-)"\s]*(?:°?[CKF]"?)?""", re.I)
+SUMMARY = re.compile(rf"(?<![a-z])t?(?:{vocabulary.STATISTIC})(?![a-z])", re.I)
+UNKNOWN_WORD = re.compile(r"""["'\s]*(?!nan|inf|null|none|err)[^\W\d]{3}""", re.I)
 COMMA_AND_SPACE = ", "  # which leaves a bare comma free to be a decimal one
 LARGEST_COUNT = 65535
 
@@ -35,12 +39,23 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def row_width(line: str, separator: str) -> int:
-    """How many cells `line` has if it is a row of numbers, and otherwise 0."""
+    """How many cells `line` has if it is a row of numbers, and otherwise 0. A row of means or the like is none."""
     cells = _cells(line, separator) if len(line) < csv.field_size_limit() or '"' not in line else []
     filled = [cell for cell in cells if cell.strip(' "')]
     filled = filled[:: 1 + len(filled) // 16]
     is_row = len(cells) > 1 and 2 * sum(bool(NUMBER.fullmatch(cell)) for cell in filled) > len(filled)
-    return len(cells) if is_row else 0
+    return len(cells) if is_row and not SUMMARY.search(" ".join(cells[:3] + cells[-3:])) else 0
+
+
+def without_summary_columns(heading: str, rows: list[str], separator: str) -> list[str]:
+    """`rows` without the columns at their right that the `heading` calls a mean or the like."""
+    labels = _cells(heading.rstrip(separator), separator)
+    count = len(list(itertools.takewhile(SUMMARY.search, reversed(labels))))
+    width = len(_cells(rows[0].rstrip(separator), separator))
+    if not count or width - len(labels) not in (0, 1):  # a column of labels may have no heading
+        return rows
+    kept = (_cells(row, separator)[: width - count] for row in rows)
+    return [separator.join(f'"{cell}"' if separator in cell else cell for cell in cells) for cells in kept]
 
 
 def is_empty_row(line: str, separator: str) -> bool:
@@ -52,6 +67,10 @@ def parse_table(rows: list[str], separator: str, name: str, unit: str | None = N
     """The pixels (y, x) in `rows`, without labels and with NaN for empty cells. `name` is the file's."""
     if separator == COMMA_AND_SPACE:
         rows, separator = [re.sub(r", +|,$", "\t", row) for row in rows], "\t"
+    if UNKNOWN_WORD.match(rows[-1]) and not UNKNOWN_WORD.match(rows[len(rows) // 2]):
+        raise InputError(
+            f"The last row in {name} ({rows[-1][:20]!r}) may be pixels or a summary: delete it or its label."
+        )
     widths = [len(_cells(row, separator)) for row in rows]
     trimmed = [row.rstrip(" " + separator) for row in rows]
     lengths = [len(_cells(row, separator)) if row else 0 for row in trimmed]
@@ -94,7 +113,8 @@ def parse_table(rows: list[str], separator: str, name: str, unit: str | None = N
 
 def _number(cell: object) -> float:
     """A cell that pandas could not read: of "." and ",", the later one is the decimal mark."""
-    text = re.sub(r"[\s'\"]|°?[CKF]$", "", unicodedata.normalize("NFKC", str(cell))).replace("−", "-")
+    text = re.sub(r"^.*(:|\] ?=) ", "", unicodedata.normalize("NFKC", str(cell)))  # a label, as in "Row 3: 21.5"
+    text = re.sub(r"[\s'\"]|°?[CKF]$", "", text).replace("−", "-")
     text = re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", text)  # a spreadsheet's other ways to write a negative
     text = text.replace(".", "").replace(",", ".") if text.rfind(",") > text.rfind(".") else text.replace(",", "")
     try:

@@ -7,7 +7,7 @@ from thermolib.recording.clock import COUNT
 SECONDS = {
     **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
     **dict.fromkeys(("ms", "msec", "millis", "millisecond", "milliseconds"), 1e-3),
-    **dict.fromkeys(("us", "µs", "μs", "usec", "microsecond", "microseconds"), 1e-6),
+    **dict.fromkeys(("us", "µs", "μs", "usec", "µsec", "microsecond", "microseconds"), 1e-6),
     **dict.fromkeys(("ns", "nanosecond", "nanoseconds"), 1e-9),
     **dict.fromkeys(("min", "minute", "minutes"), 60.0),
     **dict.fromkeys(("h", "hr", "hour", "hours"), 3600.0),
@@ -19,6 +19,10 @@ INTERVAL = r"dt|timestep|frame(?:interval|period)"
 RATE = r"(?:fps|(?:frame|sample|sampling)rate)(?:hz|fps)?"
 COUNTER = r"frame(?:numbers?|index|no|id)?"
 UNIT = r"(?:temp|temperature)?units?"
+STATISTIC = (
+    r"mean|average|avg|median|min(?:imum)?|max(?:imum)?|sum|total|count|range|var(?:iance)?|rms|sd|sigma"
+    r"|st(?:an)?d(?:ard)?\W?(?:dev(?:iation)?)?|stdev|mittel(?:wert)?|summe|moyenne|somme|media|promedio|suma"
+)
 
 
 def plain(name: str) -> str:

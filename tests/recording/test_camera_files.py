@@ -1,8 +1,10 @@
+import io
 import struct
 
 import imagecodecs
 import numpy as np
 import pytest
+from PIL import Image
 
 from thermolib import load
 
@@ -11,7 +13,8 @@ MILLISECONDS = 59_900 + 40 * np.delete(np.arange(41), 9)
 PACKINGS = {
     "raw": lambda counts, order: counts.astype(order + "u2").tobytes(),
     "JPEG-LS": lambda counts, order: imagecodecs.jpegls_encode(counts),
-    "PNG": lambda counts, order: imagecodecs.png_encode(counts.byteswap()),
+    "swapped PNG": lambda counts, order: imagecodecs.png_encode(counts.byteswap()),
+    "PNG": lambda counts, order: imagecodecs.png_encode(counts),
 }
 
 
@@ -46,13 +49,48 @@ def test_flir_files_give_temperatures_and_times(tmp_path, flash, order, padding,
     assert recording.unit == "°C"
 
 
-def test_a_folder_of_flir_frames_and_a_file_cut_short(tmp_path, refusal, flash):
-    frames = [flir_frame(*frame) for frame in zip(camera_counts(flash), MILLISECONDS, strict=True)]
-    for n, frame in enumerate(frames):
-        (tmp_path / f"{n}.fff").write_bytes(frame)
-    np.testing.assert_allclose(load(tmp_path).times, (MILLISECONDS - MILLISECONDS[0]) / 1000)
-    (tmp_path / "a.seq").write_bytes(b"".join(frames)[:-10])
+@pytest.mark.parametrize("packing", ["PNG", "swapped PNG"])
+def test_the_byte_order_of_a_uniform_png_is_found_too(tmp_path, packing):
+    (tmp_path / "a.fff").write_bytes(flir_frame(camera_counts(np.full((4, 5), 300.0)), 0, packing=packing))
+    np.testing.assert_allclose(load(tmp_path / "a.fff").frames, 26.85, atol=0.005)
+
+
+def radiometric_jpeg(frame, mode):
+    preview, parts = io.BytesIO(), [frame[start : start + 500] for start in range(0, len(frame), 500)]
+    Image.new(mode, (32, 24), "orange").save(preview, "JPEG")
+    segments = (b"FLIR\0\1" + bytes([number, len(parts) - 1]) + part for number, part in enumerate(parts))
+    return b"\xff\xd8" + b"".join(struct.pack(">HH", 0xFFE1, len(s) + 2) + s for s in segments) + preview.getvalue()[2:]
+
+
+@pytest.mark.parametrize("packing", ["raw", "PNG", "swapped PNG"])
+@pytest.mark.parametrize(("order", "preview"), [("<", "L"), (">", "RGB"), ("<", None)])
+def test_a_folder_of_flir_frames_or_radiometric_jpegs(tmp_path, flash, order, preview, packing):
+    for n, (counts, milliseconds) in enumerate(zip(camera_counts(flash), MILLISECONDS, strict=True)):
+        frame = flir_frame(counts, milliseconds, order, packing)
+        content, suffix = (radiometric_jpeg(frame, preview), "jpg") if preview else (frame, "fff")
+        (tmp_path / f"FLIR{n:04}.{suffix}").write_bytes(content)
+    recording = load(tmp_path)
+    np.testing.assert_allclose(recording.frames, flash - 273.15, atol=0.005)
+    np.testing.assert_allclose(recording.times, (MILLISECONDS - MILLISECONDS[0]) / 1000)
+
+
+@pytest.mark.parametrize("packing", ["raw", "JPEG-LS"])
+@pytest.mark.parametrize("left", [0, 2, 20, 100, 600, -1])
+def test_a_flir_file_that_ends_inside_a_frame_gives_the_whole_ones(tmp_path, flash, left, packing):
+    *whole, last = (flir_frame(counts, 40 * n, packing=packing) for n, counts in enumerate(camera_counts(flash)))
+    (tmp_path / "a.seq").write_bytes(b"".join(whole) + last[:left])
+    recording = load(tmp_path / "a.seq")
+    np.testing.assert_allclose(recording.frames, flash[:-1] - 273.15, atol=0.005)
+    assert ("cut short" in recording.origin) == bool(left)
+
+
+def test_other_damage_to_a_flir_file_is_refused(tmp_path, refusal, flash):
+    frames = [bytearray(flir_frame(*frame)) for frame in zip(camera_counts(flash), MILLISECONDS, strict=True)]
+    (tmp_path / "a.seq").write_bytes(frames[0][:-10])
     assert "cut short" in refusal(tmp_path / "a.seq")
+    struct.pack_into("<I", frames[9], 64 + 16, 10**9)  # the length of a record
+    (tmp_path / "a.seq").write_bytes(b"".join(frames))
+    assert "damaged" in refusal(tmp_path / "a.seq")
 
 
 @pytest.mark.parametrize("lock_in", [False, True])
@@ -69,6 +107,10 @@ def test_ptw_files_give_counts_at_their_stamps_or_else_their_period(tmp_path, fl
     np.testing.assert_array_equal(recording.frames, counts)
     times = (MILLISECONDS - MILLISECONDS[0] + np.arange(40)) / 1000 if stamped else np.arange(40) / 4
     np.testing.assert_allclose(recording.times, times, atol=1e-9)
+    (tmp_path / "a.ptw").write_bytes(content[:-10])
+    cut = load(tmp_path / "a.ptw")
+    np.testing.assert_array_equal(cut.frames, counts[:-1])
+    assert "cut short" in cut.origin and "cut short" not in recording.origin
 
 
 @pytest.mark.parametrize(

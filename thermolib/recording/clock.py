@@ -64,6 +64,7 @@ def settle_clock(timing: Timing, kept: range, fps: float | None = None) -> Clock
     expected = [camera_frames / one for one in (fps, stated) if one for camera_frames in (stride, 1)]
     fits = _fits(stamps, numbers, expected)
 
+    times: np.ndarray | None
     if fits:
         source = max(fits, key=lambda source: len(np.unique(stamps[source].values)))
         fit = fits[source]

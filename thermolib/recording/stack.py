@@ -108,6 +108,12 @@ class Stack:
             part[self.outer] = along[start : start + size]
             yield start, tuple(slice(span[0], span[-1] + 1, span.step) for span in part)
 
+    def sample(self, spans: Sequence[range]) -> np.ndarray:
+        """A small part of the array, with `spans` for its axes, and the median in place of missing values."""
+        blocks = [self.read(index).astype(float) for _, index in self.blocks(spans)]
+        values = np.ma.masked_invalid(np.concatenate(blocks, self.outer))
+        return values.filled(np.ma.median(values) if values.count() else 0)
+
 
 def size_text(shape: Sequence[int]) -> str:
     """A shape as messages show it, such as 512×640."""

@@ -18,12 +18,6 @@ def frame_axes(time_axis: int) -> list[int]:
     return [time_axis, *(axis for axis in range(3) if axis != time_axis)]
 
 
-def _sample(stack: Stack, spans: Sequence[range]) -> np.ndarray:
-    blocks = [stack.read(index).astype(float) for _, index in stack.blocks(spans)]
-    values = np.ma.masked_invalid(np.concatenate(blocks, stack.outer))
-    return values.filled(np.ma.median(values) if values.count() else 0)
-
-
 def _cools_from_a_cusp(frames: np.ndarray) -> bool:
     """When a flash or lamp stops, the surface cools as the root of time: abruptly, and then ever more slowly.
 
@@ -60,8 +54,8 @@ def _clear_axis(stack: Stack, spans: Sequence[range]) -> tuple[int, str] | None:
     """The one axis that behaves as time does, and how. None if no axis does, or more than one."""
     if min(map(len, spans)) < 4:
         return None
-    coarse = _sample(stack, [span[:: 1 + (len(span) - 1) // COARSE] for span in spans])
-    fine = _sample(stack, [span[max(0, len(span) - FINE) // 2 :][:FINE] for span in spans])
+    coarse = stack.sample([span[:: 1 + (len(span) - 1) // COARSE] for span in spans])
+    fine = stack.sample([span[max(0, len(span) - FINE) // 2 :][:FINE] for span in spans])
     readings = [np.moveaxis(coarse, axis, 0) for axis in range(3)]
 
     def leads(measure: Sequence[float], factor: float) -> np.ndarray:
@@ -96,7 +90,7 @@ def infer_time_axis(stack: Stack, crop: str | None = None) -> tuple[int, str]:
         verdict = clear.popitem() if len(clear) == 1 else None
     if verdict and verdict[0] != 1:
         return verdict
-    if np.ptp(_sample(stack, [span[:: 1 + len(span) // COARSE] for span in whole])) == 0:
+    if np.ptp(stack.sample([span[:: 1 + len(span) // COARSE] for span in whole])) == 0:
         raise InputError("The recording looks constant: export the frames of a heating test, or give --time-axis.")
     raise InputError(
         f"It is unclear which axis of this {size_text(stack.shape)} array is time: "

@@ -6,6 +6,7 @@ from pathlib import Path
 from thermolib.errors import InputError
 from thermolib.recording.readers import flir, folder, hdf5, matlab, numpy_files, picture, ptw, text, tiff, video
 from thermolib.recording.readers.source import Source
+from thermolib.recording.readers.wrapped import unwrap
 from thermolib.recording.stack import Stack
 
 # The formats in which a folder or zip may hold a file for each frame.
@@ -34,8 +35,13 @@ REFUSED = {
 
 def open_stack(path: Path, variable: str | None, open_files: ExitStack) -> Stack:
     """Opens a file or folder with the reader for its kind. It can be read until `open_files` closes."""
-    if path.is_dir():
-        return folder.open_folder(path, variable, FRAME_READERS)
+    stack = folder.open_folder(path, variable, FRAME_READERS) if path.is_dir() else _open(path, variable, open_files)
+    if stack.unit not in ("°C", "K", "grey levels"):
+        unwrap(stack)
+    return stack
+
+
+def _open(path: Path, variable: str | None, open_files: ExitStack) -> Stack:
     if not path.exists():
         raise InputError(f"{path} does not exist: check the path.")
     if not path.stat().st_size:

@@ -65,6 +65,8 @@ def open_hdf5(source: Source, is_matlab: bool = False) -> Stack:
             if node is None or node in seen:
                 bad_links.append(path)
                 continue
+            if "MATLAB_object_decode" in node.attrs:  # a string, datetime or table, of which only a handle is here
+                continue
             children = [(key, child) for key, child in _children(node) if not str(key).startswith("#")]
             attributes = {key: node.attrs[key] for key in node.attrs if key != "MATLAB_fields"}
         variables |= {f"{path}/{key}"[1:]: np.asarray(value) for key, value in attributes.items()}

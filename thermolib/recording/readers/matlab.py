@@ -1,8 +1,9 @@
 """MATLAB's .mat files."""
 
 import math
+import warnings
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from scipy import io
@@ -33,15 +34,23 @@ def _flatten(name: str, path: str, node: Any) -> Iterator[tuple[str, np.ndarray]
         yield path[1:], np.asarray(node)
 
 
+def _unpacked_size(file: IO[bytes]) -> int:
+    """The bytes that the arrays in the `file` will take."""
+    try:
+        return sum(math.prod(shape) * BYTES.get(kind, 2) for _, shape, kind in io.whosmat(file))
+    except TypeError:  # scipy cannot list an object, such as a string, a datetime or a table
+        variables = [variable for _, variable in io.matlab.varmats_from_mat(file)]
+        return sum(map(_unpacked_size, variables)) if len(variables) > 1 else 0
+
+
 def open_mat(source: Source) -> Stack:
     """The frames among the file's variables. Before version 7.3 the file can only be unpacked whole."""
     opening = source.read(0, min(516, source.size))
     if b"\x89HDF" in (opening[:4], opening[512:]):  # MATLAB puts 512 bytes of its own first
         return open_hdf5(source, is_matlab=True)
     with decoding(source.name):
-        listed = io.whosmat(source.file)
-    unpacked = sum(math.prod(shape) * BYTES.get(kind, 2) for _, shape, kind in listed)
-    require_memory(max(unpacked, source.size), "save it as .npy or with -v7.3, and then use --bin, --crop or --frames")
-    with decoding(source.name):
+        unpacked = max(_unpacked_size(source.file), source.size)
+    require_memory(unpacked, "save it as .npy or with -v7.3, and then use --bin, --crop or --frames")
+    with decoding(source.name), warnings.catch_warnings(action="ignore"):  # scipy gives all objects the same name
         content = io.loadmat(source.file, squeeze_me=True, struct_as_record=False)
     return choose_frames(source.name, dict(_flatten(source.name, "", content)), source.variable)

@@ -1,11 +1,14 @@
-"""One frame saved as a grey PNG, BMP, PGM or JPEG picture."""
+"""One frame saved as a grey PNG, BMP, PGM or JPEG picture, or inside one of FLIR's radiometric JPEGs."""
+
+import io
 
 import imagecodecs
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 from thermolib.errors import InputError
 from thermolib.recording.memory import require_memory
+from thermolib.recording.readers.flir import open_flir
 from thermolib.recording.readers.source import SMALLER_FRAMES, NoFrames, Source, decoding
 from thermolib.recording.stack import Stack
 
@@ -21,13 +24,21 @@ def grey(picture: np.ndarray, name: str, tolerance: float = 0) -> np.ndarray:
     return picture[..., 1]
 
 
+def upright(picture: np.ndarray, orientation: int) -> np.ndarray:
+    """`picture` (y, x) as viewers show it, by the `orientation` of TIFF and EXIF: 1 to 4, and 5 to 8 on its side."""
+    picture = picture[:: -1 if orientation in (3, 4, 6, 7) else 1, :: -1 if orientation in (2, 3, 7, 8) else 1]
+    return picture.T if orientation in (5, 6, 7, 8) else picture
+
+
 def open_picture(source: Source) -> Stack:
-    """The picture's grey levels, with all their bits."""
+    """The picture's grey levels, with all their bits, or the temperatures of which it is only a preview."""
     with decoding(source.name):
         try:
             image = Image.open(source.file)
         except Image.DecompressionBombError as error:
             raise InputError(f"{source.name} has too many pixels to unpack safely: export smaller frames.") from error
+    if segments := [content[8:] for _, content in getattr(image, "applist", []) if content.startswith(b"FLIR\0")]:
+        return open_flir(Source(source.name, io.BytesIO(b"".join(segments))))
     if image.format == "PNG" and getattr(image, "n_frames", 1) > 1:
         raise InputError(f"{source.name} is an animation: export a file for each frame, or a multi-page TIFF.")
     require_memory(16 * image.width * image.height, SMALLER_FRAMES)
@@ -39,5 +50,6 @@ def open_picture(source: Source) -> Stack:
             values = np.asarray(np.rint(np.asarray(image) * (largest / (65535 if largest > 255 else 255))))
         else:
             values = np.asarray(image.convert("RGB") if image.mode == "P" else image)
-    values = grey(values, source.name)
+        orientation = image.getexif().get(ExifTags.Base.Orientation, 1)
+    values = upright(grey(values, source.name), orientation)
     return Stack.of_frames("picture", (1, *values.shape), lambda _: values)

@@ -6,7 +6,7 @@ import numpy as np
 
 from thermolib.errors import InputError
 from thermolib.recording.clock import Stamps, Timing
-from thermolib.recording.readers.source import Source, damaged
+from thermolib.recording.readers.source import CUT, Source, damaged
 from thermolib.recording.stack import Stack
 
 LOCK_IN_MARK = struct.pack("<4H", 1220, 3907, 1204, 2382)
@@ -27,20 +27,23 @@ def open_ptw(source: Source) -> Stack:
     (count,), (period,) = struct.unpack_from("<I", header, 27), struct.unpack_from("<f", header, 403)
     width, height = struct.unpack_from("<HH", header, 377)
     frame_size = header_size + 2 * width * height
-    if not count * width * height or source.size < main_size + count * frame_size:
-        raise damaged(source.name, f"it does not hold the {count} frames that its header lists")
-    starts = range(main_size, main_size + count * frame_size, frame_size)
+    starts = range(main_size, source.size - frame_size + 1, frame_size or 1)[:count]
+    if not len(starts) * width * height:
+        raise damaged(source.name, "it holds no whole frame")
     first_row = int(source.read(main_size + header_size, 8) == LOCK_IN_MARK)
 
     def frame(number: int) -> np.ndarray:
         return source.array(starts[number] + header_size, "<u2", (height, width))[first_row:]
 
-    stack = Stack.of_frames("camera counts", (count, height - first_row, width), frame)
-    stack.unit, stack.note = "counts", "its first row holds lock-in data and is left out" if first_row else ""
-    # The main header's period is the detector's, and the camera may have stored only some of its frames.
+    stack = Stack.of_frames("camera counts", (len(starts), height - first_row, width), frame)
+    notes = [
+        "its first row holds lock-in data and is left out" if first_row else "",
+        CUT if len(starts) < count else "",
+    ]
+    stack.unit, stack.note = "counts", "; ".join(filter(None, notes))
     times = np.array([_seconds(source.read(start, STAMP_BYTES)) for start in starts if header_size >= STAMP_BYTES])
-    if len(set(times)) > 1:
-        stack.timing = Timing({"the frames' stamps": Stamps(times, 1.0, measured=True)})
-    elif period > 0:
-        stack.timing = Timing(rate=1 / period)
+    # The main header's period is the detector's, and the camera may have stored only some of its frames.
+    stack.timing = Timing(
+        {"the frames' stamps": Stamps(times, 1.0, measured=True)}, period and 1 / period, is_nominal=True
+    )
     return stack

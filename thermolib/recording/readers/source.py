@@ -17,6 +17,7 @@ from thermolib.errors import InputError
 from thermolib.recording.memory import require_memory
 
 SMALLER_FRAMES = "a frame is unpacked whole, so export smaller frames"
+CUT = "the file is cut short, so only its whole frames are read"
 
 
 class NoFrames(InputError):

@@ -1,0 +1,38 @@
+"""Unsigned counts that wrapped round below zero when a dark frame was subtracted: −3 became 65,533."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from thermolib.recording.stack import Index, Stack
+
+NEGATIVE = 7 / 8  # of the range: counts above this may have wrapped
+
+
+def unwrap(stack: Stack) -> None:
+    """Makes `stack` give such counts their sign. The file is only examined once a count is high enough to be one."""
+    stored, has_wrapped = replace(stack), None
+
+    def read(index: Index) -> np.ndarray:
+        nonlocal has_wrapped
+        values = stored.read(index)
+        size = 256.0**values.dtype.itemsize if values.dtype.kind == "u" else 2.0**16
+        if has_wrapped is None and NEGATIVE * size <= values.max() < size:
+            sample = stored.sample([range(0, length, 1 + length // 32) for length in stored.shape])
+            if has_wrapped := _straddles_zero(np.r_[sample.ravel(), values.ravel()], size):
+                stack.note = "; ".join(
+                    filter(None, [stack.note, "counts that had wrapped below zero are negative again"])
+                )
+        return np.where(values >= NEGATIVE * size, values - size, values) if has_wrapped else values
+
+    stack.read = read
+
+
+def _straddles_zero(counts: np.ndarray, size: float) -> bool:
+    """Are there counts close to both ends of the range, and next to none on the way up to its top?
+
+    The very ends are no evidence, since dead and saturated pixels lie there.
+    """
+    edges = [1, size / 32, size * 3 / 4, size * 15 / 16, size * 31 / 32, size - 1.5]
+    low, _, below_top, _, top = np.histogram(counts, edges)[0]
+    return bool(low and top > 10 * below_top and counts.min() >= 0 and counts.max() < size)

@@ -68,11 +68,17 @@ FORMS = {
     "out of range, spaced": text(" ").replace("1021.75", "> 1021.75").replace("-3.25", "≤ -3.25"),
     "all out of range": text(";", ",", cell=">{}"),
     "a mean in the last row": text(",") + "Mean,1.5,2.5,3.5,4.5\n",
-    "a mean in the first row": "Average:;1,5;2,5;3,5;4,5\n" + text(";", ","),
+    "a mean in the first row": "Average:;21,5;22,3;19,5;24,5\n" + text(";", ","),
     "several summaries": text("\t") + "\n" + "".join(f"{w}\t1\t5\t2\t4\t3\n" for w in ("Tmin", "MAX", "Std. Dev.")),
     "a summary named at its end": text(",") + "1.5,2.5,3.5,4.5,5.5,Mittelwert\n",
     "a labelled summary": pd.concat([pd.DataFrame(FRAME), pd.DataFrame(FRAME).agg(["mean", "std"])]).to_csv(),
     "summary columns": pd.DataFrame(FRAME).assign(mean=FRAME.mean(axis=1), max=FRAME.max(axis=1)).to_csv(),
+    "a summary first, and units": "Mean;a;b;c;d;e;Row\n"
+    + "K;" * 6
+    + "px\n"
+    + "".join(f"3.5;{row};{y}\n" for y, row in enumerate(text(";").splitlines())),
+    "a column of remarks": text(",", end=",fine\n"),
+    "a padded line of extremes": "Max,25.3,Min,20,\nMean,,,,\n" + text(","),
     "a summary column alone is named": ",,,,,Total\n" + text(",", ",", ',"7,5"\n', '"{}"'),
 }
 

@@ -12,13 +12,7 @@ from thermolib.recording.clock import COUNT, DAY, Stamps
 from thermolib.recording.memory import require_memory
 from thermolib.recording.readers import vocabulary
 from thermolib.recording.readers.source import NoFrames, Source
-from thermolib.recording.readers.text_table import (
-    find_separator,
-    is_empty_row,
-    parse_table,
-    row_width,
-    without_summary_columns,
-)
+from thermolib.recording.readers.text_table import find_separator, is_empty_row, parse_table, pixel_columns, row_width
 from thermolib.recording.stack import Stack
 
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
@@ -67,7 +61,7 @@ def _plain(text: str, name: str) -> str:
     """Without the marks before values that are out of range, and with each list in brackets as a bare row."""
 
     def as_row(match: re.Match[str]) -> str:
-        cells = " ".join(match["cells"].split())
+        cells = " ".join(match["cells"].replace('"', "").split())
         if len(re.findall(r"[\w.]+", cells)) < 3:  # a unit, a size or a negative number
             return match[0]
         if "..." in cells:
@@ -76,10 +70,9 @@ def _plain(text: str, name: str) -> str:
         ends_frame = len(re.findall(r"[\]})]", match["closing"])) > 1 or match["closing"].count("\n") > 1
         return title + cells + ("\n\n" if ends_frame else "\n")
 
-    if any(mark in text for mark in "<>≤≥~*[{("):  # which is much quicker than the search
-        text = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", text)  # a number as numpy prints it in a list
-        text = LIST.sub(as_row, OUT_OF_RANGE.sub("", text))
-    return text
+    end = text.find("\n", max(map(text.rfind, "<>≤≥~*]})")) + 1) + 1 or len(text)  # mostly, only the header is searched
+    marked = re.sub(r"np\.\w+\(([^()]*)\)", r"\1", text[:end])  # a number as numpy prints it in a list
+    return LIST.sub(as_row, OUT_OF_RANGE.sub("", marked)) + text[end:]
 
 
 def _blocks(lines: list[str], separator: str) -> list[_Block]:
@@ -106,7 +99,7 @@ def _blocks(lines: list[str], separator: str) -> list[_Block]:
             first = max(above, end)
         rows = [lines[index] for index in range(first, match.end()) if kinds[index] != " "]
         header = lines[end:first]
-        blocks.append(_Block(header, without_summary_columns(header[-1], rows, separator) if header else rows))
+        blocks.append(_Block(header, pixel_columns(header, rows, separator)))
         end = match.end()
     return blocks
 

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import itertools
 import re
 import unicodedata
 
@@ -14,6 +13,7 @@ from thermolib.recording.readers import vocabulary
 
 NUMBER = re.compile(r"""["'\s(]*[-+−]?(?:[.,]?\d[\d.,'\s]*(?:e[-+]?\d+)?|nan|inf)[-)"\s]*(?:°?[CKF]"?)?""", re.I)
 SUMMARY = re.compile(rf"(?<![a-z])t?(?:{vocabulary.STATISTIC})(?![a-z])", re.I)
+ROW_LABEL = re.compile("row|line|index|y", re.I)
 UNKNOWN_WORD = re.compile(r"""["'\s]*(?!nan|inf|null|none|err)[^\W\d]{3}""", re.I)
 COMMA_AND_SPACE = ", "  # which leaves a bare comma free to be a decimal one
 LARGEST_COUNT = 65535
@@ -47,15 +47,19 @@ def row_width(line: str, separator: str) -> int:
     return len(cells) if is_row and not SUMMARY.search(" ".join(cells[:3] + cells[-3:])) else 0
 
 
-def without_summary_columns(heading: str, rows: list[str], separator: str) -> list[str]:
-    """`rows` without the columns at their right that the `heading` calls a mean or the like."""
-    labels = _cells(heading.rstrip(separator), separator)
-    count = len(list(itertools.takewhile(SUMMARY.search, reversed(labels))))
+def pixel_columns(header: list[str], rows: list[str], separator: str) -> list[str]:
+    """`rows` without the columns that a line of the `header` calls a row's number, its mean or the like."""
     width = len(_cells(rows[0].rstrip(separator), separator))
-    if not count or width - len(labels) not in (0, 1):  # a column of labels may have no heading
-        return rows
-    kept = (_cells(row, separator)[: width - count] for row in rows)
-    return [separator.join(f'"{cell}"' if separator in cell else cell for cell in cells) for cells in kept]
+    for line in header[-3:]:
+        labels = [label.strip() for label in _cells(line.rstrip(separator)[: csv.field_size_limit()], separator)]
+        labels = [""] * (len(labels) == width - 1) + labels  # a column of labels may have no heading
+        others = {x for x, label in enumerate(labels) if SUMMARY.search(label) or ROW_LABEL.fullmatch(label)}
+        numbers = np.array([_number(label) for x, label in enumerate(labels) if x and x not in others])
+        is_heading = len(numbers) > 1 and (np.isnan(numbers).all() or _counts_up(numbers))  # not means
+        if others and is_heading and len(labels) == width:
+            table = ([cell for x, cell in enumerate(_cells(row, separator)) if x not in others] for row in rows)
+            return [separator.join(f'"{cell}"' if separator in cell else cell for cell in cells) for cells in table]
+    return rows
 
 
 def is_empty_row(line: str, separator: str) -> bool:
@@ -84,7 +88,7 @@ def parse_table(rows: list[str], separator: str, name: str, unit: str | None = N
         )
     except pd.errors.ParserError as error:
         raise InputError(f"{name} has a quotation mark that is never closed: export it again.") from error
-    has_words = cells[0].notna().any()
+    has_words = cells.notna().any().to_numpy()
     has_first_column = not all(row.startswith(separator) for row in body.splitlines())
     for column in cells.select_dtypes(exclude="number"):
         cells[column] = cells[column].map(_number)
@@ -106,15 +110,15 @@ def parse_table(rows: list[str], separator: str, name: str, unit: str | None = N
     # Empty cells at the right and bottom are padding, unless they continue a border at the top or left.
     if lengths[0] and has_first_column:
         table = table[: np.flatnonzero(lengths)[-1] + 1, : max(lengths)]
-    if has_words and np.isnan(table[:, 0]).all():
-        table = table[:, 1:]
-    return _without_labels(table)
+    is_words = has_words[: table.shape[1]] & np.isnan(table).all(axis=0)
+    is_words[1:-1] = False  # labels and remarks stand at the sides, and a dead column keeps its place
+    return _without_labels(table[:, ~is_words])
 
 
 def _number(cell: object) -> float:
     """A cell that pandas could not read: of "." and ",", the later one is the decimal mark."""
     text = re.sub(r"^.*(:|\] ?=) ", "", unicodedata.normalize("NFKC", str(cell)))  # a label, as in "Row 3: 21.5"
-    text = re.sub(r"[\s'\"]|°?[CKF]$", "", text).replace("−", "-")
+    text = re.sub(r"[\[\]{}\s'\"]|°?[CKF]$", "", text).replace("−", "-")
     text = re.sub(r"^\((.*)\)$|^(.*)-$", r"-\1\2", text)  # a spreadsheet's other ways to write a negative
     text = text.replace(".", "").replace(",", ".") if text.rfind(",") > text.rfind(".") else text.replace(",", "")
     try:

@@ -189,3 +189,11 @@ def test_frames_that_really_are_uneven_keep_their_stamps(kind):
     times = np.r_[0, np.cumsum(UNEVEN[kind])]
     np.testing.assert_allclose(settled(times), times)
     np.testing.assert_allclose(settled(times, 1 / np.quantile(UNEVEN[kind], 0.1, method="lower")), times)
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=200)
+@given(st.lists(st.sampled_from([0, 0.001, 0.002, 0.04, 0.05, 1, 300]), min_size=1, max_size=40), st.booleans())
+def test_any_stamps_give_times_that_rise_from_zero(steps, is_given):
+    times = settled(np.r_[0, np.cumsum(steps)], 25 if is_given else None)
+    assert (times is None and not is_given) or (times[0] == 0 and np.all(np.diff(times) > 0))

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy.io import savemat
 
-from thermolib import load
+from thermolib import Recording, load
 from thermolib.recording import memory
 
 
@@ -64,6 +64,7 @@ def test_counts_that_wrapped_below_zero_get_their_sign_back(tmp_path, flash, dty
         np.save(path, wrapped if kind == "first" else np.moveaxis(wrapped, 0, -1))
     recording = load(path)
     np.testing.assert_array_equal(recording.frames, rise)
+    np.testing.assert_array_equal(Recording(wrapped).frames, rise)
     assert "wrapped" in recording.origin
     np.testing.assert_allclose(load(path, binning=2).frames, rise.reshape(40, 6, 2, 8, 2).mean(axis=(2, 4)))
 

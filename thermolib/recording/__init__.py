@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from thermolib.errors import InputError
-from thermolib.recording.stack import Window
+from thermolib.recording.stack import Stack, Window
+from thermolib.recording.wrapped import unwrap
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class Recording:
                 f"A recording is an array of numbers with axes (time, y, x), but this is {given}: "
                 "for a file, use thermolib.load."
             )
+        if frames.dtype.kind == "u":
+            unwrap(stack := Stack("counts", frames.shape, frames.__getitem__))
+            frames = stack.read((slice(None),) * 3)
         object.__setattr__(self, "frames", frames.astype(np.float32, copy=False))
         if self.times is not None:
             times = np.asarray(self.times, float)

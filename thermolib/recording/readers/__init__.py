@@ -6,8 +6,8 @@ from pathlib import Path
 from thermolib.errors import InputError
 from thermolib.recording.readers import flir, folder, hdf5, matlab, numpy_files, picture, ptw, text, tiff, video
 from thermolib.recording.readers.source import Source
-from thermolib.recording.readers.wrapped import unwrap
 from thermolib.recording.stack import Stack
+from thermolib.recording.wrapped import unwrap
 
 # The formats in which a folder or zip may hold a file for each frame.
 FRAME_READERS = {

@@ -168,6 +168,11 @@ def test_all_frames_in_one_file(tmp_path, between):
     np.testing.assert_array_equal(load(tmp_path / "all.csv").frames, frames.astype(np.float32))
 
 
+def test_frames_with_nothing_between_them_get_the_remedy(tmp_path, refusal):
+    (tmp_path / "all.csv").write_text(9 * text(","))
+    assert "an empty line between frames" in refusal(tmp_path / "all.csv")
+
+
 @pytest.mark.parametrize("printed", [str, repr, lambda frames: json.dumps(frames.tolist())])
 def test_all_frames_in_one_nested_list(printed):
     frames = FRAME + np.arange(9)[:, None, None]

@@ -70,7 +70,7 @@ def load(
         if stack.shape[0] == 1 and path.suffix.lower() != ".fff":
             raise InputError(
                 f"{path.name} holds a single frame ({size_text(stack.shape[1:])}): "
-                "give the folder, zip or file that holds the whole sequence."
+                "give the folder, zip or file that holds the whole sequence, with an empty line between frames of text."
             )
         if time_axis:
             axis, evidence = AXIS_NAMES.index(time_axis), "as given"

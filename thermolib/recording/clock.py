@@ -139,7 +139,7 @@ def _fits(stamps: dict[str, Stamps], numbers: np.ndarray, expected: list[float])
         if unit is None and (unitless := fit_clock(values, numbers)):
             unit = _unit_of(source, unitless.period, periods)
         if unit and (fit := fit_clock(values * unit, numbers, periods)):
-            is_exact = np.allclose(fit.times, values * unit, rtol=0, atol=EXACT * fit.period)
+            is_exact = np.diff(values).all() and np.allclose(fit.times, values * unit, rtol=0, atol=EXACT * fit.period)
             fits[source] = fit._replace(times=values * unit) if is_exact else fit
     return fits
 

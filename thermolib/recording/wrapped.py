@@ -7,6 +7,7 @@ import numpy as np
 from thermolib.recording.stack import BLOCK_VALUES, Index, Stack
 
 NEGATIVE = 7 / 8  # of the range: counts above this may have wrapped
+UNWRAPPED = "counts that had wrapped below zero are negative again"
 
 
 def unwrap(stack: Stack) -> None:
@@ -19,12 +20,9 @@ def unwrap(stack: Stack) -> None:
         size = 256.0**values.dtype.itemsize if values.dtype.kind == "u" else 2.0**16
         if has_wrapped is None and NEGATIVE * size <= values.max() < size:
             sample = stored.sample([range(0, length, 1 + length // 32) for length in stored.shape])
-            if has_wrapped := _straddles_zero(
-                np.r_[sample.ravel(), values.flat[:: 1 + values.size // BLOCK_VALUES]], size
-            ):
-                stack.note = "; ".join(
-                    filter(None, [stack.note, "counts that had wrapped below zero are negative again"])
-                )
+            these = values.flat[:: 1 + values.size // BLOCK_VALUES]
+            if has_wrapped := _straddles_zero(np.r_[sample.ravel(), these], size):
+                stack.note = f"{stack.note}; {UNWRAPPED}" if stack.note else UNWRAPPED
         return np.where(values >= NEGATIVE * size, values - size, values) if has_wrapped else values
 
     stack.read = read

@@ -75,7 +75,8 @@ def to_png(figure: Figure) -> bytes:
 
 def show_png(png: bytes, alt: str | None = None) -> None:
     """Displays what `to_png` gave. `alt` describes it for those who cannot see it."""
-    display(Image(png, width=round(Picture.open(io.BytesIO(png)).width * 100 / DPI), alt=alt))  # sharper, not larger
+    width = round(Picture.open(io.BytesIO(png)).width * 100 / DPI)  # sharper, not larger
+    display(Image(png, width=width, metadata={"alt": alt} if alt else {}))  # IPython 7 has no argument `alt`
 
 
 def show(figure: Figure, alt: str | None = None) -> None:
@@ -85,9 +86,9 @@ def show(figure: Figure, alt: str | None = None) -> None:
 
 def show_table(table: pd.DataFrame) -> None:
     """Displays all of `table`, with missing values left blank."""
-    whole = {f"display.max_{what}": None for what in ("colwidth", "rows", "columns")}
-    with pd.option_context(whole | {"display.html.use_mathjax": False}):  # a "$" in a file name is no formula
-        display(table.astype(object).fillna(""))
+    whole = ("display.max_colwidth", None, "display.max_rows", None, "display.max_columns", None)
+    with pd.option_context(*whole, "display.html.use_mathjax", False):  # a "$" in a file name is no formula
+        display(pd.DataFrame(table.to_numpy(object, na_value=""), table.index, table.columns, dtype=object))
 
 
 def say(text: str) -> None:

@@ -83,6 +83,8 @@ class Viewer:
 
     def _ipython_display_(self) -> None:
         still = gallery({f"frame {self.slider.value}": self.recording.frames[self.index]}, window=self.recording.window)
-        bundle = self.widget._repr_mimebundle_() | {"image/png": base64.b64encode(to_png(still)).decode()}
+        view = {"version_major": 2, "version_minor": 0, "model_id": self.widget.model_id}  # as in ipywidgets 7 and 8
+        picture = base64.b64encode(to_png(still)).decode()
+        bundle = {"application/vnd.jupyter.widget-view+json": view, "image/png": picture}
         about = {"image/png": {"alt": "One frame of the recording.", "width": SIDE}}
         display(bundle | {"text/plain": "A viewer of the frames"}, raw=True, metadata=about)

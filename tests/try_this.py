@@ -1,4 +1,4 @@
-"""Runs each notebook's "Try this" at the smoke profile. `make tried` calls it once the smoke run is there."""
+"""Runs each notebook's "Try this" at the smoke profile. The task `tried` calls it once the smoke run is there."""
 
 import re
 import shutil

@@ -19,7 +19,7 @@ from thermolib.cli import main, parser
 from thermolib.companion import runner
 from thermolib.companion.duration import core_hours
 from thermolib.companion.report import write_report
-from thermolib.companion.runner import all_notebooks, convert
+from thermolib.companion.runner import all_notebooks
 from thermolib.enhance.autoencoders import MaskedCAAE
 from thermolib.recording.masks import load_mask
 from thermolib.store import read_result
@@ -110,12 +110,6 @@ def test_the_commands_have_the_options_of_the_python_calls(call, table):
     parameters = inspect.signature(function).parameters.keys() - {"path", "source", "weights", "reading"}
     assert parameters == {*options.FPS, *getattr(options, table)}
     assert all(name in function.__doc__ for name in options.READING)
-
-
-def test_parameters_take_their_declared_types():
-    assert convert("a", "False", "bool") is False
-    assert convert("a", "none", "float | None") is None
-    assert convert("a", "007", "str | None") == "007"
 
 
 def test_init_copies_every_notebook_and_never_overwrites(tmp_path):

@@ -2,6 +2,7 @@
 
 import argparse
 import io
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -31,12 +32,21 @@ def parser() -> argparse.ArgumentParser:
     root = _Parser(prog="thermolib", description="A companion to two papers on active infrared thermography.")
     commands = root.add_subparsers(dest="command", required=True)
 
-    add = commands.add_parser("run", help="execute notebooks and draw their figures").add_argument
+    run = commands.add_parser("run", help="execute notebooks and draw their figures")
+    run._negative_number_matcher = re.compile(r"-\.?\d")  # before Python 3.14, -1e-3 is taken for an option
+    add = run.add_argument
     add("notebooks", nargs="*", metavar="NOTEBOOK", help="a number, name or path; all if none is given")
     add("--out", type=Path, required=True, metavar="DIR", help="for the notebooks, figures and new results")
     add("--profile", choices=["smoke", "laptop", "paper"], default="laptop", help="the size (default: laptop)")
     add("--recompute", action="store_true", help="train again instead of loading; resumes if it was killed")
-    add("-p", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"), help="set a notebook parameter")
+    add(
+        "-p",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("NAME", "VALUE"),
+        help="set a notebook parameter",
+    )
     add("--scheduler", metavar="ADDRESS", help="run the fits on this Dask cluster")
 
     commands.add_parser("init", help="make editable copies of the notebooks").add_argument("folder", type=Path)
@@ -51,10 +61,6 @@ def parser() -> argparse.ArgumentParser:
     _add_report_options(reconstruct, LOCATE)
 
     commands.add_parser("promote", help="maintainers: take a run into the checkout").add_argument("folder", type=Path)
-
-    add = commands.add_parser("fingerprint", help="maintainers: check the shipped results by a smoke run").add_argument
-    add("folder", type=Path)
-    add("--update", action="store_true", help="record this run's code and numbers")
     return root
 
 
@@ -65,17 +71,14 @@ def _dispatch(options: argparse.Namespace) -> None:
         settings = (options.profile, options.recompute, dict(options.p), options.scheduler)
         runner.run_notebooks(options.notebooks, options.out, *settings)
     elif options.command == "init":
-        runner.copy_notebooks(options.folder)
+        from thermolib.companion.lab import copy_notebooks
+
+        copy_notebooks(options.folder)
         print(f"The notebooks are in {options.folder}. Open them with: jupyter lab")
     elif options.command == "promote":
         from thermolib.companion.promotion import promote
 
         promote(options.folder)
-    elif options.command == "fingerprint":
-        from thermolib.companion.fingerprints import check_fingerprints
-
-        check_fingerprints(options.folder, options.update)
-        print("The shipped results are those of this code.")
     else:
         given = {key: value for key, value in vars(options).items() if value is not None and key != "command"}
         paths, notebook = given.pop("paths"), report.REPORTS[options.command]

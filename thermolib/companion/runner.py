@@ -1,33 +1,35 @@
-"""Runs notebooks through papermill."""
+"""`thermolib run`: finds the notebooks that are meant, and runs them into a folder."""
 
-import ast
 import difflib
 import json
-import logging
-import math
-import os
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
+import joblib
 import jupytext
 import nbformat
-import papermill
+import psutil
 import yaml
-from jupyter_client.kernelspec import KernelSpecManager
-from jupyter_client.manager import AsyncKernelManager
+from jupytext.config import load_jupytext_config, notebook_formats
+from jupytext.paired_paths import InconsistentPath, find_base_path_and_format, paired_paths
 from nbformat import NotebookNode
 
-from thermolib.companion.folders import claim_folder, deliver, working_in
+from thermolib.companion.folders import claim_folder, working_in
+from thermolib.companion.kernel import Stopped, run_cells
+from thermolib.companion.parameters import convert, declared_parameters, set_parameters
 from thermolib.errors import InputError
+from thermolib.folders import MARK, replace_files, write_file
 from thermolib.store.files import digest, read_json, write_atomically
 from thermolib.store.lookup import RECOMPUTE_MARK, SCHEDULER_VARIABLE
 
 PACKAGE = Path(__file__).parents[1]
 NOTEBOOKS = PACKAGE / "notebooks" if (PACKAGE / "notebooks").is_dir() else PACKAGE.parent / "notebooks"
-BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+SIDE_BY_SIDE = dict.fromkeys(["THERMOLIB_LOAD_ONLY", "OMP_NUM_THREADS", "LOKY_MAX_CPU_COUNT"], "1")
+KERNEL_BYTES = 3 * 2**30  # what the largest notebook needs
 
 
 def all_notebooks() -> list[Path]:
@@ -37,20 +39,18 @@ def all_notebooks() -> list[Path]:
 
 
 def find_notebook(name: str) -> Path:
-    """By its path, its name or its number."""
-    if Path(name).is_file() and Path(name).suffix in (".py", ".ipynb"):
-        return Path(name)
+    """One of thermolib's own, by its name or its number."""
     known = {path.stem: path for path in sorted(all_notebooks())}
     for stem, path in known.items():
-        if name.removesuffix(".py").removesuffix(".ipynb").zfill(2) in (stem, stem[:2], stem[3:]):
+        if name.zfill(2) in (stem, stem[:2], stem[3:]):
             return path
-    raise InputError(f"There is no notebook {name!r}: choose from {', '.join(known)}.")
+    raise InputError(f"There is no notebook {name!r}: give a .py or .ipynb file, or one of {', '.join(known)}.")
 
 
 def read_notebook(path: Path) -> NotebookNode:
     """A notebook from its .py or its .ipynb file."""
     try:
-        notebook = jupytext.read(path)
+        notebook = nbformat.v4.upgrade(jupytext.read(path, as_version=4))
         declared_parameters(notebook)
     except (ValueError, SyntaxError, AttributeError, TypeError, yaml.YAMLError, nbformat.ValidationError):
         raise InputError(
@@ -64,90 +64,98 @@ def cells_digest(notebook: NotebookNode) -> str:
     return digest([cell.source for cell in notebook.cells])
 
 
-def declared_parameters(notebook: NotebookNode) -> dict[str, str]:
-    """The names in the parameters cell, each with its annotation or else its default's type."""
-    cells = [cell.source for cell in notebook.cells if "parameters" in cell.metadata.get("tags", [])]
-    declared = {}
-    for statement in ast.parse("\n".join(cells)).body:
-        if isinstance(statement, ast.AnnAssign):
-            declared[ast.unparse(statement.target)] = ast.unparse(statement.annotation)
-        elif isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Constant):
-            declared[ast.unparse(statement.targets[0])] = type(statement.value.value).__name__
-    return declared
-
-
-def convert(name: str, text: str, kind: str) -> Any:
-    """A command-line value as its parameter's type. papermill would pass "false" as a true string."""
-    base = kind.split(" | ")[0]
-    if kind != base and text.lower() == "none":
-        return None
+def _newest_of_pair(path: Path) -> Path:
+    """`path`, unless jupytext pairs it with a newer file that has other cells."""
+    notebook, whole = read_notebook(path), str(path.absolute())
+    formats = notebook_formats(notebook, load_jupytext_config(whole), whole)
     try:
-        value = BOOLEANS[text.lower()] if base == "bool" else {"int": int, "float": float}.get(base, str)(text)
-        if isinstance(value, float) and not math.isfinite(value):
-            raise ValueError(text)
-    except (KeyError, ValueError):
-        wanted = {"bool": "true or false", "int": "a whole number", "float": "a number"}[base]
-        raise InputError(f"The parameter {name} takes {wanted}, not {text!r}.") from None
-    return value
+        pair = [Path(name) for name, _ in paired_paths(whole, find_base_path_and_format(whole, formats)[1], formats)]
+    except InconsistentPath:  # it was moved away from its pair
+        return path
+    cells = cells_digest(notebook)
+    differing = [other for other in pair if other.exists() and cells_digest(read_notebook(other)) != cells]
+    newest = max([path, *differing], key=lambda file: file.stat().st_mtime)
+    if differing:
+        print(f"{path.name} and {differing[0].name} differ, so the newer one runs: {newest.name}")
+    return newest
 
 
-class _OwnKernel(AsyncKernelManager):
-    """Looks in no folder for kernels, and so starts this Python whatever else calls itself python3."""
-
-    def __init__(self, **options: Any) -> None:
-        super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
-
-
-class _Relay:
-    """Shows a kernel's progress bars in the terminal."""
-
-    def write(self, text: str) -> None:
-        if sys.stderr.isatty() or "\r" not in text:
-            sys.stderr.write(text)
-
-    def flush(self) -> None:
-        sys.stderr.flush()
+def _meant_by(name: str) -> Path:
+    """The file at that path, or else the current folder's copy of the notebook so named, or else thermolib's own."""
+    if Path(name).is_file() and Path(name).suffix in (".py", ".ipynb"):
+        return _newest_of_pair(Path(name))
+    ours = find_notebook(name)
+    copies = [] if Path(MARK).exists() else [Path(ours.name), Path(f"{ours.stem}.ipynb")]  # a run's outputs are none
+    return _newest_of_pair(next(path for path in [*copies, ours] if path.is_file()))
 
 
-def execute(source: Path, parameters: Mapping[str, Any], **options: Any) -> NotebookNode:
+def execute(
+    source: Path, parameters: Mapping[str, Any], environment: Mapping[str, str] | None = None, **options: Any
+) -> NotebookNode:
     """The executed notebook, unpaired so that opening it cannot rewrite its source. `options` are papermill's."""
     notebook = read_notebook(source)
     notebook.metadata.pop("jupytext", None)
-    logging.getLogger("papermill").setLevel(logging.ERROR)
-    options |= {"kernel_name": "python3", "language": "python", "cwd": os.getcwd(), "progress_bar": False}
-    options["kernel_manager_class"] = _OwnKernel
-    quiet = ["--IPKernelApp.log_level=CRITICAL"]  # it logs the interrupt that shuts it down as an error
-    try:
-        executed = papermill.execute_notebook(
-            notebook, None, dict(parameters), stderr_file=_Relay(), extra_arguments=quiet, **options
-        )
-    except papermill.PapermillExecutionError as error:
-        if error.ename == InputError.__name__:
-            raise InputError(error.evalue) from None
-        raise
-    for cell in executed.cells:
-        if cell.cell_type == "code":
-            cell.outputs = [output for output in cell.outputs if output.get("name") != "stderr"]
-            for output in cell.outputs:  # a widget dies with its kernel, and leaves the still picture that came with it
-                output.get("data", {}).pop("application/vnd.jupyter.widget-view+json", None)
-    executed.metadata.pop("widgets", None)
-    return executed
+    set_parameters(notebook, parameters)
+    run_cells(notebook, source, environment or {}, **options)
+    return notebook
 
 
-def _parameters(sources: list[Path], given: Mapping[str, str], common: Mapping[str, Any]) -> list[dict[str, Any]]:
+def _parameters(sources: list[Path], given: Mapping[str, str], common: Mapping[str, Any]) -> dict[Path, dict[str, Any]]:
     """For each notebook, those of the `given` and `common` parameters that it declares."""
-    declared = [declared_parameters(read_notebook(source)) for source in sources]
-    known = sorted({name for kinds in declared for name in kinds} - common.keys())
+    declared = {source: declared_parameters(read_notebook(source)) for source in sources}
+    known = sorted({name for kinds in declared.values() for name in kinds} - common.keys())
     for name in given.keys() - known:
         if name in common:
             raise InputError(f"Set {name} with --{name}, not with -p.")
         choices = ", ".join(difflib.get_close_matches(name, known, 1) or known)
-        raise InputError(f"There is no parameter {name!r} here" + (f": try {choices}." if choices else "."))
-    return [
-        {name: convert(name, text, kinds[name]) for name, text in given.items() if name in kinds}
+        advice = f"try {choices}" if choices else 'assign it in a cell with the tag "parameters"'
+        raise InputError(f"There is no parameter {name!r} here: {advice}.")
+    return {
+        source: {name: convert(name, text, kinds[name]) for name, text in given.items() if name in kinds}
         | {name: value for name, value in common.items() if name in kinds}
-        for kinds in declared
-    ]
+        for source, kinds in declared.items()
+    }
+
+
+def _as_file(notebook: NotebookNode) -> bytes:
+    return f"{nbformat.writes(notebook)}\n".encode()
+
+
+def _run(source: Path, parameters: Mapping[str, Any], out: Path, environment: Mapping[str, str]) -> None:
+    started, cells = time.perf_counter(), cells_digest(read_notebook(source))
+    write_file(out, f"{source.stem}.ipynb", _as_file(execute(source, parameters, environment)))
+    if (log := out / "store/used" / f"{source.stem}.json").exists():  # which tells `promote` what ran
+        how = {"cells": cells, "parameters": sorted(parameters.keys() - {"profile", "recompute", "out"})}
+        write_atomically(log, json.dumps(read_json(log) | how).encode())
+    print(f"{source.stem}: {time.perf_counter() - started:.0f} s\n", end="", flush=True)  # one write, among threads
+
+
+def _run_side_by_side(runs: dict[Path, dict[str, Any]], out: Path) -> list[Path]:
+    """Runs the first of `runs` at once, for as long as they only load results. Returns those that are done.
+
+    While `out` has no result of its own, none of thermolib's notebooks but the front page depends on another.
+    """
+    independent = list(takewhile(all_notebooks()[:-1].__contains__, runs))
+    kernels = min(len(independent), joblib.cpu_count(), psutil.virtual_memory().available // KERNEL_BYTES)
+    if kernels < 2 or any(out.glob("store/*/*-*.json")):
+        return []
+
+    def only_loads(source: Path) -> bool:
+        try:
+            _run(source, runs[source], out, SIDE_BY_SIDE)
+        except Stopped:
+            return False
+        return True
+
+    loaded = joblib.Parallel(kernels, "threading", batch_size=1)(map(joblib.delayed(only_loads), independent))
+    return independent[: [*loaded, False].index(False)]  # the later ones may need what that one must compute
+
+
+def _keep_unfinished(stopped: Stopped, name: str, out: Path) -> InputError:
+    """Saves a notebook as far as it ran, without losing an earlier run's, and gives the sentence that says so."""
+    earlier = replace_files(out, {name: _as_file(stopped.notebook)}, keep_all=True)
+    kept = f"{out / name} shows how far it ran" + (f", and the earlier one is in {earlier}" if earlier else "")
+    return InputError(f"{str(stopped).rstrip('.')} ({kept}).")
 
 
 def run_notebooks(
@@ -159,12 +167,9 @@ def run_notebooks(
     scheduler: str | None = None,
 ) -> None:
     """Leaves the executed notebooks in `out`, with `figures/` and `store/` beside them."""
-    sources = [*map(find_notebook, names)] or all_notebooks()
-    common = {"profile": profile, "recompute": recompute, "out": str(out.resolve())}
-    parameters = _parameters(sources, settings or {}, common)
-    if scheduler:
-        os.environ[SCHEDULER_VARIABLE] = scheduler
-    with working_in(out) as staging:
+    sources = [*map(_meant_by, names or [path.stem for path in all_notebooks()])]
+    runs = _parameters(sources, settings or {}, {"profile": profile, "recompute": recompute, "out": str(out.resolve())})
+    with working_in(out):
         claim_folder(out)
         mark = out / "store" / RECOMPUTE_MARK
         if recompute and mark.exists():
@@ -174,37 +179,12 @@ def run_notebooks(
         if profile == "paper" or (recompute and profile == "laptop"):
             from thermolib.companion.duration import forecast  # it loads torch, which a short run need not wait for
 
-            print(forecast([source.stem for source in sources], profile), file=sys.stderr)
-        for source, values in zip(sources, parameters, strict=True):
-            started, cells = time.perf_counter(), cells_digest(read_notebook(source))
-            nbformat.write(execute(source, values), staging / f"{source.stem}.ipynb")
-            if kept := deliver(out, [f"{source.stem}.ipynb"]):
-                print(f"Your changed {source.stem}.ipynb is in {kept}.", file=sys.stderr)
-            if (log := out / "store/used" / f"{source.stem}.json").exists():  # which tells `promote` what ran
-                how = {"cells": cells, "parameters": sorted(values.keys() - common.keys())}
-                write_atomically(log, json.dumps(read_json(log) | how).encode())
-            print(f"{source.stem}: {time.perf_counter() - started:.0f} s", flush=True)
+            print(forecast([source.stem for source in runs], profile), file=sys.stderr)
+        done = _run_side_by_side(runs, out) if profile == "laptop" and not recompute and not settings else []
+        for source in list(runs)[len(done) :]:
+            try:
+                _run(source, runs[source], out, {SCHEDULER_VARIABLE: scheduler} if scheduler else {})
+            except Stopped as stopped:
+                raise _keep_unfinished(stopped, f"{source.stem}.ipynb", out) from stopped
         if recompute:
             mark.unlink()
-
-
-def copy_notebooks(folder: Path) -> None:
-    """Editable copies, paired, and the manual that they link to.
-
-    An existing copy may hold a user's work, so it is never replaced.
-    """
-    from thermolib.companion.lab import for_this_python  # it loads a server, which a report need not wait for
-
-    copies = {source: folder / source.name for source in all_notebooks()}
-    for copy in copies.values():
-        if copy.exists() or copy.with_suffix(".ipynb").exists():
-            raise InputError(f"{folder} already holds {copy.stem}: choose a new folder.")
-    if (folder / "docs").exists():
-        raise InputError(f"{folder} already holds docs: choose a new folder.")
-    (folder / "docs").mkdir(parents=True)
-    for page in (NOTEBOOKS.parent / "docs").glob("*.md"):
-        text = page.read_text(encoding="utf-8").replace("](../notebooks/", "](../")
-        (folder / "docs" / page.name).write_text(text, encoding="utf-8")
-    for source, copy in copies.items():
-        copy.write_text(source.read_text(encoding="utf-8").replace("](../docs/", "](docs/"), encoding="utf-8")
-        jupytext.write(for_this_python(read_notebook(copy)), copy.with_suffix(".ipynb"))

@@ -1,11 +1,12 @@
 """The project's chores, on Linux, macOS and Windows. Each first installs thermolib into .venv if that is needed."""
 
+from __future__ import annotations
+
 import argparse
 import os
 import shutil
 import subprocess
 import sys
-import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -38,6 +39,8 @@ def install(venv: Path, constraints: Path) -> None:
     """Installs the checkout into `venv`, unless that was done with the same requirements and constraints."""
     wanted, done = (ROOT / "pyproject.toml").read_bytes() + constraints.read_bytes(), venv / ".installed"
     if not done.exists() or done.read_bytes() != wanted:
+        if not (3, 11) <= sys.version_info < (3, 15):
+            sys.exit(f"The pinned packages need Python 3.11 to 3.14, and this is {sys.version.split()[0]}.")
         subprocess.run([sys.executable, "-m", "venv", venv], check=True)
         run("pip", "install", "--quiet", "--constraint", constraints, "--editable", ".[book,test]", venv=venv)
         done.write_bytes(wanted)
@@ -125,6 +128,8 @@ def test() -> None:
 
 def lowest() -> None:
     """Try the lower bounds of pyproject.toml in build/lowest. It needs Python 3.11 or 3.12, for their wheels."""
+    import tomllib  # an older Python lacks it, and must get as far as being told so
+
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     bounds = project["dependencies"] + [name for extra in project["optional-dependencies"].values() for name in extra]
     venv, pins = BUILD / "lowest", BUILD / "lowest.txt"

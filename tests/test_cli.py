@@ -148,7 +148,9 @@ def test_inspect_writes_a_self_contained_report_in_which_names_stay_text(tmp_pat
 
     # The user edits the notebook and reruns it where it lies, without the mask. Then the command runs again.
     notebook = nbformat.read(copy := out / "11_inspect_your_recording.ipynb", 4)
-    next(cell for cell in notebook.cells if "injected-parameters" in cell.metadata["tags"]).source += "\nmask = None"
+    next(
+        cell for cell in notebook.cells if "injected-parameters" in cell.metadata.get("tags", [])
+    ).source += "\nmask = None"
     nbformat.write(notebook, copy)
     (out / "output").mkdir()
     (out / "output/scores.csv").write_text("of another recording")

@@ -26,4 +26,6 @@ def test_the_suggested_change_runs(source, tmp_path):
     for name, value in suggestions(source):
         run_notebooks([source.stem], tmp_path, "smoke", settings={name: value})
         cells = read_notebook(tmp_path / f"{source.stem}.ipynb").cells
-        assert any(f"{name} = " in cell.source for cell in cells if "injected-parameters" in cell.metadata.tags)
+        assert any(
+            f"{name} = " in cell.source for cell in cells if "injected-parameters" in cell.metadata.get("tags", [])
+        )

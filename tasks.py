@@ -136,7 +136,9 @@ def lowest() -> None:
     BUILD.mkdir(exist_ok=True)
     pins.write_text("\n".join(bound.replace(">=", "==") for bound in bounds), encoding="utf-8")
     install(venv, pins)
-    tests = ["tests/companion", "tests/enhance", "tests/recording", "tests/store", "tests/test_cli.py"]
+    tests = [
+        f"tests/{name}" for name in ("companion", "enhance", "recording", "store", "test_cli.py", "test_display.py")
+    ]
     run("pytest", "-q", *tests, venv=venv, environment=ONE_THREAD)
     out = emptied(BUILD / "lowest-run")
     run("thermolib", "run", "02", "08", "12", "--profile", "smoke", "--out", out, venv=venv, environment=ONE_THREAD)

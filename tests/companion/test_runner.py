@@ -38,10 +38,10 @@ def test_literals_text_magics_and_a_module_beside_the_notebook_all_work():
     cell = "# %matplotlib inline\nsizes = (1, 2)\nshift = 0.0\nname = ''"
     # The notebook's own name must not hide the standard library's module.
     path = write("é {a} 'b'/colorsys.py", cell, "import colorsys, mine\nprint(colorsys.ONE_THIRD < mine.VALUE)")
-    path.write_text(path.read_text("utf-8") + "print(sizes, shift, name, open('here.txt').read())\n", "utf-8")
+    path.write_text(path.read_text("utf-8") + "import here\nprint(sizes, shift, name, here.WORD)\n", "utf-8")
     path.with_name("mine.py").write_text("VALUE = 7")
     Path("mine.py").write_text("VALUE = 0")
-    Path("here.txt").write_text("here")
+    Path("here.py").write_text("WORD = 'here'")
     name = "'\"{x} $y \\n\n!exit\n%who"
     given = ["-p", "sizes", "3, 4", "-p", "shift", "-1e-3", "-p", "name", name]
     assert main(["run", str(path), "--out", "out", *given]) == 0

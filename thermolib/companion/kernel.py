@@ -33,6 +33,11 @@ class _OwnKernel(AsyncKernelManager):
     def __init__(self, **options: Any) -> None:
         super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
+    def format_kernel_cmd(self, extra_arguments: list[str] | None = None) -> list[str]:
+        """Without these flags, an old ipykernel looks first in the current folder, and warns about its debugger."""
+        python, *arguments = super().format_kernel_cmd(extra_arguments)
+        return [python, "-P", "-Xfrozen_modules=off", *arguments, "--IPKernelApp.ignore_cwd=False"]
+
 
 class _Relay:
     """Shows a kernel's progress bars in the terminal."""

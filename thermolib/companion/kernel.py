@@ -1,6 +1,7 @@
 """Runs a notebook's cells through papermill, in a kernel of this Python."""
 
 import logging
+import os
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -17,6 +18,8 @@ from thermolib.errors import InputError
 STARTUP = """
 import os, sys
 os.environ.update({environment!a})
+if sys.path[0] == os.getcwd():  # where an old ipykernel leaves it, ahead of everything
+    del sys.path[0]
 sys.path.insert([*sys.path, ""].index(""), {folder!a})
 """
 
@@ -33,10 +36,9 @@ class _OwnKernel(AsyncKernelManager):
     def __init__(self, **options: Any) -> None:
         super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
-    def format_kernel_cmd(self, extra_arguments: list[str] | None = None) -> list[str]:
-        """Without these flags, an old ipykernel looks first in the current folder, and warns about its debugger."""
-        python, *arguments = super().format_kernel_cmd(extra_arguments)
-        return [python, "-P", "-Xfrozen_modules=off", *arguments, "--IPKernelApp.ignore_cwd=False"]
+    async def start_kernel(self, **options: Any) -> None:
+        quiet = {"PYDEVD_DISABLE_FILE_VALIDATION": "1"}  # or an old ipykernel's debugger warns in every process
+        await super().start_kernel(env=os.environ | quiet, **options)
 
 
 class _Relay:

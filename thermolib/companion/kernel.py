@@ -36,7 +36,7 @@ class _OwnKernel(AsyncKernelManager):
     def __init__(self, **options: Any) -> None:
         super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
-    async def start_kernel(self, **options: Any) -> None:
+    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
         quiet = {"PYDEVD_DISABLE_FILE_VALIDATION": "1"}  # or an old ipykernel's debugger warns in every process
         await super().start_kernel(env=os.environ | quiet, **options)
 

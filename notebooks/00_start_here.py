@@ -26,16 +26,12 @@ material = "CFRP"  # of the panel in the picture: CFRP, PLA or PVC
 import pandas as pd
 
 import thermolib
-from thermolib import plotting
-from thermolib.benchmark.paper_a import prepared
-from thermolib.companion.claims import SHIPPED_CLAIMS, YOURS, read_claims, with_origin
-from thermolib.enhance.classical import Raw
-from thermolib.enhance.pca import PCA
-from thermolib.inspection.defect_map import DefectMap
+from thermolib import DefectMap, plotting
+from thermolib.benchmark import prepared
+from thermolib.enhance import PCA, Raw
 from thermolib.metrics import pick_with_truth
 from thermolib.plotting import say
-from thermolib.simulation.panels import SIDE_MM
-from thermolib.store.files import DATA
+from thermolib.simulation import SIDE_MM
 
 run = thermolib.start("00_start_here", profile, recompute, out)
 cooling, labels, depths_mm = prepared(run.profile.panels(material)[0])
@@ -54,7 +50,7 @@ run.figure(
 )
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-claims = read_claims(SHIPPED_CLAIMS)
+claims = run.shipped_table("claims")
 
 
 def show_claims(words):
@@ -122,8 +118,7 @@ say(f"""Of all {tally.sum()} claims that we test, {tally["agrees"]} agree, {tall
     {tally["inconclusive"]} are inconclusive. `figures/claims.csv` lists them.""")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-yours = with_origin(read_claims(run.out / "figures/claims.csv"), claims)
-yours = yours[yours.origin == YOURS]
+yours = run.your_claims()
 if len(yours):
     say("**Your runs in this folder found something else.** These rows are not thermolib's:")
     plotting.show_table(
@@ -139,7 +134,7 @@ run.finish()
 # looked at those while designing it, though, so they are no blind test. The depths are for a known diffusivity.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-plotting.show_table(pd.read_csv(DATA / "own_detector.csv", index_col=[0, 1]))
+plotting.show_table(run.shipped_table("own_detector").set_index(["specimens", "data"]))
 
 # %% [markdown]
 # The **spectral inverse** locates heat sources in three dimensions, and `locate` calibrates it from the recording. It
@@ -147,7 +142,7 @@ plotting.show_table(pd.read_csv(DATA / "own_detector.csv", index_col=[0, 1]))
 # no method is told how long the heating lasted; told that, the end-to-end network is as good as `locate` at 0°.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-plotting.show_table(pd.read_csv(DATA / "own_methods.csv", index_col=[0, 1]))
+plotting.show_table(run.shipped_table("own_methods").set_index(["method", "test"]))
 
 # %% [markdown]
 # ## Where to read on

@@ -35,15 +35,14 @@ import pandas as pd
 
 import thermolib
 from thermolib import metrics, plotting
-from thermolib.enhance.classical import PPT, TSR, Raw
-from thermolib.enhance.pca import PCA
-from thermolib.plotting import drawings, say
-from thermolib.simulation.panels import DESIGNS, SIDE_MM, Panel
+from thermolib.enhance import PCA, PPT, TSR, Raw
+from thermolib.plotting import say
+from thermolib.simulation import DESIGNS, SIDE_MM, Panel
 
 run = thermolib.start("01_airt_preprocessing", profile, recompute, out)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-run.figure(drawings.lamp_test(), "a_fig1_setup", "The test, seen from the side.")
+run.figure(plotting.lamp_test(), "a_fig1_setup", "The test, seen from the side.")
 run.illustration("A Fig. 1", "The set-up: lamps, panel and camera")
 
 # %% [markdown]

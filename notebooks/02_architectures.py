@@ -43,12 +43,12 @@ from torch.nn import functional
 
 import thermolib
 from thermolib import metrics, plotting
-from thermolib.benchmark.paper_a import prepared, true_error_mk, tuned
-from thermolib.enhance.autoencoders import Autoencoder, MaskedCAAE
-from thermolib.nn.training import count_weights
-from thermolib.plotting import COLOURS, drawings
-from thermolib.simulation.panels import DESIGNS, SIDE_MM
-from thermolib.store import Job
+from thermolib.benchmark import brief, prepared, tiny_panel, true_error_mk, tuned
+from thermolib.enhance import Autoencoder, MaskedCAAE
+from thermolib.nn import count_weights
+from thermolib.plotting import COLOURS
+from thermolib.simulation import DESIGNS, SIDE_MM
+from thermolib.store import Job, experiment
 
 run = thermolib.start("02_architectures", profile, recompute, out)
 
@@ -60,7 +60,7 @@ rows = {
     "Reconstruction loss": decoder,
     "Distillation loss": ["curve S", "PCA", "scores z′", "1 − cos(z, z′)\nEq. 12"],
 }
-run.figure(drawings.flow(rows), "a_fig2_architecture", "The model and its two losses. The orange parts are learned.")
+run.figure(plotting.flow(rows), "a_fig2_architecture", "The model and its two losses. The orange parts are learned.")
 run.illustration("A Fig. 2", "The architecture of the AIRT-Masked-CAAE")
 
 # %% [markdown]
@@ -435,6 +435,7 @@ def propose(trial, name, choices):
 
 
 # %%
+@experiment(probe={"start": brief, "panels": lambda panels: [tiny_panel(each) for each in panels], "trials": 2})
 def search(start, options, panels, trials, goal="snr"):
     optuna.logging.set_verbosity(optuna.logging.ERROR)
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(n_startup_trials=8, seed=0))
@@ -454,11 +455,12 @@ def search(start, options, panels, trials, goal="snr"):
 
 # %% [markdown]
 # We search each material twice: under our uneven lamp, and on the *matched* panels, whose raw frames are as clear as
-# the paper's (notebook 03). That takes about an hour, so each search goes to the store as a `Job`. The store loads
-# the result if the function and its settings are unchanged, and computes it otherwise.
+# the paper's (notebook 03). That takes about an hour, so each search goes to the store as a `Job`. The store first
+# repeats the search at the tiny size that `@experiment` names. If that still gives the same numbers, it loads the
+# stored result. If you have changed a setting, or code that alters the numbers, it computes a new one.
 
 # %%
-jobs, trials = {}, run.profile.trials
+jobs, trials = {}, run.size(smoke=2, laptop=30, paper=100)
 for material in DESIGNS:
     for condition in (f"matched {material}", material):
         panels = run.profile.search_panels(material, matched=condition != material)
@@ -476,6 +478,7 @@ searches = dict(zip(jobs, run.store.map(jobs.values()), strict=True))
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
+@experiment(probe={})
 def winners(cases, searches):
     found = {}
     for (condition, name), result in zip(cases, searches, strict=True):
@@ -484,7 +487,7 @@ def winners(cases, searches):
 
 
 # The other notebooks get these settings through `tuned`.
-found = run.train({"tuned_settings": Job(winners, cases=list(jobs), searches=list(jobs.values()))})["tuned_settings"]
+found = run.train({"tuned_settings": Job(winners, cases=list(searches), searches=list(searches.values()))})
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 figure, grid = plt.subplots(2, 3, sharex=True, figsize=(plotting.WIDTH, 5))
@@ -506,7 +509,7 @@ run.figure(figure, "a_search", "The progress of each search, on its validation p
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 settings = pd.DataFrame({case: pd.Series(result["best"], dtype=object) for case, result in searches.items()}).T
-settings.rename_axis(["condition", "method"]).to_csv(run.out / "figures/a_settings.csv", lineterminator="\n")
+run.save_table(settings.rename_axis(["condition", "method"]), "a_settings")
 plotting.show_table(settings.xs("Masked-CAAE", level=1)[list(OPTIONS["Masked-CAAE"])].T)
 
 # %% [markdown]
@@ -517,6 +520,7 @@ plotting.show_table(settings.xs("Masked-CAAE", level=1)[list(OPTIONS["Masked-CAA
 
 
 # %%
+@experiment(probe={"method": brief, "panel": tiny_panel})
 def follow_training(method, panel):
     cooling, labels, _ = prepared(panel)
     method, curve = replace(method), []

@@ -46,16 +46,24 @@ import seaborn as sns
 
 import thermolib
 from thermolib import plotting
-from thermolib.benchmark.paper_a import compare, images_of, prepared, score_images, tuned, with_seed
-from thermolib.benchmark.profiles import MATCHED, SEARCH_SEED
-from thermolib.benchmark.tables import by_depth, per_seed, reported
-from thermolib.companion.claims import verdict
-from thermolib.enhance.classical import Raw
-from thermolib.enhance.pca import PCA
+from thermolib.benchmark import (
+    MATCHED,
+    SEARCH_SEED,
+    brief,
+    by_depth,
+    compare,
+    images_of,
+    per_seed,
+    prepared,
+    reported,
+    score_images,
+    tuned,
+    with_seed,
+)
+from thermolib.enhance import PCA, Raw
 from thermolib.plotting import mean_and_spread, say
-from thermolib.recording.masks import load_mask
-from thermolib.simulation.panels import DESIGNS, Panel
-from thermolib.store import Job
+from thermolib.simulation import DESIGNS, Panel
+from thermolib.store import Job, experiment
 
 run = thermolib.start("03_signal_enhancement", profile, recompute, out)
 MASKED = "Masked-CAAE"
@@ -207,7 +215,7 @@ run.illustration("A Table 1", "Each method's best image on the three materials")
 digits = {"snr_db": 1, "contrast": 2, "auc": 3}
 tables = {name: by_depth(scores[scores.material == name], paper[paper.material == name], digits) for name in panels}
 for number, (material, table) in enumerate(tables.items(), 2):
-    table.to_csv(run.out / f"figures/a_table{number}_{material.lower()}.csv", lineterminator="\n")
+    run.save_table(table, f"a_table{number}_{material.lower()}")
 titles = {"snr_db": "SNR (dB)", "auc": "AUC", "contrast": "contrast"}
 summary = pd.DataFrame({material: table["All"] for material, table in tables.items()})
 plotting.show_table(summary.loc[list(titles)].rename(index=titles))
@@ -321,13 +329,14 @@ run.table(table, "a_conventions")
 
 
 # %%
+@experiment(probe={"method": brief, "stand_in": True})
 def on_measured_plate(method, stand_in):
-    if stand_in:  # the smoke profile must run without the recording
-        cooling, labels, _ = prepared(Panel(pixels=32))
+    if stand_in:  # the probe and the smoke profile must run without the recording
+        cooling, labels, _ = prepared(Panel(pixels=40))
     else:
         folder = Path(os.environ["THERMOLIB_SAMPLES"]) / "cfrp"
         recording = thermolib.load(folder / "recording.npy", fps=1, time_axis="first")
-        cooling, labels = thermolib.prepare(recording), load_mask(folder / "mask.png", recording)
+        cooling, labels = thermolib.prepare(recording), thermolib.load_mask(folder / "mask.png", recording)
     return score_images(images_of(method, cooling), labels) | {"truth": labels > 0}
 
 
@@ -342,7 +351,7 @@ jobs = [Job(on_measured_plate, method=with_seed(methods[name], seed), stand_in=s
 results = run.store.map(jobs) if stand_in or "THERMOLIB_SAMPLES" in os.environ else run.store.load(jobs)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-if results is None:
+if None in results:
     say("No stored result fits these settings, and `THERMOLIB_SAMPLES` is not set, so the measured plate is left out.")
 else:
     shown = {name: result["image"] for (name, seed), result in zip(cases, results, strict=True) if not seed}
@@ -364,33 +373,26 @@ else:
 #
 # ## Verdict
 #
-# The verdicts are taken on the matched panels. We test each claim as it is worded, and not the size that is reported.
-# It *agrees* if the whole 90% confidence interval over the panels lies on its side, *differs* if that lies on the
-# other side, and is otherwise *inconclusive*. If our raw frames score more than 3 dB from the paper's, our specimens
-# or our convention could be the cause, and a claim that differs counts as *inconclusive*. That applies to the
-# contrast, which is two to three times the paper's for our raw frames.
+# The verdicts are taken on the matched panels, by [the protocol's rule](../docs/protocol.md). A lead is *reproduced* if
+# it is clearly above zero and at least half of the paper's, and *not reproduced* if it could be zero and is clearly
+# under that half. The contrast depends on a convention that we had to guess: for raw frames ours is two to three times
+# the paper's.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 BASELINES = ["Raw", "TSR", "PCA", "DAT", "1D-DCAE-AIRT", "C-AET"]  # the paper's own
 for number, material in enumerate(panels, 2):
     item, theirs, measured = f"A Table {number}", overall.loc[material], material == "PVC" and bool(data_dir)
-    confounded = unmatched[material] and not measured
-    strongest = lead[material][BASELINES].mean().idxmin()
-    for claim, rival, their_rivals, margin in (
-        ("its SNR is above PCA's", "PCA", ["PCA"], 0),
-        ("its SNR is over 10 dB above the strongest baseline's", strongest, BASELINES, 10),
+    scope = f"{'IRT-PVC' if measured else 'matched panels'}; searched architectures"
+    for claim, column, rivals, unit, places in (
+        ("its SNR is above PCA's", "snr_db", ["PCA"], "dB", 1),
+        ("its SNR is above the strongest baseline's", "snr_db", BASELINES, "dB", 1),
+        ("its contrast is above the strongest baseline's", "contrast", BASELINES, "", 2),
     ):
-        promised = f"{theirs.snr_db[MASKED] - theirs.snr_db[their_rivals].max():+.1f} dB"
-        ours = f"{mean_and_spread(lead[material][rival])} dB over {rival}"
-        outcome = verdict(lead[material][rival], margin, confounded=confounded)
-        run.claim(item, f"On {material} {claim}", promised, ours, outcome, measured)
-    contrast = per_seed(scores[scores.material == material], "contrast")
-    rival = contrast[BASELINES].mean().idxmax()
-    promised = f"{theirs.contrast[MASKED]:.2f}, against {theirs.contrast[BASELINES].max():.2f}"
-    ours = f"{contrast[MASKED].mean():.2f}, against {contrast[rival].mean():.2f} for {rival}"
-    confounded = abs(20 * np.log10(contrast.Raw.mean() / theirs.contrast["Raw"])) > 3
-    outcome = verdict(contrast[MASKED] - contrast[rival], confounded=confounded)
-    run.claim(item, f"On {material} it has the highest contrast", promised, ours, outcome, measured)
+        ours = per_seed(scores[scores.material == material], column)
+        rival, promised = ours[rivals].mean().idxmax(), theirs[column][MASKED] - theirs[column][rivals].max()
+        limits = scope + f"; against {rival}" * (len(rivals) > 1)
+        gain = ours[MASKED] - ours[rival]
+        run.claim(item, f"On {material} {claim}", gain, unit, limits, promised, digits=places, measured=measured)
 run.finish()
 
 # %% [markdown]

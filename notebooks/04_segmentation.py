@@ -40,13 +40,23 @@ import torch
 
 import thermolib
 from thermolib import metrics, plotting
-from thermolib.benchmark.paper_a import prepared, tuned, with_seed
-from thermolib.benchmark.segmentation import COVERS_MM, compare_segmentation, encode_plate, split
-from thermolib.benchmark.tables import by_depth, per_seed, reported
-from thermolib.companion.claims import verdict
-from thermolib.nn.unet import UNet
-from thermolib.plotting import mean_and_spread, say
-from thermolib.store import Job
+from thermolib.benchmark import (
+    COVERS_MM,
+    brief,
+    by_depth,
+    compare_segmentation,
+    encode_plate,
+    per_seed,
+    prepared,
+    reported,
+    split,
+    tiny_panel,
+    tuned,
+    with_seed,
+)
+from thermolib.nn import UNet
+from thermolib.plotting import say
+from thermolib.store import Job, experiment
 
 run = thermolib.start("04_segmentation", profile, recompute, out)
 MASKED = "Masked-CAAE"
@@ -181,6 +191,7 @@ run.figure(figure, "a_table6_iou", "The test IoU over all depths, with one stand
 
 
 # %%
+@experiment(probe={"method": brief, "panel": tiny_panel, "other": tiny_panel, "seed": 0})
 def consistency(method, panel, other, seed):
     cooling = prepared(panel)[0]
     first, result = with_seed(method, seed).fit_transform(cooling), {}
@@ -221,29 +232,23 @@ run.figure(figure, "a_latent_consistency", "How well two fits agree on the first
 #
 # ## Verdict
 #
-# Two of the claims could fail because of our plates, and they then count as inconclusive. The paper calls its IoU
-# consistent over the depths, within about 0.06. We blame our plates if even TSR's IoU varies that much on them. The
-# paper also claims a lead over the classical methods. We blame our plates if our raw frames score further from the
-# paper's than the size of that lead.
+# The paper calls its IoU consistent over the depths, and its values span 0.07. We ask the same of ours. The verdicts
+# follow [the protocol's rule](../docs/protocol.md).
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-by_cover = wide.pivot_table("test", ["method", "seed"], "depth_mm")
+by_cover = wide[wide.method == MASKED].pivot_table("test", "seed", "depth_mm")
 span = by_cover.max(axis=1) - by_cover.min(axis=1)
-theirs = paper.query("method == @MASKED and depth_mm != 'All'")[["validation", "test"]].to_numpy()
-outcome = verdict(np.ptp(theirs) - span[MASKED], confounded=span["TSR"].mean() > np.ptp(theirs))
-ours = "{:.2f} to {:.2f}".format(*by_cover.loc[MASKED].mean().agg(["min", "max"]))
-run.claim("A Table 5", "Its IoU is consistent over the depths", "0.80 to 0.87", ours, outcome, measured)
+scope, options = "one set of plates and autoencoders; α = 10", {"digits": 2, "measured": measured}
+claim = "Its IoU is consistent over the depths (highest less lowest)"
+run.claim("A Table 5", claim, span, "", scope, "0.07", margin=0.07, **options)
 
-rival = test[published.method].drop(columns=MASKED).mean().idxmax()
-ours = f"{mean_and_spread(test[MASKED], 2)}, against {mean_and_spread(test[rival], 2)} for {rival}"
 theirs = published.set_index("method").test
-confounded = abs(test.Raw.mean() - theirs.Raw) > theirs[MASKED] - theirs.Raw and not measured
-outcome = verdict(test[MASKED] - test[rival], confounded=confounded)
-run.claim("A Table 6", "Its latents give the highest IoU", "0.84, against 0.76", ours, outcome, measured)
-rival = test[["DAT", "1D-DCAE-AIRT", "C-AET"]].mean().idxmax()
-ours = f"{mean_and_spread(test[MASKED], 2)}, against {mean_and_spread(test[rival], 2)} for {rival}"
-outcome = verdict(test[MASKED] - test[rival])
-run.claim("A Table 6", "Its IoU is above the older autoencoders'", "0.84, against 0.75", ours, outcome, measured)
+for claim, rivals in {
+    "Its IoU is above every other method's": theirs.index.drop(MASKED),
+    "Its IoU is above the older autoencoders'": ["DAT", "1D-DCAE-AIRT", "C-AET"],
+}.items():
+    rival, promised = test[rivals].mean().idxmax(), theirs[MASKED] - theirs[rivals].max()
+    run.claim("A Table 6", claim, test[MASKED] - test[rival], "", f"{scope}; against {rival}", promised, **options)
 run.finish()
 
 # %% [markdown]

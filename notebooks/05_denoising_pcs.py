@@ -40,13 +40,11 @@ import seaborn as sns
 
 import thermolib
 from thermolib import metrics, plotting
-from thermolib.benchmark.paper_a import prepared, thumbnail, true_error_mk, tuned, with_seed
-from thermolib.benchmark.tables import per_seed
-from thermolib.companion.claims import verdict
-from thermolib.enhance.pca import PCA
+from thermolib.benchmark import brief, lead, per_seed, prepared, thumbnail, tiny_panel, true_error_mk, tuned, with_seed
+from thermolib.enhance import PCA
 from thermolib.plotting import mean_and_spread
-from thermolib.simulation.panels import Panel
-from thermolib.store import Job
+from thermolib.simulation import Panel
+from thermolib.store import Job, experiment
 
 run = thermolib.start("05_denoising_pcs", profile, recompute, out)
 MASKED = "Masked-CAAE"
@@ -104,6 +102,12 @@ run.figure(figure, "a_truncated_pca", "Too few components lose the signal, and t
 SHOWN = (2, 10, 20)
 
 
+def of_full_rank(method):
+    """For the store's probe. The later components of a truncated record are mere round-off."""
+    return PCA() if isinstance(method, PCA) else brief(method)
+
+
+@experiment(probe={"method": of_full_rank, "panel": tiny_panel}, rough={"shown": 0.03, "snr_db": 0.01})
 def denoise(method, panel):
     cooling, labels, _ = prepared(panel)
     rebuilt = cooling.rise if method is None else replace(method).fit(cooling).denoise(cooling)
@@ -225,19 +229,18 @@ run.table(pd.DataFrame(table).rename_axis(["tuned for", "method"]), "a_fig4_comp
 #
 # ## Verdict
 #
-# The claims are about denoising, so they are judged on the models that were tuned for rebuilding.
+# The claims are about denoising, so they are judged on the models that were tuned for rebuilding. The paper gives no
+# numbers for them, so [the protocol](../docs/protocol.md) asks for 1 dB, and for a tenth of the noise.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 snr = per_seed(components[components.goal == "rebuilding"])
-rival = snr.drop(columns=MASKED).mean().idxmax()
-ours = f"{mean_and_spread(snr[MASKED])} dB, against {mean_and_spread(snr[rival])} dB for {rival}"
-claim = "Its reconstruction gives the clearest first 20 components"
-run.claim("A Fig. 4", claim, "a plot", ours, verdict(snr[MASKED] - snr[rival]), bool(data_dir))
+rival, scope = snr.drop(columns=MASKED).mean().idxmax(), "PVC; tuned for rebuilding, which switches masking off"
+claim, gain = "Its reconstruction gives the clearest first 20 components", snr[MASKED] - snr[rival]
+run.claim("A Fig. 4", claim, gain, "dB", f"{scope}; against {rival}", "a plot", least=1, measured=bool(data_dir))
 
 error = per_seed(errors[errors["tuned for"] != "SNR"], "all pixels")
-ours = f"it leaves {mean_and_spread(error[MASKED])} mK of {error.Raw.mean():.1f} mK"
-ours += f"; truncated PCA leaves {error.PCA.mean():.1f} mK"
-run.claim("A §4.4", "It denoises the record", "inferred from Fig. 4", ours, verdict(error.Raw - error[MASKED]))
+removed = lead(error[MASKED], error.Raw)
+run.claim("A §4.4", "It removes noise from the record", removed, "%", scope, "inferred from Fig. 4", least=10)
 run.finish()
 
 # %% [markdown]

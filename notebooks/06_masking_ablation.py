@@ -41,12 +41,20 @@ import seaborn as sns
 
 import thermolib
 from thermolib import plotting
-from thermolib.benchmark.paper_a import compare, prepared, score_images, tuned, with_seed
-from thermolib.benchmark.segmentation import compare_segmentation
-from thermolib.benchmark.tables import per_seed, reported
-from thermolib.companion.claims import verdict
+from thermolib.benchmark import (
+    brief,
+    compare,
+    compare_segmentation,
+    per_seed,
+    prepared,
+    reported,
+    score_images,
+    tiny_panel,
+    tuned,
+    with_seed,
+)
 from thermolib.plotting import mean_and_spread, say
-from thermolib.store import Job
+from thermolib.store import Job, experiment
 
 run = thermolib.start("06_masking_ablation", profile, recompute, out)
 plates, measured = run.profile.pvc_panels(data_dir), bool(data_dir)
@@ -133,6 +141,7 @@ run.illustration("A Fig. 5", "Best latent images with and without masked trainin
 
 
 # %%
+@experiment(probe={"method": brief, "panel": tiny_panel})
 def timed_fit(method, panel):
     (cooling, labels, _), method = prepared(panel), replace(method)
     replace(method, steps=2).fit(cooling)  # the first fit of a process also loads code
@@ -182,7 +191,7 @@ say(f"""The masked version on 1,000 pixels is {speed}. Step for step, it is {per
 # %% [markdown]
 # Neither version is ahead for long. The SNR is as high after one second as after forty, give or take a few decibels
 # of luck, so which version gets there first is luck too. That makes the ratio scatter widely, and our verdict on it
-# is inconclusive. The AUC is steadier, and both versions reach its top after about three seconds.
+# is undecided. The AUC is steadier, and both versions reach its top after about three seconds.
 #
 # Training both for the same number of epochs would more than explain the paper's factor. An IRT-PVC frame has 82
 # times as many pixels as the 1,000, so its epoch takes 82 times as many steps. We see no sign that those steps are
@@ -225,18 +234,19 @@ run.table(
 # [PCA](../docs/glossary.md#pca).
 #
 # ## Verdict
+#
+# The verdicts follow [the protocol's rule](../docs/protocol.md). Where the paper gives no number, it asks for 1 dB.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-for key, name, unit in (("contrast", "contrast", ""), ("snr_db", "SNR", " dB"), ("test_iou", "the test IoU", "")):
+for key, name, unit in (("contrast", "contrast", ""), ("snr_db", "SNR", "dB"), ("test_iou", "the test IoU", "")):
     gain, promised = seeds[key][FAST] - seeds[key][SLOW], paper[key][FAST] - paper[key][SLOW]
-    theirs, ours = f"by {promised:.{digits[key]}f}{unit}", f"by {mean_and_spread(gain, digits[key])}{unit}"
-    run.claim("A Table 8", f"Masked training raises {name}", theirs, ours, verdict(gain), measured)
-outcome = verdict(np.log(speed_up), np.log(30))
-run.claim("A §4.5", "Masked training on 1,000 pixels is 30× faster, with no loss", "30×", speed, outcome, measured)
+    claim = f"Masked training raises {name}"
+    run.claim("A Table 8", claim, gain, unit, "PVC; α = 10", promised, digits=digits[key], measured=measured)
+claim = "Masked training on 1,000 pixels is faster, with no loss"
+run.claim("A §4.5", claim, speed_up, "×", "PVC; time to equal SNR on one core", 30, measured=measured)
 for part in ("feature attention", "self-attention"):
-    worth = snr["complete"] - snr[f"no {part}"]
-    ours = f"by {mean_and_spread(worth)} dB"
-    run.claim("A §4.2", f"The {part} block raises SNR", "stated, not measured", ours, verdict(worth), measured)
+    claim, worth = f"The {part} block raises SNR", snr["complete"] - snr[f"no {part}"]
+    run.claim("A §4.2", claim, worth, "dB", "PVC; searched architecture", "stated", least=1, measured=measured)
 run.finish()
 
 # %% [markdown]

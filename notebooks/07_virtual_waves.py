@@ -35,15 +35,15 @@ import numpy as np
 import pandas as pd
 import torch
 from curvelets.numpy import UDCT
-from scipy import fft
+from scipy import fft, ndimage
 
 import thermolib
-from thermolib import plotting, slab
-from thermolib.companion.claims import jointly, verdict
+from thermolib import plotting
+from thermolib.benchmark import lead
 from thermolib.plotting import say
-from thermolib.reconstruct import virtual_waves as stage_one
-from thermolib.simulation.sections import SNRS_DB, Sections, add_noise
-from thermolib.store import Job
+from thermolib.reconstruct import abel_matrix, kernel, virtual_waves
+from thermolib.simulation import SNRS_DB, Sections, add_noise
+from thermolib.store import Job, experiment
 
 run = thermolib.start("07_virtual_waves", profile, recompute, out)
 
@@ -82,7 +82,7 @@ T_clean = np.stack([fft.idctn(T0_hat * np.exp(-Fo * k**2 * t), norm="ortho")[0] 
 T_virt = np.stack([fft.idctn(T0_hat * np.cos(k * t), norm="ortho")[0] for t in range(128)])
 
 assert np.allclose(T_clean, simulator.film(sources)[0], atol=1e-6)  # the library agrees
-assert np.allclose(T_virt, slab.virtual_wave(sources, 128)[0], atol=1e-6)
+assert np.allclose(T_virt, simulator.wave(sources, 128)[0], atol=1e-6)
 
 # %% [markdown]
 # The camera adds white noise. In paper B the **signal-to-noise ratio** ([SNR](../docs/glossary.md#snr)) describes
@@ -133,7 +133,7 @@ t, t_virt = np.arange(1, 256)[:, None], np.arange(128)
 K = np.exp(-(t_virt**2) / (4 * Fo * t)) / np.sqrt(np.pi * Fo * t)
 K = np.vstack([np.zeros(128), K])  # at frame 0 no heat has reached the surface
 
-assert np.allclose(K, stage_one.kernel(256, 128, Fo))
+assert np.allclose(K, kernel(256, 128, Fo))
 assert np.abs(K @ T_virt - T_clean).max() < 1e-3 * T_clean.max()
 
 # %% [markdown]
@@ -161,18 +161,52 @@ say(f"""Only {(singular_values > 1e-3).sum()} singular values exceed a thousandt
 #
 # ## Two things that we know about the wave
 #
-# A wave has both signs. At the time $t'$ a pixel hears the sources that are $t'$ away, and a negative tail from the
-# nearer ones. A suitable sum over the earlier times cancels that tail, and we take its weights from the paper. So its
-# **Abel transform** $x = R\,T_\text{virt}$, which is a weighted running sum over $t'$, is the mean of $T_0$ over a
-# circle of radius $t'$ round the pixel. That is never negative, and it is zero wherever the circle meets no source.
-# With $A = KR^{-1}$ the record is $T = Ax$.
+# A wave has both signs, but it is made from something that has only one. Let $m(r)$ be the mean of $T_0$ over the
+# circle of radius $r$ round a surface pixel. (The insulated surface acts as a mirror, which completes the circle.) That
+# mean is never negative, and it is zero wherever the circle meets no source.
+#
+# One mode shows how the two are linked. Go a distance $r$ from the pixel, at the angle $\theta$ to the mode's crests,
+# and the mode's phase changes by $|k|\, r \sin\theta$. Over the whole circle its mean is therefore that of
+# $\cos(|k|\, r \sin\theta)$. But this is just the mode's *wave* at the time $t' = r \sin\theta$. What holds for every
+# mode holds for their sum:
+#
+# $$m(r) = \frac{2}{\pi} \int_0^{\pi/2} T_\text{virt}(r \sin\theta)\, d\theta.$$
+#
+# This is the **Abel transform**. On our grid we take the wave as constant from the time $j$ to $j + 1$. That step covers the
+# angles from $\arcsin(j/r)$ to $\arcsin((j + 1)/r)$, and their difference is its weight in the sum. We check it on the
+# circles round one pixel.
+
+# %%
+r, j = np.arange(1, 65)[:, None], np.arange(127)
+angles = np.arcsin(np.minimum(1, (j + 1) / r)) - np.arcsin(np.minimum(1, j / r))
+heard = (T_virt[:-1, 128] + T_virt[1:, 128]) / 2  # the wave in each step
+from_wave = 2 / np.pi * angles @ heard
+
+theta = np.linspace(0, 2 * np.pi, 4000)
+circles = [r * np.sin(theta), 128 + r * np.cos(theta)]  # (z, y), a row for each radius
+m = ndimage.map_coordinates(T0, circles, order=1, mode="reflect").mean(axis=1)
+assert np.corrcoef(from_wave, m)[0, 1] > 0.99
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+figure, axes = plt.subplots(figsize=(plotting.WIDTH, 2.8))
+axes.plot(T_virt[:65, 128], color="0.7", label="the wave")
+axes.plot(r, from_wave, color="#d1281e", label="its Abel transform")
+axes.plot(r, m, "k:", label="the mean of $T_0$ over a circle")
+axes.set(xlabel="virtual time t′, or radius r (px)", ylabel="share of $T_0$")
+plotting.legend_beside(axes)
+run.figure(figure, "b_abel", "At the middle pixel of the surface, the Abel transform undoes the wave's negative parts.")
+
+# %% [markdown]
+# The authors' matrix $R$ holds these weights, with the radius $r = i + 1$ for its row $i$. They count both $i$ and $j$
+# from 1, and leave out the factor $2/\pi$. So $x = R\,T_\text{virt}$ is nearly the circular mean, times $\pi/2$, and
+# with $A = KR^{-1}$ the record is $T = Ax$.
 
 # %%
 i, j = np.indices((128, 128)) + 1
 R = np.arcsin(np.minimum(1, (j + 1) / (i + 1))) - np.arcsin(np.minimum(1, j / (i + 1)))
 A = K @ np.linalg.inv(R)
 
-assert np.allclose(R, stage_one.abel_matrix(128))
+assert np.allclose(R, abel_matrix(128))
 
 # %% [markdown]
 # The paper's other idea is that a wave is made of few **curvelets**, which are short ripples with a direction. To
@@ -282,10 +316,10 @@ wave = np.linalg.solve(R, x)[:64]
 # It can also run ADMM with the curvelet assumption (Eq. 8).
 
 # %%
-by_library = stage_one.virtual_waves(record, Fo, 64, weight=damping)[0].numpy()
+by_library = virtual_waves(record, Fo, 64, weight=damping)[0].numpy()
 assert np.abs(by_library - wave).max() < 0.01 * np.abs(wave).max()
 
-by_curvelets = stage_one.virtual_waves(record, Fo, 64, constraint="curvelet")[0]
+by_curvelets = virtual_waves(record, Fo, 64, constraint="curvelet")[0]
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 shown = {
@@ -305,23 +339,24 @@ run.figure(plotting.sections(shown, **WAVE), "b_virtual_waves", caption)
 #
 # The experiment films each test section at ten noise levels, estimates its wave, and takes the **mean squared error**
 # ([MSE](../docs/glossary.md#mse)) against the true wave. It is slow with curvelets, so it goes to the store as a
-# `Job`, which loads the result if the function and its settings are unchanged.
+# `Job`. The store loads the result if a tiny run of the function, its *probe*, still gives the same numbers.
 
 
 # %%
-def virtual_wave_error(constraint, sections, threshold=None, split="test"):
+@experiment(probe={"sections": 1})
+def virtual_wave_error(constraint, sections, first=10_000):
     """The MSE of the wave's first 64 rows, (SNRs, sections), and that of answering zero."""
     simulator, errors, zero = Sections(), [], []
-    for sources, records in simulator.batches(split, sections):
-        exact = slab.virtual_wave(sources, 64)
-        waves = stage_one.virtual_waves(records.flatten(0, 1), simulator.fourier, 64, 0, constraint, threshold)
+    for sources, records in simulator.batches("test", sections, first):
+        exact = simulator.wave(sources)
+        waves = virtual_waves(records.flatten(0, 1), simulator.fourier, 64, 0, constraint)
         errors.append((waves.view(-1, *exact.shape) - exact).square().mean(dim=(2, 3)))
         zero.append(exact.square().mean(dim=(1, 2)))
     return {"errors": torch.cat(errors, dim=1).numpy(), "zero": float(torch.cat(zero).mean())}
 
 
 # %%
-sections = run.profile.stage_sections
+sections = run.size(smoke=1, laptop=60, paper=1000)
 abel, curvelets = run.store.map(Job(virtual_wave_error, constraint=c, sections=sections) for c in ("abel", "curvelet"))
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -339,22 +374,24 @@ run.table(errors.round(1).T.rename_axis(columns="MSE × 1000 at dB"), "b_fig3a_v
 #
 # ## Verdict
 #
-# Both methods see the same sections, so we compare them section by section at each noise level.
+# Both methods see the same sections, so we compare them section by section. A lead is in percent of the rival's
+# error. The paper gives only a plot, and [the protocol](../docs/protocol.md) takes 5% as the least that would matter.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-lead = pd.DataFrame(curvelets["errors"] - abel["errors"], SNRS_DB).T
-outcome = jointly([verdict(-lead[-20]), *(verdict(lead[snr]) for snr in SNRS_DB[1:])])
-wins = lead.mean() > 0
-noisiest = "better" if wins[-20] else "worse"
-ours = f"Abel is better at {wins.iloc[1:].sum()} of the 9 SNRs above −20 dB, and {noisiest} at −20 dB"
-run.claim("B Fig. 3a", "Abel beats curvelets, except at −20 dB", "a plot", ours, outcome)
+for claim, winner, rival in (
+    ("Above −20 dB the Abel transform beats curvelets", abel["errors"][1:], curvelets["errors"][1:]),
+    ("At −20 dB curvelets are better", curvelets["errors"][:1], abel["errors"][:1]),
+):
+    leads = lead(winner, rival).mean(axis=0)
+    run.claim("B Fig. 3a", claim, leads, "%", "our thresholds and curvelets", "a plot", least=5)
 run.finish()
 
 # %% [markdown]
 # ## Departures
 #
 # - The authors' threshold $\tau$ is a fixed 1, so their result depends on the temperature's unit. Ours is a share of
-#   the record's root mean square, chosen for each assumption on validation sections.
+#   the record's root mean square, chosen for each assumption on validation sections. Theirs is probably far higher
+#   ([the protocol](../docs/protocol.md#what-we-tried-first)).
 # - The curvelets are the uniform discrete transform of the `curvelets` package, not the paper's fast discrete one.
 # - The squares have sides of 3 to 13 pixels, as the paper's pictures show. Its text says 2 to 6.
 #

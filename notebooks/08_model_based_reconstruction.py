@@ -40,15 +40,12 @@ import torch
 from scipy.sparse.linalg import LinearOperator
 
 import thermolib
-from thermolib import plotting, slab
-from thermolib.benchmark.paper_b import mse_by_section, mse_by_snr, score_methods
-from thermolib.benchmark.tables import fig9
-from thermolib.companion.claims import jointly, verdict
+from thermolib import plotting
+from thermolib.benchmark import fig9, lead, mse_by_snr, score_methods
 from thermolib.plotting import COLOURS, say
-from thermolib.reconstruct import migration
-from thermolib.reconstruct.virtual_waves import virtual_waves
-from thermolib.simulation.sections import SNRS_DB, Sections, add_noise
-from thermolib.store import Job
+from thermolib.reconstruct import fk_migration, regularised_saft, saft, saft_migration, unit_range, virtual_waves
+from thermolib.simulation import SNRS_DB, Sections, add_noise
+from thermolib.store import Job, experiment
 
 run = thermolib.start("08_model_based_reconstruction", profile, recompute, out)
 
@@ -60,7 +57,7 @@ run = thermolib.start("08_model_based_reconstruction", profile, recompute, out)
 points = torch.zeros(1, 64, 256)
 for z, y in ((12, 70), (28, 128), (44, 186)):
     points[0, z - 1 : z + 2, y - 1 : y + 2] = 1
-exact = slab.virtual_wave(points, 64)
+exact = Sections().wave(points)
 v = exact[0].numpy()
 
 # %% [markdown]
@@ -86,7 +83,7 @@ def tsaft(v, aperture=16):
     return u
 
 
-assert np.allclose(tsaft(v), migration.saft_migration(exact)[0], atol=1e-5)
+assert np.allclose(tsaft(v), saft_migration(exact)[0], atol=1e-5)
 
 # %% [markdown]
 # ## Stolt's migration: relabel the spectrum
@@ -113,7 +110,7 @@ def stolt(v):
     return np.fft.irfft(cosines @ np.transpose(u_hat))[:, :width]
 
 
-assert np.allclose(stolt(v), migration.fk_migration(exact)[0], atol=5e-3)
+assert np.allclose(stolt(v), fk_migration(exact)[0], atol=5e-3)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 shown = {"the sources": points[0].numpy(), "their virtual wave": v, "tsaft": tsaft(v), "fkmig": stolt(v)}
@@ -140,7 +137,7 @@ run.figure(figure, "b_point_sources", "Three small sources, their exact wave, an
 
 # %%
 def reg_tsaft(v, iterations=30):
-    migrate = migration.saft(64, 256, aperture=1.0)  # our `tsaft` as matrices, with an aperture of one depth
+    migrate = saft(64, 256, aperture=1.0)  # our `tsaft` as matrices, with an aperture of one depth
     step = 1 / torch.linalg.matrix_norm(migrate.matrices, 2).max() ** 2
     u = ahead = torch.zeros_like(v)
     for n in range(iterations):
@@ -150,7 +147,7 @@ def reg_tsaft(v, iterations=30):
     return u
 
 
-assert torch.allclose(reg_tsaft(exact), migration.regularised_saft(exact), atol=1e-4)
+assert torch.allclose(reg_tsaft(exact), regularised_saft(exact), atol=1e-4)
 
 # %% [markdown]
 # The fourth method knows that sources are compact patches. **Group-sparse T-SAFT** cuts the picture into square
@@ -176,9 +173,9 @@ def shrink_blocks(u, side, total):
 
 
 # %%
-def group_sparse_tsaft(v, side, misfit):
+def group_sparse_tsaft(v, side, misfit, iterations):
     """The picture (1, 64, 256) for one wave of that shape."""
-    migrate = migration.saft(64, 256, migration.INVERSION_APERTURE)
+    migrate = saft(64, 256, aperture=1.0)
 
     def on_vectors(function):
         return lambda vector: function(torch.tensor(vector).float().view(v.shape)).double().numpy().ravel()
@@ -189,7 +186,7 @@ def group_sparse_tsaft(v, side, misfit):
         "dual_norm": lambda u, _: block_norms(u, side).max(),
         "project": lambda u, _, total: shrink_blocks(u, side, total),
     }
-    u = spgl1.spgl1(M, (v / v.norm()).double().numpy().ravel(), sigma=misfit, iter_lim=200, **blocks)[0]
+    u = spgl1.spgl1(M, (v / v.norm()).double().numpy().ravel(), sigma=misfit, iter_lim=iterations, **blocks)[0]
     return torch.tensor(u).float().view(v.shape) * v.norm()
 
 
@@ -209,16 +206,22 @@ def group_sparse_tsaft(v, side, misfit):
 def second_stage(method, v, settings):
     """A picture in [0, 1] from one wave (1, 64, 256)."""
     solvers = {
-        "tsaft": lambda v, aperture: migration.saft(64, 256, aperture)(v),
-        "reg_tsaft": migration.regularised_saft,
+        "tsaft": lambda v, aperture: saft(64, 256, aperture)(v),
+        "reg_tsaft": regularised_saft,
         "group-sparse tsaft": group_sparse_tsaft,
     }
-    return migration.unit_range(solvers[method](v, **settings))
+    return unit_range(solvers[method](v, **settings))
 
 
-def second_stage_error(method, settings, split, sections, snr_db):
+def few_iterations(settings):
+    """For the store's probe: over many, SPGL1 magnifies round-off."""
+    return settings | {"iterations": 5} if "iterations" in settings else settings
+
+
+@experiment(probe={"settings": few_iterations, "sections": 1})
+def second_stage_error(method, settings, split, sections, snr_db, first=0):
     simulator = Sections()
-    sources = simulator.masks(split, sections)
+    sources = simulator.masks(split, sections, first)
     waves = virtual_waves(add_noise(simulator.film(sources), snr_db, seed=0), simulator.fourier, 64)
     pictures = torch.cat([second_stage(method, v, settings) for v in waves.split(1)])
     return {"errors": (pictures - sources).square().mean(dim=(1, 2)).tolist()}
@@ -228,16 +231,17 @@ def second_stage_error(method, settings, split, sections, snr_db):
 candidates = {
     "tsaft": [{"aperture": n / 16} for n in (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32)],
     "reg_tsaft": [{"aperture": a, "iterations": n} for a, n in product((0.5, 1, 2), (10, 30, 100, 300))],
-    "group-sparse tsaft": [{"side": s, "misfit": m} for s, m in product((4, 8, 16), (0.2, 0.35, 0.5, 0.7))],
+    "group-sparse tsaft": [
+        {"side": s, "misfit": m, "iterations": 200} for s, m in product((4, 8, 16), (0.2, 0.35, 0.5, 0.7))
+    ],
 }
-sections, chosen, test_errors = run.profile.stage_sections, {}, {}
+tuning, testing = run.size(smoke=(1, 1), laptop=(10, 60), paper=(300, 1000))  # sections
+chosen, test_errors = {}, {}
 for method, options in candidates.items():
-    options, common = options[: run.profile.trials], {"method": method, "snr_db": snr_db}
-    jobs = (
-        Job(second_stage_error, settings=s, split="validation", sections=-(-sections // 3), **common) for s in options
-    )
+    options, common = options[: run.size(smoke=2, laptop=12, paper=12)], {"method": method, "snr_db": snr_db}
+    jobs = (Job(second_stage_error, settings=s, split="validation", sections=tuning, **common) for s in options)
     chosen[method] = options[np.argmin([np.mean(result["errors"]) for result in run.store.map(jobs)])]
-    job = Job(second_stage_error, settings=chosen[method], split="test", sections=sections, **common)
+    job = Job(second_stage_error, settings=chosen[method], split="test", sections=testing, first=10_000, **common)
     test_errors[method] = 1000 * pd.Series(run.store.get(job)["errors"])
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -255,9 +259,9 @@ simulator = Sections()
 sources = simulator.masks("test", 1, first=3)
 wave = virtual_waves(add_noise(simulator.film(sources), snr_db, seed=0), simulator.fourier, 64)
 if exact_wave:
-    wave = slab.virtual_wave(sources, 64)
+    wave = simulator.wave(sources)
 pictures = {method: second_stage(method, wave, settings)[0] for method, settings in chosen.items()}
-pictures["fkmig"] = migration.unit_range(migration.fk_migration(wave))[0]
+pictures["fkmig"] = unit_range(fk_migration(wave))[0]
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 shown = {f"{name}: MSE × 1000 = {1000 * (u - sources[0]).square().mean():.0f}": u for name, u in pictures.items()}
@@ -307,11 +311,12 @@ say(f"""fkmig beats a blank picture at {(errors.fkmig < errors["all zero"]).sum(
 
 
 # %%
+@experiment(probe={"sections": 1})
 def fkmig_with_gains(gains, sections):
     """The MSE at each SNR on validation sections, for each gain."""
     simulator, total = Sections(), 0
     for sources, records in simulator.batches("validation", sections):
-        pictures = torch.stack([migration.fk_migration(virtual_waves(r, simulator.fourier, 64)) for r in records])
+        pictures = torch.stack([fk_migration(virtual_waves(r, simulator.fourier, 64)) for r in records])
         squares = [((gain * pictures).clamp(0, 1) - sources).square() for gain in gains]
         total += torch.stack([each.mean(dim=(2, 3)).sum(dim=1) for each in squares])
     return {"mse": (total / sections).tolist()}
@@ -347,26 +352,23 @@ say(f"""With each picture's own peak we are up to {own_peak:.0%} off the publish
 # peak.
 #
 # ## Verdict
+#
+# The order in Fig. 3b depends on how the pictures are scaled, which the paper does not say, so it cannot be tested. For
+# Fig. 4, [the protocol](../docs/protocol.md) takes a lead of 5% as the least that would matter.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-by_section = mse_by_section(scores).groupby("section").mean()
 ours = "MSE × 1000: " + ", ".join(f"{name} {errors[name].mean():.1f}" for name in MODEL_BASED)
-outcome = jointly(verdict(by_section[rival] - by_section.fkmig, confounded=True) for rival in MODEL_BASED[1:])
-run.claim("B Fig. 3b", "fkmig has the lowest error of the three", "a plot", ours, outcome)
+run.not_testable("B Fig. 3b", "fkmig has the lowest error of the three", "a plot", ours, "the scaling is unpublished")
 
-ours = "MSE × 1000: " + ", ".join(f"{name} {error:.1f}" for name, error in test_errors.mean().items())
-leads = (test_errors[rival] - test_errors["group-sparse tsaft"] for rival in MODEL_BASED[1:])
-outcome = jointly(verdict(lead, confounded=True) for lead in leads)
-run.claim("B Fig. 4", "Group-sparse T-SAFT seems the best T-SAFT, once tuned", "one picture", ours, outcome)
+leads = lead(test_errors["group-sparse tsaft"], test_errors.reg_tsaft)
+scope = f"against reg_tsaft at {snr_db:g} dB; one setting for all sections"
+run.claim("B Fig. 4", "Group-sparse T-SAFT is the best T-SAFT, once tuned", leads, "%", scope, "one picture", least=5)
 run.finish()
 
 # %% [markdown]
 # ## Departures
 #
-# - The paper judges Fig. 4 by eye, with settings chosen for that one picture. We score one setting on many sections,
-#   so a loss for the group-sparse method counts as inconclusive.
-# - The order in Fig. 3b depends on how the pictures are scaled, which we had to guess, so it cannot count against the
-#   paper either.
+# - The paper judges Fig. 4 by eye, with settings chosen for that one picture. We score one setting on many sections.
 # - For Fig. 3b, T-SAFT's aperture and the number of FISTA iterations were chosen on validation sections at all ten
 #   SNRs.
 # - The library's f-k migration evaluates the spectrum exactly, where Stolt's and the one above interpolate it.

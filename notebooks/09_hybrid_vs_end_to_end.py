@@ -12,31 +12,31 @@
 # %% [markdown]
 # # 09 · Should the network see the temperature, or the wave?
 #
-# *Paper B, §III–IV, Figs. 5–10, Table I.*
+# *Paper B, §III–IV, Figs. 5, 8 and 9, Table I.*
 #
 # Notebooks 07 and 08 found heat sources in two stages: from the temperature to a
 # [virtual wave](../docs/glossary.md#virtual-wave), and from the wave to a picture. A neural network can replace the
 # second stage, which the paper calls **hybrid**. Or it can replace both, which is **end-to-end** (e2e). The paper
 # trains a compact (`cmp`) and a large (`lrg`) network each way, and finds that the physics is worth keeping.
 #
-# **The virtual wave helps a network that is small or short of data, and it helps on very quiet records.** But with
-# equal training our two large networks are level on average, and at moderate noise end-to-end is the better one. All
-# data here are simulated.
+# **The virtual wave helps on quiet records, and it helps the compact network on average.** Our two large networks come
+# out level, and at moderate noise end-to-end is the better one. But the networks shown here were trained once each, and
+# with a stronger optimiser than the paper's, so they decide nothing by themselves: the verdict comes from repeated
+# trainings with the paper's own. All data here are simulated.
 
 # %% tags=["parameters"]
 profile = "laptop"
 recompute = False
 out = "output"
 example_snr_db = 0.0
+train_protocol = False  # runs those of the deciding trainings that are not stored: up to 12 core-hours
 
 # %%
 from dataclasses import replace
-from functools import lru_cache
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import seaborn as sns
 import torch
 from scipy import ndimage
 from torch import nn
@@ -45,18 +45,24 @@ from torch.utils.flop_counter import FlopCounterMode
 
 import thermolib
 from thermolib import plotting
-from thermolib.benchmark.paper_b import PHYSICS, mse_by_section, mse_by_snr, score_methods
-from thermolib.benchmark.tables import fig9, reported
-from thermolib.companion.claims import jointly, verdict
-from thermolib.nn.training import count_weights, device, in_batches, optimise, seeded, trained
-from thermolib.nn.unet import UNet
-from thermolib.plotting import COLOURS, drawings, mean_and_spread, say
-from thermolib.reconstruct import networks
-from thermolib.reconstruct.methods import apply_method
-from thermolib.reconstruct.networks import NETWORKS
-from thermolib.reconstruct.virtual_waves import virtual_waves
-from thermolib.simulation.sections import SNRS_DB, Sections, add_noise
-from thermolib.store import Job
+from thermolib.benchmark import (
+    PHYSICS,
+    Recipe,
+    examples,
+    fig9,
+    fit,
+    lead,
+    mse_by_section,
+    mse_by_snr,
+    replicates,
+    reported,
+    score_methods,
+)
+from thermolib.nn import UNet, count_weights, seeded, trained
+from thermolib.plotting import COLOURS, say
+from thermolib.reconstruct import NETWORKS, apply_method, network_input, virtual_waves
+from thermolib.simulation import SNRS_DB, Sections, add_noise
+from thermolib.store import Job, experiment
 
 run = thermolib.start("09_hybrid_vs_end_to_end", profile, recompute, out)
 
@@ -68,7 +74,7 @@ rows = {
     "Model-based": [start, "virtual wave\nby ADMM", "f-k migration", "clip and scale", end],
 }
 run.figure(
-    drawings.flow(rows), "b_fig5_pipelines", "Three ways from the record to the sources. Orange parts are learned."
+    plotting.flow(rows), "b_fig5_pipelines", "Three ways from the record to the sources. Orange parts are learned."
 )
 run.illustration("B Fig. 5", "The end-to-end, hybrid and model-based pipelines")
 
@@ -92,7 +98,7 @@ inputs = {
     "hybrid": as_picture(virtual_waves(record, simulator.fourier, 64)[0]),
 }
 for kind, picture in inputs.items():
-    assert (picture - networks.network_input(kind, record, simulator.fourier)[0, 0]).abs().mean() < 0.01
+    assert (picture - network_input(kind, record, simulator.fourier)[0, 0]).abs().mean() < 0.01
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 figure = plotting.sections(inputs, down="row", unit="grey level", limits=(0, 255))
@@ -102,21 +108,8 @@ run.figure(figure, "b_network_inputs", "The two inputs for the section of notebo
 # A **specimen** is one simulated section. Each is filmed at ten signal-to-noise ratios (SNRs), from −20 to 70 dB, and
 # so gives ten **samples**. Specimens are split into training,
 # [validation](../docs/glossary.md#validation-and-test-sets) and test sets first, so that none is in two of them.
-# `shrink` gives the same physics on a coarser grid, where training is quick.
-
-
-# %%
-@lru_cache(maxsize=4)
-def examples(kind, split, specimens, shrink=1, rounded=True, first=0):
-    """The network's pictures and the true sources, each (specimens × SNRs, 1, depth, y). The SNR changes fastest."""
-    simulator, pictures, truths = Sections(shrink), [], []
-    for sources, records in simulator.batches(split, specimens, first):
-        records = records.to(device()).transpose(0, 1).flatten(0, 1)
-        levels = networks.network_input(kind, records, simulator.fourier, simulator.depth, rounded=rounded)
-        pictures.append(levels.byte() if rounded else levels)
-        truths.append(sources.to(device()).bool().repeat_interleave(len(SNRS_DB), dim=0)[:, None])
-    return torch.cat(pictures), torch.cat(truths)
-
+# The library's `examples` makes such a set. Its `shrink` gives the same physics on a coarser grid, where training is
+# quick.
 
 # %% [markdown]
 # ## The U-Net
@@ -183,6 +176,7 @@ def train_live(kind, steps):
     """Yields the step and the validation loss, fifteen times."""
     x, u = (part.cpu().float() for part in examples(kind, "training", steps, shrink=4))
     x_val, u_val = (part.cpu().float() for part in examples(kind, "validation", 30, shrink=4))
+    u, u_val = (part.repeat_interleave(10, dim=0) for part in (u, u_val))  # a specimen's ten samples share one truth
     x, x_val = ((part - x.mean()) / x.std() for part in (x, x_val))
     network = MyUNet(levels=3).to(memory_format=torch.channels_last)  # the faster layout on a CPU
     network.load_state_dict(UNet().start_at(u.mean().logit()).state_dict())  # the library's random start
@@ -201,7 +195,7 @@ def train_live(kind, steps):
 curves = {}
 for kind in ("e2e", "hybrid"):
     with seeded(0):
-        curves[f"{kind}_cmp"] = 1000 * pd.Series(dict(train_live(kind, run.profile.live_steps)))
+        curves[f"{kind}_cmp"] = 1000 * pd.Series(dict(train_live(kind, run.size(smoke=2, laptop=900, paper=900))))
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -225,63 +219,35 @@ run.figure(figure, "b_live_training", caption)
 #
 # ## The full-size networks
 #
-# The same loop, on the full grid, trains the four networks that thermolib ships. It adds the paper's left–right
-# flips. A `Recipe` holds the number of specimens, the number of **[epochs](../docs/glossary.md#epoch)** (passes over
-# them) and the optimiser's settings, and the library's `optimise` takes the steps, so that a run that is stopped can
-# be resumed.
-
-
-# %%
-def untrained(name, pictures, truths):
-    """A network that standardises `pictures`, and begins by answering the share of source pixels everywhere."""
-    network = networks.build(name).to(device())
-    mean, mean_square = (
-        torch.cat([part.float().pow(power).mean(dim=(1, 2, 3)) for part in pictures.split(100)]).mean()
-        for power in (1, 2)
-    )
-    network.mean, network.deviation = mean, (mean_square - mean**2).sqrt()
-    return network.start_at(truths[:1000].float().mean().logit())
-
-
-def training_set(name, recipe, seed, specimens):
-    """Each seed has specimens of its own."""
-    return examples(name.split("_")[0], "training", specimens, recipe.shrink, recipe.rounded, 100_000 * seed)
-
+# The library's `fit` is the same loop, with the paper's left–right flips, and with checkpoints from which a stopped run
+# resumes. A `Recipe` holds the number of specimens, the number of **[epochs](../docs/glossary.md#epoch)** (passes over
+# them) and the optimiser's settings. Its defaults are the paper's. The four networks that thermolib ships have far
+# fewer epochs, and make up for some of that with the Muon optimiser.
 
 # %%
-def fit(name, recipe, seed, checkpoint):
-    """The trained network, and its loss at each step."""
-    pictures, truths = training_set(name, recipe, seed, recipe.specimens)
-    rng = np.random.default_rng(seed)
-    order = np.concatenate([rng.permutation(len(pictures)) for _ in range(int(recipe.epochs) + 1)])
-
-    def batch_loss(step):
-        flipped, plain = np.array_split(order[step * recipe.batch : (step + 1) * recipe.batch], 2)
-        x, y = (torch.cat([each[flipped].flip(-1), each[plain]]).float() for each in (pictures, truths))
-        return functional.binary_cross_entropy_with_logits(network(x), y)
-
-    with seeded(seed):
-        network = untrained(name, pictures, truths)
-    settings = (recipe.steps, recipe.learning_rate, recipe.schedule, recipe.optimiser)
-    return network, optimise(network, batch_loss, *settings, checkpoint, recipe.bfloat16, recipe.weight_decay)
-
-
-def train_network(name, recipe, seed=0, checkpoint=None):
-    return trained(*fit(name, recipe, seed, checkpoint))
-
+fast = Recipe(batch=16, schedule=True, optimiser="muon", weight_decay=0.1, bfloat16=True, validation=0)
+compact = replace(fast, epochs=1, learning_rate=3e-3)
+large = replace(fast, epochs=3, learning_rate=1.5e-3)
+compact, large = run.size(smoke=(compact.tiny(), large.tiny()), laptop=(compact, large), paper=(Recipe(), Recipe()))
 
 # %% [markdown]
 # Each training is a `Job` for the store. With the shipped recipes the shipped networks are loaded. With any other
 # they are trained, and the notebooks that you run later in the same folder use yours.
 
+
 # %%
-recipes = {name: run.profile.large if name.endswith("lrg") else run.profile.compact for name in NETWORKS}
+@experiment(probe={"recipe": Recipe.tiny})
+def train_network(name, recipe, seed=0, checkpoint=None):
+    return trained(*fit(name, recipe, seed, checkpoint))
+
+
+recipes = {name: large if name.endswith("lrg") else compact for name in NETWORKS}
 weights = run.train({name: Job(train_network, name=name, recipe=recipe) for name, recipe in recipes.items()})
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 facts = {
     name: {
-        "weights": f"{count_weights(networks.build(name)):,}",
+        "weights": f"{count_weights(MyUNet(5 if name.endswith('lrg') else 3)):,}",
         "training samples (paper: 80,000)": f"{recipe.samples:,}",
         "epochs (paper: 100)": f"{recipe.epochs:g}",
         "trained on": weights[name]["provenance"]["machine"]["gpu"] or "a CPU",
@@ -292,7 +258,7 @@ run.table(pd.DataFrame(facts), "b_networks")
 
 # %% [markdown]
 # Within each size, the hybrid and the end-to-end network have had exactly the same training. The large ones have had
-# more than the compact ones, so we compare the two *sizes* only further down, at equal steps.
+# more than the compact ones, so this figure does not compare the two *sizes* fairly.
 #
 # ## Fig. 9: error against noise
 #
@@ -329,9 +295,8 @@ run.table(table.rename_axis(columns="MSE × 1000 at dB"), "b_fig9_mse")
 # dB, while the hybrids keep improving, and the compact hybrid beats its end-to-end twin.
 #
 # The large pair does not repeat the paper. End-to-end is ahead from 0 to 40 dB, the hybrid is ahead above that, and
-# on average they are level. A likely reason is that the virtual wave is an estimate, whose damping throws away some
-# of what the record holds. A large network that is trained well can use that part. The two panels come from different
-# sections, so compare their shapes and not their heights.
+# on average they are level. Our optimiser may be the reason, and [notebook 18](18_what_the_wave_buys.ipynb) looks into
+# that. The two panels come from different sections, so compare their shapes and not their heights.
 #
 # ## Fig. 8: a hard example
 #
@@ -363,6 +328,7 @@ say(f"""The networks draw clean, separate sources where fkmig smears. Inside the
 
 
 # %%
+@experiment(probe={"sections": 2})
 def sources_found(method, weights, sections, snr_db):
     """The section, the depth of the centre and the highest output of every source in the test sections."""
     simulator, rows = Sections(), []
@@ -392,305 +358,93 @@ deep = found[depth > 36.5].groupby(section[depth > 36.5]).mean()
 # The large networks find more of the deep sources, but the compact ones find many too, after a third of the training.
 # So we see a difference of degree. The paper's "only" would need the compact ones to find under half as many.
 #
-# ## Fig. 10: why end-to-end stops improving
-#
-# Above 30 dB the end-to-end curves of Fig. 9 are flat, while the hybrids keep improving. The paper's explanation is
-# that from 30 to 70 dB the record hardly changes, but its virtual wave does. We measure that change on many sections.
-
-# %%
-sources = simulator.masks("test", run.profile.stage_sections)
-at_snr = {snr: add_noise(simulator.film(sources), snr, seed=0) for snr in (30, 70)}
-inputs = {("e2e", snr): networks.rescale_time(records, simulator.fourier) for snr, records in at_snr.items()}
-inputs |= {("hybrid", snr): virtual_waves(records, simulator.fourier, 64) for snr, records in at_snr.items()}
-for kind in ("e2e", "hybrid"):  # both noise levels go on the quiet one's scale
-    low, high = (extreme(inputs[kind, 70], dim=(1, 2), keepdim=True) for extreme in (torch.amin, torch.amax))
-    inputs |= {(kind, snr): (inputs[kind, snr] - low) / (high - low) for snr in at_snr}
-change = {kind: (inputs[kind, 30] - inputs[kind, 70]).square() for kind in ("e2e", "hybrid")}
-factors = pd.Series(change["hybrid"].mean(dim=(1, 2)) / change["e2e"].mean(dim=(1, 2)))
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-shown = {f"{kind} input at {snr} dB": inputs[kind, snr][-1] for snr in at_snr for kind in change}
-shown |= {f"squared difference × {gain:,}": gain * change[kind][-1] for kind, gain in (("e2e", 10_000), ("hybrid", 10))}
-figure = plotting.sections(shown, down="row", unit="share of the range", limits=(0, 1))
-run.figure(figure, "b_fig10_inputs", "Each input at two noise levels, and their difference, magnified as in the paper.")
-factor = f"about {float(f'{np.exp(np.log(factors).mean()):.1g}'):,.0f} times"
-say(f"""The record's difference is faint noise. The wave's has a pattern, and over {len(factors)} sections its mean
-    square is {factor} as large. The paper finds about 1,000 times on its one example.""")
-
-# %% [markdown]
-# ### A question of our own: is it the rounding?
-#
-# The paper does not mention that its code rounds the inputs to 8 bits. For the record, that rounding is a noise of
-# its own at about 50 dB, so it could be the floor. To find out, we cut the record to 64 frames and round it *first*,
-# and then hand it to the hybrid.
-
-
-# %%
-def hybrid_on_eight_bits(weights, sections):
-    """hybrid_lrg's error at 30 and 70 dB when its record is only 64 frames rounded to 8 bits, as end-to-end's is."""
-    errors, physics = [], replace(PHYSICS, fourier=networks.FRAMES_PER_ROW * PHYSICS.fourier)
-    for sources, records in Sections().batches("test", sections):
-        few = records[[SNRS_DB.index(30), SNRS_DB.index(70)], :, :: networks.FRAMES_PER_ROW].flatten(0, 1)
-        low, high = few.amin(dim=(1, 2), keepdim=True), few.amax(dim=(1, 2), keepdim=True)
-        pictures = apply_method("hybrid_lrg", low + networks.own_range(few) / 255 * (high - low), physics, weights)
-        errors.append((pictures.view(2, *sources.shape) - sources).square().mean(dim=(2, 3)))
-    return {"mse": torch.cat(errors, dim=1).mean(dim=1).tolist()}
-
-
-# %%
-job = Job(hybrid_on_eight_bits, weights=weights["hybrid_lrg"], sections=min(100, run.profile.test_sections))
-at_30, at_70 = run.store.get(job)["mse"]
-fall = 1 - errors.loc[70] / errors.loc[30]
-say(f"""From 30 to 70 dB hybrid_lrg's MSE × 1000 now goes from {1000 * at_30:.1f} to {1000 * at_70:.1f}. On the full
-    records it falls by {fall.hybrid_lrg:.0%}.""")
-
-# %% [markdown]
-# On such short, rounded records the error no longer falls with the noise. So the input could be what stops
-# end-to-end. We test below whether removing it helps.
-#
-# ## Figs. 6–7: how many samples does each need?
-#
-# The paper trains every network on 10,000 to 80,000 samples, five times over. It watches the validation loss, and the
-# **generalisation gap**: how much worse a network does on new specimens than on those that it was trained on. We do
-# the same on the 16×64 grid, with fewer samples. Every run takes the same number of steps, so only the amount of data
-# differs.
-#
-# Some specimens are much harder than others, which could pass for a gap. So each [seed](../docs/glossary.md#seed)'s
-# network is validated on the next seed's training specimens. Over all the seeds, both losses then come from the same
-# specimens.
-
-
-# %%
-def evaluate(network, pictures, truths):
-    """The mean cross-entropy, and the MSE at each SNR."""
-    logits, truths = torch.from_numpy(in_batches(lambda x: network(x.float()), pictures, 50)), truths.cpu().float()
-    squares = (logits.sigmoid() - truths).square().mean(dim=(1, 2, 3)).view(-1, len(SNRS_DB))
-    entropy = functional.binary_cross_entropy_with_logits(logits, truths)
-    return {"entropy": float(entropy), "mse": squares.mean(dim=0).tolist()}
-
-
-def learn(name, recipe, seed, other_seed, scored, checkpoint=None):
-    """Trains a network, and scores it on the first `scored` of its own specimens and of another seed's."""
-    network, _ = fit(name, recipe, seed, checkpoint)
-    owners = {"training": seed, "validation": other_seed}
-    return {split: evaluate(network, *training_set(name, recipe, owner, scored)) for split, owner in owners.items()}
-
-
-# %%
-def learning_job(name, recipe, seed):
-    other_seed, scored = (seed + 1) % max(2, run.profile.seeds), min(100, run.profile.learning[0].specimens)
-    return Job(learn, name=name, recipe=recipe, seed=seed, other_seed=other_seed, scored=scored)
-
-
-seeds = range(run.profile.seeds)
-cases = [(name, recipe, seed) for seed in seeds for recipe in run.profile.learning for name in NETWORKS]
-learned = dict(zip(cases, run.store.map(learning_job(*case) for case in cases), strict=True))
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-learning = pd.DataFrame(
-    {"method": name, "samples": recipe.samples, "seed": seed, "split": split, "loss": 1000 * result[split]["entropy"]}
-    for (name, recipe, seed), result in learned.items()
-    for split in ("validation", "training")
-)
-theirs = reported("b_learning").melt(["method", "samples"], ["validation", "training"], "split", "loss")
-figure, grid = plt.subplots(2, 2, sharey="row", figsize=(plotting.WIDTH, 5.6))
-for row, (source, data) in zip(grid, {"ours, 16×64": learning, "reported, 64×256": theirs}.items(), strict=True):
-    for axes, kind in zip(row, ("e2e", "hybrid"), strict=True):
-        style = {"palette": COLOURS, "errorbar": None, "marker": "o", "legend": data is learning}
-        rows = data[data.method.str.startswith(kind)]
-        sns.lineplot(rows, x="samples", y="loss", hue="method", style="split", ax=axes, **style)
-        axes.set(xscale="log", title=f"{kind}: {source}", xlabel="training samples", ylabel="cross-entropy × 1000")
-        axes.set_xticks(sizes := data.samples.unique(), [f"{size:,}" for size in sizes])
-        axes.minorticks_off()
-for axes in grid[0]:
-    sns.move_legend(axes, "upper right", ncols=2)
-caption = "The loss against the size of the training set. The distance between a solid and a dashed line is the gap."
-run.figure(figure, "b_fig6_7_learning", caption)
-
-loss, seen = (
-    learning[learning.split == split].pivot_table("loss", "seed", ["method", "samples"])
-    for split in ("validation", "training")
-)
-gap, constant = loss - seen, constant_loss(Sections(run.profile.learning[0].shrink).masks("training", 1000))
-table = {"validation loss × 1000": loss.apply(mean_and_spread), "gap × 1000": gap.apply(mean_and_spread)}
-run.table(pd.concat({title: values.unstack() for title, values in table.items()}), "b_fig6_7_learning")
-say(f"The spreads are standard deviations over {len(seeds)} seeds. A constant answer has a loss of {constant:.0f}.")
-
-# %% [markdown]
-# With few samples a network learns them by heart: its training loss is low, and its validation loss is not. The large
-# networks do that most, and the hybrids much less than end-to-end. More samples close the gap. At the right our
-# curves level off, since there the number of steps is the limit, and so the large networks gain little over the
-# compact ones.
-#
-# The networks on the coarse grid also answer the question about rounding. We train `e2e_cmp` once more, on input that
-# is not rounded.
-
-# %%
-recipe = run.profile.learning[-1]
-unrounded = run.store.map(
-    learning_job("e2e_cmp", replace(recipe, rounded=False, bfloat16=False), seed) for seed in seeds
-)
-
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-def improvement(results):
-    at_30, at_70 = (pd.Series([r["validation"]["mse"][SNRS_DB.index(snr)] for r in results]) for snr in (30, 70))
-    return mean_and_spread(100 * (1 - at_70 / at_30), 0)
-
-
-e2e, hybrid = (improvement([learned[name, recipe, seed] for seed in seeds]) for name in ("e2e_cmp", "hybrid_cmp"))
-say(f"""From 30 to 70 dB its error falls by {improvement(unrounded)}%. With rounded input it falls by {e2e}%, and the
-    hybrid's by {hybrid}%.""")
-
-# %% [markdown]
-# So more bits do not set end-to-end going, at least in a training of our length. What a quiet record adds lies in
-# patterns that are thousands of times weaker than the signal. Lifting them out takes large, finely balanced weights.
-# Gradient descent is slow to find those, and the virtual wave gets them from linear algebra.
-#
 # ## Table I: the cost
 #
-# The paper counts **multiply-accumulate operations**, in billions (GMAC). We count the networks' as they run. Its
-# first stage works with dense matrices on the raw record, so that count follows from the record's length $N$: about
-# $N^3$ to invert, and $N^2$ for each of 256 columns in each of 20 iterations.
-
+# The paper counts **multiply-accumulate operations**, in billions (GMAC). We count our networks' as they run.
 
 # %%
-def counted_gmac(function, *arguments):
+gmac = {}
+for size, levels in {"compact": 3, "large": 5}.items():
     with FlopCounterMode(display=False) as counter, torch.no_grad():
-        function(*arguments)
-    return counter.get_total_flops() / 2e9
-
-
-gmac = {"compact U-Net": counted_gmac(MyUNet(3), x), "large U-Net": counted_gmac(MyUNet(5), x)}
-gmac |= {f"dense ADMM, {n:,} frames": (n**3 + 20 * 256 * n**2) / 1e9 for n in (256, 2000)}
-gmac["our low-rank ADMM, 256 frames"] = counted_gmac(virtual_waves, record, simulator.fourier, 64)
+        MyUNet(levels)(x)
+    gmac[size] = counter.get_total_flops() / 2e9
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-stated = pd.Series({"compact U-Net": 0.40, "large U-Net": 0.76, "dense ADMM, 2,000 frames": 65.5})
-gmac = pd.Series(gmac)
-run.table(pd.DataFrame({"GMAC a section": gmac.round(2), "reported": stated}).loc[gmac.index], "b_table1_macs")
+costs = pd.DataFrame({"GMAC a section": gmac, "reported": {"compact": 0.40, "large": 0.76}})
+run.table(costs.round(2), "b_table1_macs")
 
 # %% [markdown]
-# The networks cost what the paper says. Its 65.5 GMAC for the virtual wave is of the order of a dense solve on the
-# 2,000 frames of its measurement, which is indeed far more than a network. The last row is no disagreement with that.
-# The low-rank ADMM of notebook 07 keeps only the few patterns whose singular values matter. It is a faster way to the
-# same wave, and it removes the paper's main reason to prefer end-to-end.
-#
 # ## Verdict
 #
-# Where a row has four entries, they are for `e2e_cmp`, `e2e_lrg`, `hybrid_cmp` and `hybrid_lrg`. Where it has two,
-# they are for the two routes or the two sizes, in that same order. "More samples" compares the largest training set
-# with the smallest, and "half of them" the hybrid on half of the samples with end-to-end on all. Methods are compared
-# section by section, or seed by seed on the coarse grid. Our training, which is shorter than the paper's and has
-# another optimiser, could be the cause of a difference in Figs. 6–9, and our guess at the record's length could be in
-# Fig. 10. Those can be inconclusive, but they cannot count against the paper.
+# Two trainings of one network differ by chance, and more test sections cannot show by how much. So [the
+# protocol](../docs/protocol.md) trains each of the four networks three times, with the paper's optimiser and equal
+# samples, and tests each training on sections of its own. Every lead is in percent of the rival's error.
 
+# %%
+trainings = replicates(run, train_protocol)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-def against(values, pairs, digits=1):
-    return "; ".join(f"{values[a]:.{digits}f} against {values[b]:.{digits}f}" for a, b in pairs)
+scope = "3 epochs with the paper's optimiser"
+if not trainings:
+    say("""**Those trainings have not all been run yet.** Until they have, the rows that need them show the shipped
+        networks, and are undecided.""")
+    trainings, scope = [scores], "one training, with Muon; the protocol's three have not been run"
 
-
-INPUTS = [("hybrid_cmp", "e2e_cmp"), ("hybrid_lrg", "e2e_lrg")]
+PAIRS = {size: (f"hybrid_{size}", f"e2e_{size}") for size in ("cmp", "lrg")}
 SIZES = [("e2e_lrg", "e2e_cmp"), ("hybrid_lrg", "hybrid_cmp")]
-fewest, half, most = (run.profile.learning[n].samples for n in (0, -2, -1))
-ours_at, theirs_at = loss.mean(), theirs[theirs.split == "validation"].set_index(["method", "samples"]).loss
-their_gap = theirs_at - theirs[theirs.split == "training"].set_index(["method", "samples"]).loss
+curves = [pd.DataFrame({name: result["mse"] for name, result in each.items()}, SNRS_DB) for each in trainings]
 
 
-def claim_on_learning(claim, reported_values, values, lower, higher):
-    """That `values` are lower in each case of `lower` than in its partner in `higher`. A case is (method, size)."""
-    sizes = {"ours": (fewest, half, most), "theirs": (10_000, 40_000, 80_000)}
-    pairs = {
-        whose: [((a, n[i]), (b, n[j])) for (a, i), (b, j) in zip(lower, higher, strict=True)]
-        for whose, n in sizes.items()
-    }
-    # Beating a network that is worse than a constant answer shows nothing.
-    outcome = jointly(verdict(values[b].clip(upper=constant) - values[a], confounded=True) for a, b in pairs["ours"])
-    run.claim(
-        "B Figs. 6–7", claim, against(reported_values, pairs["theirs"]), against(values.mean(), pairs["ours"]), outcome
-    )
+def mean_lead(errors, pairs):
+    return np.mean([lead(errors[winner], errors[rival]) for winner, rival in pairs])
 
 
-def at(size, *names):
-    return [(name, size) for name in names]
+for claim, pairs, quietest in (
+    ("Even the cheapest network beats fkmig", [("e2e_cmp", "fkmig")], 70),
+    ("Large networks beat compact ones", SIZES, 70),
+    ("Hybrid beats end-to-end, in the compact network", [PAIRS["cmp"]], 70),
+    ("Hybrid beats end-to-end, in the large network", [PAIRS["lrg"]], 70),
+    ("Hybrid is ahead on noisy records too, from −20 to 20 dB", PAIRS.values(), 20),
+):
+    *ours, theirs = (mean_lead(curve.loc[:quietest].mean(), pairs) for curve in [*curves, published])
+    run.claim("B Fig. 9", claim, ours, "%", scope, theirs)
 
-
-FEWEST, HALF, MOST = range(3)
-COMPACT, LARGE = ("e2e_cmp", "hybrid_cmp"), ("e2e_lrg", "hybrid_lrg")
-E2E, HYBRID = NETWORKS[:2], NETWORKS[2:]
-claim_on_learning("More samples lower the loss (× 1000)", theirs_at, loss, at(MOST, *NETWORKS), at(FEWEST, *NETWORKS))
-claim_on_learning("More samples shrink the gap", their_gap, gap, at(MOST, *NETWORKS), at(FEWEST, *NETWORKS))
-claim_on_learning("Compact networks have the smaller gap", their_gap, gap, at(MOST, *COMPACT), at(MOST, *LARGE))
-claim_on_learning("Large networks have the lower loss", theirs_at, loss, at(MOST, *LARGE), at(MOST, *COMPACT))
-claim_on_learning("Hybrid needs fewer samples: half of them", theirs_at, loss, at(HALF, *HYBRID), at(MOST, *E2E))
-
-ours = "; ".join(f"{deep[small].mean():.0%} against {deep[large].mean():.0%}" for large, small in SIZES)
-outcome = jointly(verdict(deep[large] - 2 * deep[small], confounded=True) for large, small in SIZES)
+losses = [{name: each[name].get("loss", np.nan) for name in NETWORKS} for each in trainings]
+theirs = mean_lead(reported("b_learning").query("samples == 80_000").set_index("method").validation, SIZES)
 run.claim(
-    "B Fig. 8",
-    "Only the large networks find deep sources (share found, compact against large)",
-    "one picture",
-    ours,
-    outcome,
+    "B Figs. 6–7", "Large networks have the lower loss", [mean_lead(x, SIZES) for x in losses], "%", scope, theirs
 )
 
-orders = {
-    "Every network beats fkmig": [(name, "fkmig") for name in NETWORKS],
-    "Hybrid beats end-to-end, in the compact network": INPUTS[:1],
-    "Hybrid beats end-to-end, in the large network": INPUTS[1:],
-}
-for claim, pairs in orders.items():
-    outcome = jointly(verdict(section_means[b] - section_means[a], confounded=True) for a, b in pairs)
-    run.claim(
-        "B Fig. 9",
-        f"{claim} (mean MSE × 1000)",
-        against(published.mean(), pairs, 2),
-        against(errors.mean(), pairs, 2),
-        outcome,
-    )
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+falls = [lead(table.loc[70], table.loc[30]) for table in (errors, published)]
+ours, theirs = ([fall[hybrid] - fall[e2e] for hybrid, e2e in PAIRS.values()] for fall in falls)
+claim = "Above 30 dB only the hybrid keeps improving (its error's fall, less end-to-end's)"
+run.claim("B Fig. 9", claim, ours, "points", "the two shipped pairs", np.mean(theirs), digits=0)
 
-leads = [by_section.loc[snr, b] - by_section.loc[snr, a] for a, b in INPUTS for snr in SNRS_DB]
-ours = f"at {sum(lead.mean() > 0 for lead in leads)} of {len(leads)} points"
-outcome = jointly(verdict(lead, confounded=True) for lead in leads)
-run.claim("B Fig. 9", "Hybrid is consistently ahead, at every SNR in both sizes", "at 20 of 20 points", ours, outcome)
+by_large, by_compact = (deep.filter(like=size).mean(axis=1) for size in ("lrg", "cmp"))
+lacking, claim = 100 * (by_large - by_compact) / by_large.mean(), "Only the large networks find deep sources"
+scope = "the shipped networks, over test sections at 0 dB"
+run.claim("B Fig. 8", f"{claim} (share of their finds that the compact ones lack)", lacking, "%", scope, 100, digits=0)
 
-# "About level" is a change of under a tenth, and "keeps improving" is more.
-beyond_a_tenth = 0.9 * by_section.loc[30] - by_section.loc[70]
-outcome = jointly(
-    [*(verdict(beyond_a_tenth[name]) for name in HYBRID), *(verdict(-beyond_a_tenth[name]) for name in E2E)]
-)
-falls = [
-    ", ".join(f"{1 - table.loc[70, n] / table.loc[30, n]:z.0%}" for n in NETWORKS) for table in (published, errors)
-]
-run.claim("B Fig. 9", "Above 30 dB end-to-end stays level and hybrid improves (fall of the MSE)", *falls, outcome)
-
-claim = "From 30 to 70 dB the virtual wave changes about 1,000 times more than the record"
-run.claim("B Fig. 10", claim, "about 1,000 times", factor, verdict(np.log(factors), np.log(1000), confounded=True))
-
-compact, large, dense = gmac[stated.index]
-outcome = jointly(verdict(0.02 - abs(gmac[name] - stated[name]), standard_error=0) for name in stated.index[:2])
-run.claim("B Table I", "The networks' cost", "0.40 and 0.76 GMAC", f"{compact:.2f} and {large:.2f} GMAC", outcome)
-ours, outcome = f"{dense:.0f} against {large:.2f} GMAC", verdict(dense - large, standard_error=0)
-run.claim("B Table I", "A raw record's virtual wave costs more than a network", "65.5 against 0.76 GMAC", ours, outcome)
+off = float((costs.reported - costs["GMAC a section"]).abs().max())
+claim = "The networks cost 0.40 and 0.76 GMAC (the larger difference from those)"
+run.claim("B Table I", claim, off, "GMAC", "an exact count", "0 GMAC", margin=0.02, digits=2)
 run.finish()
 
 # %% [markdown]
 # ## Departures
 #
-# - Our networks get the paper's 80,000 training samples, but for a few epochs where it has 100. To make the most of
-#   them we use batches of 16, a learning rate that rises and falls, clipped gradients, He initialisation, an output
-#   bias at the share of source pixels, and the Muon optimiser with weight decay. The arithmetic is bfloat16 where the
-#   processor has it. In short trials on validation sections, both inputs did best with the same learning rate. The
-#   `paper` profile has the paper's recipe.
-# - The networks of Figs. 6–7 have a grid four times coarser, an eighth of the samples and 1,125 steps each, where the
-#   paper gives each 100 epochs. So the smaller sets are repeated more often than the larger ones, which favours a
-#   shrinking gap. Only the order of the losses can be compared with the paper's.
-# - There is one training run of each full-size network. The spread over seeds is known only for the small ones.
+# - Our networks get the paper's 80,000 training samples, but for a few epochs where it has 100. All start from He's
+#   initialisation, with an output bias at the share of source pixels, and the arithmetic is bfloat16 where the
+#   processor has it. The `paper` profile has the paper's recipe.
+# - To make the most of their epochs, the shipped networks also have batches of 16, a learning rate that rises and falls
+#   to zero, clipped gradients, and Muon with weight decay. In short trials on validation sections, both inputs did best
+#   with the same learning rate.
 # - The library applies the 1×1 convolutions before the doubling. The result is the same, for 5% fewer operations.
 # - The record's length and the noise's definition are inferred, since the authors' data generator is not public. So
 #   our errors and the reported ones come from different sections, and neither can be said to beat the other.
 #
 # **Try this.** Set `example_snr_db = 60`. All but the compact end-to-end network now find the shadowed source.
 #
-# **Next,** [notebook 10](10_rod_phantom.ipynb) takes the networks from squares to steel rods.
+# **Next,** [notebook 18](18_what_the_wave_buys.ipynb) asks when the virtual wave is worth computing, and [notebook
+# 10](10_rod_phantom.ipynb) takes the networks from squares to steel rods.

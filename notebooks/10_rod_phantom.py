@@ -45,22 +45,27 @@ from scipy import fft
 
 import thermolib
 from thermolib import plotting
-from thermolib.benchmark.phantom import PAPER_THRESHOLD, TURNS, MeasuredPhantom, compare_on_phantoms, slice_rows
-from thermolib.benchmark.timing import dense_admm, time_and_memory
-from thermolib.companion.claims import jointly, verdict
-from thermolib.plotting import COLOURS, drawings, mean_and_spread, say
-from thermolib.reconstruct import networks
-from thermolib.reconstruct.crosstalk import remove_crosstalk
-from thermolib.reconstruct.methods import apply_method
-from thermolib.reconstruct.physics import Physics
-from thermolib.simulation.phantom import NOISE_K, Phantom
-from thermolib.store import Job
+from thermolib.benchmark import (
+    PAPER_THRESHOLD,
+    THRESHOLDS,
+    TURNS,
+    MeasuredPhantom,
+    compare_on_phantoms,
+    dense_admm,
+    replicates,
+    slice_rows,
+    time_and_memory,
+)
+from thermolib.plotting import COLOURS, mean_and_spread, say
+from thermolib.reconstruct import Physics, apply_method, network_input, remove_crosstalk, rescale_time
+from thermolib.simulation import Phantom
+from thermolib.store import Job, experiment
 
 run = thermolib.start("10_rod_phantom", profile, recompute, out)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 run.figure(
-    drawings.induction_test(), "b_fig11_setup", "A coil heats the rods, and the camera films the epoxy's surface."
+    plotting.induction_test(), "b_fig11_setup", "A coil heats the rods, and the camera films the epoxy's surface."
 )
 run.illustration("B Fig. 11", "The phantom and the induction set-up")
 
@@ -81,7 +86,7 @@ if measured:
     phantoms = [MeasuredPhantom.of_file(data_file, turn) for turn in TURNS]
 else:
     phantoms = [Phantom(turn, run.profile.phantom_pixels, seed) for turn in TURNS for seed in range(run.profile.seeds)]
-phantom = phantoms[0]
+phantom, NOISE_K = phantoms[0], 0.025  # the paper's camera has 25 mK of noise
 frames = phantom.film()
 
 # %% [markdown]
@@ -148,10 +153,10 @@ resampled = resampled.reshape(64, 4, -1).mean(axis=1)
 
 # The library also averages the frames in between, so the two differ by the noise.
 record = torch.from_numpy(filtered)[None]
-assert np.std(resampled - networks.rescale_time(record, phantom.fourier)[0].numpy()) < NOISE_K
+assert np.std(resampled - rescale_time(record, phantom.fourier)[0].numpy()) < NOISE_K
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-shown = {f"{kind} input": networks.network_input(kind, record, phantom.fourier)[0, 0] for kind in ("e2e", "hybrid")}
+shown = {f"{kind} input": network_input(kind, record, phantom.fourier)[0, 0] for kind in ("e2e", "hybrid")}
 caption = f"The two networks' inputs for that section. Here Fo = {phantom.fourier:.3f}."
 run.figure(
     plotting.sections(shown, down="row", unit="grey level", limits=(0, 255), across="x"), "b_phantom_inputs", caption
@@ -262,6 +267,7 @@ run.figure(figure, "b_fig25_snr", "Every section's SNR, which falls as the rods 
 
 
 # %%
+@experiment(probe=None)
 def time_phantom(phantom, weights):
     """Seconds for the whole volume, scaled up from a few sections: each network, and the paper's dense ADMM."""
     records = phantom.film().transpose(0, 1)
@@ -295,80 +301,50 @@ say(f"""With the paper's solver end-to-end is {dense:.0f} times faster, and a gr
 # %% [markdown]
 # ## Verdict
 #
-# The paper judges its twelve volumes by eye, and makes a few claims about them. We test each on the runs that are not
-# told of the pulse, at two thresholds: the paper's, and 0.5. It must hold at both, over the noise draws, whereas the
-# table quotes only the paper's threshold. So a row can look clear and still be inconclusive. "Length merged" is the
-# share of the rods' length, over all four angles, along which anything above the threshold lies midway between them.
-# A faint arc does not count, and a bright ghost does. The twin's rods are our own guess, so a claim that fails here
-# is inconclusive and does not count against the paper.
-
+# The paper judges its twelve volumes by eye. We put numbers to what it says, for the runs that are not told of the
+# pulse and at its threshold. Three of its remarks depend on the rods' size and spacing, which it does not give, and so
+# cannot be tested. "Length merged" is the share of the rods' length along which anything lies midway between them. The
+# other three are tested on [the protocol's](../docs/protocol.md) three trainings, each with noise of its own.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-def claim_on_volumes(item, claim, ours, margins):
-    """`margins` maps a score's table, with a row per noise draw, to the differences that must be positive."""
-    tables = (as_in_paper.xs(level, level="threshold").unstack(["method", "turn"]) for level in (0.5, PAPER_THRESHOLD))
-    outcome = jointly(verdict(margin, confounded=True) for table in tables for margin in margins(table))
-    run.claim(f"B {item}", claim, "pictures", ours, outcome)
-
-
-def over_angles(table, name):
-    return table[name].mean(axis=1)
-
-
+LARGE = ["e2e_lrg", "hybrid_lrg"]
 if not measured:
-    mean = as_in_paper.xs(PAPER_THRESHOLD, level="threshold").groupby(["method", "turn"]).mean()
-    iou, overall, LARGE = mean.iou_on_rods, mean.groupby("method").mean(), ("e2e_lrg", "hybrid_lrg")
-    claim_on_volumes(
-        "Figs. 13–24",
-        "The networks are closer to the rods than fkmig is",
-        "mean IoU: " + ", ".join(f"{name} {overall.iou_on_rods[name]:.2f}" for name in weights),
-        lambda t: [over_angles(t.iou_on_rods, name) - over_angles(t.iou_on_rods, "fkmig") for name in LARGE],
-    )
-    claim_on_volumes(
-        "Figs. 13–16",
-        "fkmig merges the two rods, and the networks keep them apart",
-        "length merged: " + ", ".join(f"{name} {overall.merged[name]:.0%}" for name in weights),
-        lambda t: [over_angles(t.merged, "fkmig") - over_angles(t.merged, name) for name in LARGE],
-    )
-    claim_on_volumes(
-        "Figs. 17–24",
-        "End-to-end underestimates the rods' volume, and hybrid comes closer",
-        "found over true volume: " + ", ".join(f"{name} {overall.volume[name]:.2f}" for name in LARGE),
-        lambda t: [
-            1 - over_angles(t.volume, "e2e_lrg"),
-            over_angles((t.volume - 1).abs(), "e2e_lrg") - over_angles((t.volume - 1).abs(), "hybrid_lrg"),
-        ],
-    )
-    claim_on_volumes(
-        "Figs. 21–22",
-        "Hybrid is best at 0° and 10°",
-        "IoU "
-        + "; ".join(f"{iou['hybrid_lrg', n]:.2f} against {iou.drop('hybrid_lrg')[:, n].max():.2f}" for n in (0, 10)),
-        lambda t: [
-            t.iou_on_rods["hybrid_lrg", n] - t.iou_on_rods[rival, n] for n in (0, 10) for rival in ("fkmig", "e2e_lrg")
-        ],
-    )
-    claim_on_volumes(
-        "Fig. 24",
-        "At 45° hybrid deteriorates, and end-to-end holds up better",
-        "IoU from 0° to 45°: " + ", ".join(f"{name} {iou[name, 0]:.2f} to {iou[name, 45]:.2f}" for name in LARGE),
-        lambda t: [
-            t.iou_on_rods[better] - t.iou_on_rods["hybrid_lrg", 45] for better in (("hybrid_lrg", 0), ("e2e_lrg", 45))
-        ],
-    )
-    by_threshold = as_in_paper.iou_on_rods.groupby(["method", "seed", "threshold"]).mean().unstack()
-    kept = (by_threshold.min(axis=1) / by_threshold.max(axis=1)).unstack("method").fillna(0)
-    ours = "worst over best IoU: " + ", ".join(f"{name} {kept[name].mean():.0%}" for name in weights)
-    outcome = jointly(verdict(kept[name] - kept.fkmig, confounded=True) for name in LARGE)
-    run.claim("B §V", "The networks are less sensitive to the threshold than fkmig", "stated", ours, outcome)
+    shipped = as_in_paper.groupby(["method", "turn", "threshold"]).mean()
+    at_threshold, why = shipped.xs(PAPER_THRESHOLD, level="threshold"), "the rods' size and spacing are unpublished"
+    overall, iou = at_threshold.groupby("method").mean(), at_threshold.iou_on_rods
+    ours = "length merged: " + ", ".join(f"{name} {overall.merged[name]:.0%}" for name in weights)
+    run.not_testable("B Figs. 13–16", "fkmig merges the rods, and the networks keep them apart", "pictures", ours, why)
+    ours = "found over true volume: " + ", ".join(f"{name} {overall.volume[name]:.2f}" for name in LARGE)
+    claim = "End-to-end underestimates the rods' volume, and hybrid comes closer"
+    run.not_testable("B Figs. 17–24", claim, "pictures", ours, why)
+    ours = "IoU: " + ", ".join(f"{name} {iou[name].loc[[0, 10]].mean():.2f}" for name in weights)
+    run.not_testable("B Figs. 21–22", "Hybrid is best at 0° and 10°", "pictures", ours, why)
 
-outcome = verdict(min(snr.min() + 20, 70 - snr.max()), standard_error=0, confounded=not measured)
+    index, scope = pd.MultiIndex.from_product([weights, TURNS, THRESHOLDS]), "our twin; 3 epochs"
+    trainings = [
+        pd.Series([score["iou_on_rods"] for name in weights for turn in each[name]["phantom"] for score in turn], index)
+        for each in replicates(run)
+    ]
+    if not trainings:
+        trainings, scope = [shipped.iou_on_rods], "our twin; one training, and the protocol's three have not been run"
+    closer, holds_up, steadier = [], [], []
+    for iou in trainings:
+        by_threshold = iou.groupby(level=[0, 2]).mean().unstack()  # a row for each method
+        mean, kept = by_threshold[PAPER_THRESHOLD], by_threshold.min(axis=1) / by_threshold.max(axis=1)
+        closer.append(mean[LARGE].mean() - mean.fkmig)
+        holds_up.append(iou["e2e_lrg", 45, PAPER_THRESHOLD] - iou["hybrid_lrg", 45, PAPER_THRESHOLD])
+        steadier.append(kept[LARGE].mean() - kept.fkmig)
+    for item, claim, values, least in (
+        ("Figs. 13–24", "The networks are closer to the rods than fkmig is (IoU)", closer, 0.05),
+        ("Fig. 24", "At 45° end-to-end holds up better than hybrid (IoU)", holds_up, 0.05),
+        ("§V", "The networks are less sensitive to the threshold than fkmig (worst over best IoU)", steadier, 0.1),
+    ):
+        run.claim(f"B {item}", claim, values, "", scope, "pictures", least=least, digits=2)
+
 ours = f"{snr.min():z.0f} to {snr.max():.0f} dB"
-run.claim("B Fig. 25", "The training SNRs cover every section's", "−20 to 70 dB", ours, outcome, measured)
-ours, outcome = f"{dense:.0f}× on one processor", verdict(dense, 400, standard_error=0, confounded=True)
-run.claim(
-    "B §VI", "End-to-end is 400 times faster than hybrid with dense ADMM", "400×, with a GPU", ours, outcome, measured
-)
+run.illustration("B Fig. 25", "The training SNRs cover every section's", "−20 to 70 dB", ours)
+claim, why = "End-to-end is 400 times faster than hybrid with dense ADMM", "it rests on the authors' GPU and solver"
+run.not_testable("B §VI", claim, "400×, with a GPU", f"{dense:.0f}× on one processor", why, measured)
 run.finish()
 
 # %% [markdown]
@@ -378,7 +354,7 @@ run.finish()
 #   mm thick. Its faces lose 10 W/m²K, and its lens blurs by one pixel. The paper gives none of these.
 # - The twin is turned before the camera adds its noise. The paper turns one recording in software, and with
 #   `data_file` so do we. That file is cut into the authors' own sections, `(:, i, :)`.
-# - There is one trained network of each kind, so the spread over noise draws leaves out the luck of the training.
+# - The pictures and tables are of the shipped networks, so their spread leaves out the luck of the training.
 #
 # **Try this.** Set `show_told = True`, and look at the views from above. The networks' rods grow thicker once they
 # are told of the pulse.

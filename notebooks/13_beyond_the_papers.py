@@ -53,7 +53,7 @@ from thermolib.simulation.conduction import Plate, front_face
 from thermolib.simulation.panels import DESIGNS
 from thermolib.simulation.phantom import Phantom
 from thermolib.simulation.sections import Sections, add_noise
-from thermolib.store import Job
+from thermolib.store import Job, experiment
 
 run = thermolib.start("13_beyond_the_papers", profile, recompute, out)
 
@@ -140,6 +140,7 @@ summary["spectral", "MSE × 1000 on paper B's benchmark"] = ours
 TEST_STREAM = 7_000  # training draws from [seed, step], so these never coincide with it
 
 
+@experiment(probe={"cases": 1})
 def ellipses(method, cases, weights=None):
     """Squared error over that of answering zero, at 30 dB, for ellipses 5-14 px across on a 3× finer grid.
 
@@ -166,10 +167,11 @@ def ellipses(method, cases, weights=None):
 
 
 # %%
-def rods(method, turn, seed, weights=None):
+@experiment(probe={"turn": 45, "seed": 0, "side": 40}, rough={"iou": 0.02})
+def rods(method, turn, seed, weights=None, side=96):
     """Voxel IoU at 0.5 for two rods 7 px thick that dip from 8 to 20 px, after a 50-frame pulse, at 20 dB."""
-    size, fourier, frames, pulse = (32, 96, 96), 0.2, 600, 50
-    middle = np.r_[14, 48 + np.random.default_rng([TEST_STREAM, 1, seed]).uniform(-3, 3, 2)]
+    size, fourier, frames, pulse = (32, side, side), 0.2, 600, 50
+    middle = np.r_[14, side / 2 + np.random.default_rng([TEST_STREAM, 1, seed]).uniform(-3, 3, 2)]
     apart = 13 * np.array([0, -np.sin(np.radians(turn)), np.cos(np.radians(turn))])
     field = torch.from_numpy(sources.draw([sources.rod(middle + s * apart, 7, 10, turn, 69) for s in (-1, 1)], size, 2))
     record = add_noise(sources.film(field[None], 2, fourier, frames, pulse), 20, seed)
@@ -178,8 +180,8 @@ def rods(method, turn, seed, weights=None):
 
 
 # %%
-names = ("fkmig", "hybrid_lrg", "spectral_untrained", "spectral")
-jobs = (Job(ellipses, method=name, cases=run.profile.cases, weights=weights[name]) for name in names)
+names, count = ("fkmig", "hybrid_lrg", "spectral_untrained", "spectral"), run.size(smoke=1, laptop=50, paper=1000)
+jobs = (Job(ellipses, method=name, cases=count, weights=weights[name]) for name in names)
 shares = [f"{result['share_of_zero']:.2f}" for result in run.store.map(jobs)]
 cases = [(name, turn, seed) for name in names for turn in (0, 45) for seed in range(run.profile.seeds)]
 jobs = (Job(rods, method=name, turn=turn, seed=seed, weights=weights[name]) for name, turn, seed in cases)
@@ -223,6 +225,7 @@ def flawed_records(flaw, masks):
 
 
 # %%
+@experiment(probe={"snr_db": 30, "cases": 1}, rough={"hybrid": 0.01})
 def off_model(weights, flaw, snr_db, cases):
     """Each method's mean squared error on benchmark masks whose records do not follow its model."""
     masks = Sections().masks("test", cases)
@@ -237,7 +240,7 @@ def off_model(weights, flaw, snr_db, cases):
 
 # %%
 cases = [(level, flaw) for level in (20, 50) for flaw in FLAWS]
-jobs = (Job(off_model, weights=weights, flaw=flaw, snr_db=level, cases=run.profile.cases) for level, flaw in cases)
+jobs = (Job(off_model, weights=weights, flaw=flaw, snr_db=level, cases=count) for level, flaw in cases)
 index = pd.MultiIndex.from_tuples([(f"{level} dB", flaw) for level, flaw in cases], names=["SNR", "flaw"])
 flawed = 1000 * pd.DataFrame([result["mse"] for result in run.store.map(jobs)], index)
 run.table(flawed.round(1).rename_axis(columns="MSE × 1000"), "spectral_off_model")

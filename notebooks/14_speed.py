@@ -48,12 +48,13 @@ from thermolib.benchmark.timing import dense_admm, time_and_memory
 from thermolib.companion.runner import all_notebooks
 from thermolib.enhance.classical import TSR
 from thermolib.enhance.pca import PCA
+from thermolib.heat import heat_operator
 from thermolib.plotting import say
-from thermolib.reconstruct import heat_operator, migration, virtual_waves
+from thermolib.reconstruct import migration, virtual_waves, waves
 from thermolib.recording.preprocessing import Cooling
 from thermolib.simulation.panels import AMBIENT_K, COLD_FRAMES, Panel
 from thermolib.simulation.phantom import IMAGED_MM, NOISE_K, PULSE_FRAMES, Phantom
-from thermolib.store import Job
+from thermolib.store import Job, experiment
 
 run = thermolib.start("14_speed", profile, recompute, out)
 
@@ -137,6 +138,7 @@ def time_report(work, shape, profile):
         return time_command("-c", REPORT, notebook, settings, Path(scratch) / "report")
 
 
+@experiment(probe=None)
 def time_notebooks(names, profile):
     """`thermolib run` from stored results, which is what `make figures` does."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -145,17 +147,18 @@ def time_notebooks(names, profile):
 
 # %%
 def forget():
-    for cached in (virtual_waves.factorise, migration.stolt, heat_operator.cached_operator):
+    for cached in (waves.factorise, migration.stolt, heat_operator.cached_operator):
         cached.cache_clear()
 
 
 def first_call(work, frames):
     forget()
     if work == "virtual waves":
-        return virtual_waves.virtual_waves(torch.from_numpy(frames).transpose(0, 1), RODS.fourier, RODS.depth)
+        return virtual_waves(torch.from_numpy(frames).transpose(0, 1), RODS.fourier, RODS.depth)
     return thermolib.reconstruct_volume(frames, RODS.fourier, RODS.depth, PULSE_FRAMES, work)
 
 
+@experiment(probe=None)
 def time_work(work, shape, profile="laptop"):
     """Seconds and peak memory in GB, the recording's own included. `profile` sets how long `inspect` trains."""
     if work in ("inspect", "reconstruct"):
@@ -220,6 +223,7 @@ def time_baselines(work, shape):
     return {"dense ADMM": taken | {"seconds": taken["seconds"] * len(sections) / 3}}
 
 
+@experiment(probe=None)
 def race(work, shape, profile, growth):
     """`time_work` and `time_baselines`. For its `growth`, the work again on a tenth of the pixels and of the frames."""
     frames, *sides = shape
@@ -233,7 +237,7 @@ def race(work, shape, profile, growth):
 
 # %%
 def sized(frames, *sides):
-    shrink = run.profile.speed_shrink
+    shrink = run.size(smoke=32, laptop=1, paper=1)
     return (max(800, frames // shrink), *(max(40, side // shrink) for side in sides))
 
 
@@ -339,7 +343,8 @@ run.table(growth.round(1), "speed_growth")
 
 # %%
 large = sized(2000, 512, 512)
-names = sorted(path.stem for path in all_notebooks() if path.stem != run.notebook)[-run.profile.timed_notebooks :]
+names = sorted(path.stem for path in all_notebooks() if path.stem[:2] not in ("14", "18"))
+names = run.size(smoke=names[-1:], laptop=names, paper=names)
 jobs = {
     f"{work}, {' × '.join(map(str, large))}": Job(time_work, work=work, shape=large, profile=profile)
     for work in ("inspect", "reconstruct")
@@ -353,7 +358,8 @@ run.table(pd.DataFrame({"seconds": taken.seconds.round().astype(int), "peak GB":
 run.finish()
 
 # %% [markdown]
-# The notebooks are what `make figures` runs, less this one, which takes a few seconds from its stored timings.
+# The notebooks are what `make figures` runs, less this one and notebook 18. The stored timings are those of thermolib
+# 0.4, which ran them one after another and replayed no probes.
 #
 # ## Limits
 #

@@ -54,7 +54,7 @@ from thermolib.recording.excitation import Excitation, find_excitation
 from thermolib.simulation.panels import DESIGNS, Panel
 from thermolib.simulation.patterns import anywhere, between, patch
 from thermolib.simulation.scenes import random_scene
-from thermolib.store import Job
+from thermolib.store import Job, experiment
 
 run = thermolib.start("15_finding_defects", profile, recompute, out)
 
@@ -232,7 +232,7 @@ def loss_on(network, examples, count, rng):
 # seconds.
 
 # %%
-steps = run.profile.live_steps // 2
+steps = run.size(smoke=1, laptop=450, paper=450)
 examples = torch.from_numpy(np.stack([example(seed, (40, 56)) for seed in range(2000, 2000 + steps)]))
 rng = np.random.default_rng(0)
 with seeded(0):
@@ -247,8 +247,12 @@ SIZES = ((40, 56), (64, 80), (80, 104), (112, 144))
 TRAINING_SEEDS = 1_000_000  # and upwards; the validation and test scenes lie below
 
 
-def train_detector(steps, rounds, scenes, checkpoint=None):
-    """Each of the `rounds` has so many new `scenes` of each size, which keeps the memory to 2 GB."""
+@experiment(probe={"steps": 3, "rounds": 1, "scenes": 2, "pixels": 9000})
+def train_detector(steps, rounds, scenes, pixels=64_000, learning_rate=2e-3, weight_decay=0.1, checkpoint=None):
+    """Each of the `rounds` has so many new `scenes` of each size, which keeps the memory to 2 GB.
+
+    A batch has about so many `pixels`.
+    """
 
     @lru_cache(maxsize=len(SIZES))
     def examples(number, size):
@@ -259,16 +263,16 @@ def train_detector(steps, rounds, scenes, checkpoint=None):
         size = SIZES[step % len(SIZES)]
         with torch.autocast(device().type, enabled=False):  # the simulator needs full precision
             drawn = examples(step * rounds // steps, size)
-        return loss_on(network, drawn, round(64_000 / np.prod(size)), np.random.default_rng(step))
+        return loss_on(network, drawn, round(pixels / np.prod(size)), np.random.default_rng(step))
 
     with seeded(0):
         network = detector_network().to(device())
-        options = {"optimiser": "muon", "bfloat16": True, "weight_decay": 0.1, "checkpoint": checkpoint}
-        return trained(network, optimise(network, batch_loss, steps, 2e-3, **options))
+        options = {"optimiser": "muon", "bfloat16": True, "weight_decay": weight_decay, "checkpoint": checkpoint}
+        return trained(network, optimise(network, batch_loss, steps, learning_rate, **options))
 
 
 # %%
-steps, rounds, scenes = run.profile.detector
+steps, rounds, scenes = run.size(smoke=(4, 2, 2), laptop=(22_000, 8, 800), paper=(200_000, 80, 800))
 weights = run.train({"detector": Job(train_detector, steps=steps, rounds=rounds, scenes=scenes)})["detector"]
 network, made = with_weights(detector_network(), weights), weights["provenance"]
 
@@ -296,6 +300,7 @@ run.figure(figure, "detector_maps", "Both networks on the first scene, which nei
 
 
 # %%
+@experiment(probe={"seeds": (0, 4)}, rough={"score": 0.05, "false": np.inf})  # faint false findings come and go
 def survey(seeds, weights):
     """Each flaw's score, and the scores of the false findings, from the whole of `inspect` on these scenes."""
     flaws, parts = [], []
@@ -313,7 +318,7 @@ def survey(seeds, weights):
 
 
 # %%
-count = run.profile.scenes
+count = run.size(smoke=4, laptop=300, paper=3000)
 splits = {"validation": (0, count // 2), "test": (500_000, 500_000 + count)}
 surveys = dict(
     zip(splits, run.store.map(Job(survey, seeds=seeds, weights=weights) for seeds in splits.values()), strict=True)
@@ -375,8 +380,9 @@ OUTSIDE = {
 
 
 # %%
+@experiment(probe={"file": "", "crop": None, "stand_in": True})
 def on_outside_recording(file, crop, weights, stand_in):
-    if stand_in:  # the smoke profile must run without the recordings
+    if stand_in:  # the probe and the smoke profile must run without the recordings
         source, mask, _, _ = Panel("PVC", pixels=32, duration=0.2).specimen()
     else:
         source = Path(os.environ["THERMOLIB_SAMPLES"]) / file
@@ -402,7 +408,7 @@ outside = run.store.map(jobs) if stand_in or "THERMOLIB_SAMPLES" in os.environ e
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 summary = {}
-if outside is None:
+if None in outside:
     say("No stored result fits this detector, and `THERMOLIB_SAMPLES` is not set, so these recordings are left out.")
 else:
     shown = {name: result["map"] / 8 for name, result in zip(OUTSIDE, outside, strict=True)}
@@ -452,6 +458,7 @@ def depth_by_virtual_wave(sounding, finding):
 
 
 # %%
+@experiment(probe={"seeds": (600_000, 600_004)}, rough={"flaws": 0.02, "plates": 0.02})
 def sound_depths(seeds, weights):
     """The depth read for each flaw that was found, and the diffusivity measured on each plate, over the true ones."""
     flaws, plates = [], []
@@ -538,7 +545,10 @@ def detection_curve(sizes, hits, at):
 usual = [panel for kind in DESIGNS for panel in run.profile.panels(kind)]
 narrow = [panel for kind in DESIGNS for width in (1, 2) for panel in run.profile.panels(kind, width_mm=width)[:2]]
 (ordinary, false), (small_ones, _) = (detections(run.store, panels, weights) for panels in (usual, narrow))
-_, on_sound = detections(run.store, run.profile.flawless_panels, weights)
+kinds = list(DESIGNS)
+flawless = range(run.size(smoke=1, laptop=20, paper=100))
+sound_panels = [Panel(kinds[n % len(kinds)], 1000 + n, run.profile.pixels, sound=True) for n in flawless]
+_, on_sound = detections(run.store, sound_panels, weights)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 on_panels, in_scenes = pd.concat([ordinary, small_ones]), pd.DataFrame(surveys["test"]["flaws"])

@@ -28,7 +28,6 @@ out = "output"
 snr_db = 40.0  # of the worked example
 
 # %%
-from functools import lru_cache
 from itertools import cycle
 from typing import NamedTuple
 
@@ -41,22 +40,23 @@ from scipy import fft, optimize
 from torch.nn import functional
 
 import thermolib
-from thermolib import metrics, plotting, slab
+from thermolib import metrics, plotting
 from thermolib.benchmark.location import on_blocks, rivals
 from thermolib.benchmark.paper_b import PHYSICS, mse_by_section, score_methods
+from thermolib.heat import slab
+from thermolib.heat.heat_operator import HeatOperator, Measurement
 from thermolib.location import pictures
 from thermolib.location.experiment import Experiment
 from thermolib.location.fitting import Fitter, Unknown
 from thermolib.nn.training import count_weights, device, exact_arithmetic, optimise, seeded, trained, with_weights
 from thermolib.plotting import COLOURS, say
-from thermolib.reconstruct.heat_operator import HeatOperator, Measurement
 from thermolib.reconstruct.methods import apply_method
 from thermolib.reconstruct.prior import DEEPEST, STAGES, Prior
 from thermolib.reconstruct.spectral import measurements, trust
 from thermolib.simulation import sources
 from thermolib.simulation.blocks import FPS, Block
 from thermolib.simulation.sections import CENTRES, SIDES, SNRS_DB, Sections, add_noise
-from thermolib.store import Job
+from thermolib.store import Job, experiment
 
 run = thermolib.start("16_spectral_inverse", profile, recompute, out)
 
@@ -195,9 +195,14 @@ def random_geometry(number, dimensions):
     return Geometry(spread**2 / frames, frames, (depth, *lateral), pulse, bool(rng.random() < 0.3))
 
 
-@lru_cache(maxsize=2 * GEOMETRIES)
+OPERATORS = {}  # each is built once; a cluster's workers could not be sent an lru_cache
+
+
 def operator_of(geometry):
-    return HeatOperator(*geometry, device=device())
+    key = geometry, device()
+    if key not in OPERATORS:
+        OPERATORS[key] = HeatOperator(*geometry, device=device())
+    return OPERATORS[key]
 
 
 def squares(rng, width):
@@ -278,6 +283,7 @@ def stage_loss(logit, estimate, batch):
     return (losses.flatten(1).mean(dim=1) * 10 ** ((batch.snr_db - 25) / 150)).mean()
 
 
+@experiment(probe={"steps": 6, "batch": 1})
 def train_prior(steps, batch=4, learning_rate=3e-3, seed=0, checkpoint=None):
     """The stages share their weights, so the early steps use fewer and cost less."""
 
@@ -297,7 +303,7 @@ def train_prior(steps, batch=4, learning_rate=3e-3, seed=0, checkpoint=None):
 
 # %%
 weights = {"hybrid_lrg": run.weights("hybrid_lrg"), "spectral_untrained": None}
-weights |= run.train({"spectral": Job(train_prior, steps=run.profile.prior_steps)})
+weights |= run.train({"spectral": Job(train_prior, steps=run.size(smoke=6, laptop=7200, paper=100_000))})
 made = weights["spectral"]["provenance"]
 say(f"""The network has {count_weights(Prior()):,} weights. It trained for {made["settings"]["steps"]:,} steps, which
     took {made["seconds"] / 60:.0f} minutes on {made["machine"]["gpu"] or "a CPU"}. Over half of the steps had the
@@ -323,6 +329,7 @@ run.figure(
 
 
 # %%
+@experiment(probe={"sections": 1})
 @torch.no_grad()
 def error_by_stage(weights, sections):
     """The spectral method's mean squared error on validation sections after each stage, (stages, SNRs)."""
@@ -338,7 +345,8 @@ def error_by_stage(weights, sections):
 
 
 # %%
-by_stage = run.store.get(Job(error_by_stage, weights=weights["spectral"], sections=run.profile.cases))["mse"]
+cases = run.size(smoke=1, laptop=50, paper=1000)
+by_stage = run.store.get(Job(error_by_stage, weights=weights["spectral"], sections=cases))["mse"]
 table = 1000 * pd.DataFrame(by_stage, pd.RangeIndex(1, len(by_stage) + 1, name="pass"), SNRS_DB)
 run.table(table.assign(mean=table.mean(axis=1)).round(2).rename_axis(columns="MSE × 1000 at dB"), "spectral_stages")
 
@@ -559,6 +567,7 @@ def posterior_mean(squares, record, variance, slots, sweeps, rng, cooling):
     return total / (sweeps - sweeps // 3)
 
 
+@experiment(probe={"snr_db": -10, "sections": 1, "sweeps": 2})
 def posterior_error(snr_db, sections, sweeps):
     """The MSE of both chains' posterior means, on each of the first test sections."""
     simulator, errors, rng = Sections(), {"from nothing": [], "from the truth": []}, np.random.default_rng(0)
@@ -576,8 +585,8 @@ def posterior_error(snr_db, sections, sweeps):
 
 
 # %%
-NOISY, count = (-20, -10, 0), run.profile.cases
-jobs = (Job(posterior_error, snr_db=level, sections=count, sweeps=run.profile.sweeps) for level in NOISY)
+NOISY, count, sweeps = (-20, -10, 0), cases, run.size(smoke=2, laptop=240, paper=3000)
+jobs = (Job(posterior_error, snr_db=level, sections=count, sweeps=sweeps) for level in NOISY)
 chains = dict(zip(NOISY, run.store.map(jobs), strict=True))
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]

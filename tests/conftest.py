@@ -26,8 +26,7 @@ def samples():
     return Path(os.environ["THERMOLIB_SAMPLES"])
 
 
-@pytest.fixture(scope="session")
-def defined_in():
+def definitions(number):
     """The functions, classes and constants of a notebook, without running its other lines."""
 
     def is_definition(statement):
@@ -36,13 +35,15 @@ def defined_in():
             return name.isupper() and len(name) > 1  # a single capital is an equation's symbol
         return isinstance(statement, ast.Import | ast.ImportFrom | ast.FunctionDef | ast.ClassDef)
 
-    def load(number):
-        path, names = find_notebook(number), {"__name__": "__main__"}
-        body = filter(is_definition, ast.parse(path.read_text(encoding="utf-8")).body)
-        exec(compile(ast.Module(list(body), []), path, "exec"), names)
-        return SimpleNamespace(**names)
+    path, names = find_notebook(number), {"__name__": "__main__"}
+    body = filter(is_definition, ast.parse(path.read_text(encoding="utf-8")).body)
+    exec(compile(ast.Module(list(body), []), path, "exec"), names)
+    return SimpleNamespace(**names)
 
-    return load
+
+@pytest.fixture(scope="session")
+def defined_in():
+    return definitions
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,7 @@
 import ast
 import re
 from graphlib import TopologicalSorter
-from importlib import import_module, metadata
+from importlib import metadata
 
 import pytest
 from packaging.specifiers import SpecifierSet
@@ -16,7 +16,7 @@ LAYERS = [
     ["inspection", "location"],
     ["plotting"],
     ["enhance", "reconstruct", "simulation"],
-    ["nn", "recording"],
+    ["nn", "recording", "heat"],
     ["store"],
 ]
 
@@ -75,9 +75,19 @@ def test_the_package_knows_no_notebook_by_name():
     assert not [path.name for path in PACKAGE.rglob("*.py") if names.search(path.read_text(encoding="utf-8"))]
 
 
+def test_the_papers_notebooks_import_from_a_few_modules_that_are_all_in_the_reference():
+    trees = [ast.parse(path.read_bytes()) for path in all_notebooks() if not 10 < int(path.stem[:2]) < 18]
+    nodes = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+    names = {f"{node.module}.{alias.name}" for node in nodes for alias in node.names}
+    doors = {name if name in IMPORTS else name.rsplit(".", 1)[0] for name in names if name.startswith("thermolib.")}
+    assert "thermolib.enhance" in doors and len(doors) <= 10 and all(door.count(".") <= 1 for door in doors)
+    reference = (PACKAGE.parent / "docs/api.md").read_text(encoding="utf-8")
+    assert doors <= set(re.findall(r"automodule:: (\S+)", reference))
+
+
 def test_the_public_functions_have_examples():
-    public = [getattr(module, name) for module in (thermolib, benchmark) for name in module.__all__]
-    public.remove(import_module("thermolib.errors").InputError)
+    names = set(thermolib.__all__) - {"InputError", "slab"}
+    public = [benchmark.enhancement, benchmark.reconstruction, *(getattr(thermolib, name) for name in names)]
     assert not [item.__name__ for item in public if ">>>" not in item.__doc__]
 
 

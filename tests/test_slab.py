@@ -3,8 +3,8 @@ import pytest
 import torch
 from scipy import special
 
-from thermolib import slab
-from thermolib.reconstruct.virtual_waves import kernel
+from thermolib.heat import slab
+from thermolib.reconstruct.waves import kernel
 from thermolib.simulation.sections import SNRS_DB, Sections
 
 

@@ -5,14 +5,17 @@ from typing import Any
 
 # Imported on first use, so that the command line starts without torch.
 _HOMES = {
+    "DefectMap": "thermolib.inspection.defect_map",
     "InputError": "thermolib.errors",
     "Recording": "thermolib.recording",
     "inspect": "thermolib.inspection.result",
     "load": "thermolib.recording.loading",
+    "load_mask": "thermolib.recording.masks",
     "locate": "thermolib.location.result",
     "prepare": "thermolib.recording.preprocessing",
     "reconstruct_sections": "thermolib.reconstruct.methods",
     "reconstruct_volume": "thermolib.reconstruct.methods",
+    "slab": "thermolib.heat",
     "start": "thermolib.companion.run",
 }
 __all__ = list(_HOMES)

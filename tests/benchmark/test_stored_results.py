@@ -1,4 +1,4 @@
-"""Redoes a sample of the shipped numbers at their full size. The fingerprints check every kind at a tiny one."""
+"""Redoes a sample of the shipped numbers at their full size. The probes check every kind at a tiny one."""
 
 import numpy as np
 import pytest
@@ -9,13 +9,13 @@ from thermolib.benchmark.paper_b import score_method
 from thermolib.benchmark.profiles import LAPTOP, MATCHED
 from thermolib.benchmark.workspace import Workspace
 from thermolib.reconstruct.methods import METHODS
-from thermolib.store import Job, read_result, shipped_weights
-from thermolib.store.lookup import shipped
+from thermolib.store import Job, Store, shipped_weights
 
 
 def stored(job):
-    assert job.name in shipped(), f"{job.kind} is not shipped: see 'Changing code' in docs/contributing.md"
-    return read_result(shipped()[job.name])
+    (result,) = Store("nowhere").load([job])
+    assert result, f"{job.key} is not shipped: see 'Changing code' in docs/contributing.md"
+    return result
 
 
 @pytest.mark.parametrize(
@@ -56,6 +56,16 @@ def test_benchmark_scores_of_the_shipped_weights(name):
 def test_the_spectral_score_on_rods(defined_in):
     job = Job(defined_in("13").rods, method="spectral", turn=45, seed=0, weights=shipped_weights("spectral"))
     assert job.function(**job.settings)["iou"] == pytest.approx(stored(job)["iou"], abs=0.01)
+
+
+def test_the_scores_on_other_people_s_recordings(defined_in, samples):
+    """Their probes see a simulated stand-in, and so would miss a change in how these files are read."""
+    notebook, weights = defined_in("15"), shipped_weights("detector")
+    for file, crop in notebook.OUTSIDE.values():
+        job = Job(notebook.on_outside_recording, file=file, crop=crop, weights=weights, stand_in=False)
+        assert np.abs(job.function(**job.settings)["map"] - stored(job)["map"].astype(int)).mean() < 0.05
+    job = Job(defined_in("03").on_measured_plate, method=tuned(Workspace(), "CFRP")["PCA"], stand_in=False)
+    assert job.function(**job.settings)["defects"]["auc"] == pytest.approx(stored(job)["defects"]["auc"], abs=1e-3)
 
 
 def test_no_panel_that_settings_are_chosen_on_is_scored():

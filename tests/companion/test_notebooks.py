@@ -50,7 +50,9 @@ def test_the_claims_cover_both_papers():
     for paper, first, last in re.findall(r"(\w) Figs. (\d+)–(\d+)", " ".join(covered)):
         covered |= {f"{paper} Fig. {n}" for n in range(int(first), int(last) + 1)}
     assert wanted <= covered
-    assert set(claims.verdict) <= {"agrees", "differs", "inconclusive", "illustration"}
+    tested = claims[~claims.verdict.isin(["not testable", "illustration"])]
+    assert set(tested.verdict) <= {"reproduced", "smaller", "not reproduced", "undecided"}
+    assert tested[["n", "scope"]].notna().all(axis=None)
     assert claims[claims.verdict != "illustration"].ours.str.contains(r"\d").all()
     assert (PACKAGE / "data/claims.csv").read_bytes() == (FIGURES / "claims.csv").read_bytes()
 

@@ -1,13 +1,15 @@
 import json
 import shutil
+import zipfile
 
 import pandas as pd
 import pytest
 
 from thermolib import InputError, start
-from thermolib.companion.claims import SHIPPED_CLAIMS, read_claims
 from thermolib.companion.promotion import promote
 from thermolib.companion.runner import run_notebooks
+from thermolib.store import read_result
+from thermolib.store.files import shipped, write_result
 
 NOTEBOOK = """# %% tags=["parameters"]
 profile = "laptop"
@@ -17,14 +19,15 @@ side = 3
 
 # %%
 import thermolib
-from thermolib.store import Job
+from thermolib.store import Job, experiment
 
+@experiment(probe={})
 def square(side):
     return {"area": side**2}
 
 run = thermolib.start("99_square", profile, recompute, out)
 area = run.store.get(Job(square, side=side))["area"]
-run.claim("A Table 9", "The area is nine", "9", str(area), "agrees")
+run.claim("A Table 9", "It has an area", area, "m²", "squares", 9)
 run.finish()
 """
 
@@ -36,14 +39,15 @@ def files(folder):
 @pytest.fixture
 def checkout(tmp_path):
     """One notebook, with a result that it no longer uses, and a result of another notebook."""
-    index = {"99_square": ["square/old"], "98_other": ["cube/kept"]}
-    content = {"notebooks/99_square.py": NOTEBOOK, "thermolib/data/results/index.json": json.dumps(index)}
-    content |= {
-        f"thermolib/data/results/{name}": "{}" for name in ("square/old.json", "cube/kept.json", "cube/kept.npz")
-    }
-    for name, text in content.items():
-        (tmp_path / "checkout" / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / "checkout" / name).write_text(text)
+    results = tmp_path / "checkout/thermolib/data/results"
+    results.mkdir(parents=True)
+    (results / "index.json").write_text(json.dumps({"99_square": ["square/old-1"], "98_other": ["cube/kept-2"]}))
+    for name in ("square/old-1", "square/probe-1", "cube/kept-2", "cube/probe-2"):
+        write_result(tmp_path / "scratch.json", {"name": name}, {})
+        with zipfile.ZipFile(results / f"{name.split('/')[0]}.zip", "a") as packed:
+            packed.write(tmp_path / "scratch.json", f"{name}.json")
+    (tmp_path / "checkout/notebooks").mkdir()
+    (tmp_path / "checkout/notebooks/99_square.py").write_text(NOTEBOOK, encoding="utf-8")
     return tmp_path / "checkout"
 
 
@@ -51,9 +55,10 @@ def test_promotion_takes_what_was_used_and_deletes_only_what_no_notebook_uses(ch
     source, run = str(checkout / "notebooks/99_square.py"), tmp_path / "run"
     run_notebooks([source], run)
     promote(run, checkout)
-    (new,) = (run / "store/square").iterdir()
-    results = files(checkout / "thermolib/data/results")
-    assert results.keys() == {"index.json", "cube/kept.json", "cube/kept.npz", f"square/{new.name}"}
+    shipped.cache_clear()
+    squares, cubes = (shipped(name, checkout / "thermolib/data") for name in ("square", "cube"))
+    assert squares.keys() == {f"square/{path.stem}" for path in run.glob("store/square/*.json")}
+    assert [read_result(path)["name"] for path in cubes.values()] == ["cube/kept-2", "cube/probe-2"]
     assert not (checkout / "figures").exists()  # the notebook says "computed now", which a reader's will not
 
     run_notebooks([source], run)
@@ -62,7 +67,7 @@ def test_promotion_takes_what_was_used_and_deletes_only_what_no_notebook_uses(ch
     assert pd.read_csv(run / "figures/claims.csv").origin.tolist() == ["your run"]
     assert pd.read_csv(checkout / "figures/claims.csv").origin.tolist() == ["thermolib"]
 
-    (checkout / "notebooks/99_square.py").write_text(NOTEBOOK.replace("run.claim(", "print("))
+    (checkout / "notebooks/99_square.py").write_text(NOTEBOOK.replace("run.claim(", "print("), encoding="utf-8")
     with pytest.raises(InputError, match="as it now stands"):
         promote(run, checkout)
     shutil.rmtree(run / "figures")
@@ -81,13 +86,3 @@ def test_a_reader_s_experiment_is_not_promoted(checkout, tmp_path):
     with pytest.raises(InputError, match="run it again with thermolib run"):
         promote(run, checkout)
     assert files(checkout) == before
-
-
-def test_a_reader_s_verdict_is_marked_as_theirs(tmp_path):
-    rows = read_claims(SHIPPED_CLAIMS).query("verdict != 'illustration' and notebook.str.startswith('05')")
-    run = start(rows.notebook.iloc[0], out=tmp_path)
-    for number, row in enumerate(rows.itertuples()):
-        run.claim(f"{row.paper} {row.item}", row.claim, row.reported, row.ours if number else "0 mK", row.verdict)
-    run.finish()
-    saved = pd.read_csv(tmp_path / "figures/claims.csv")
-    assert len(saved) > 1 and ((saved.origin == "your run") == (saved.ours == "0 mK")).all()

@@ -48,19 +48,35 @@ def test_training_in_bfloat16_converges_and_keeps_float32_weights():
     assert losses[-1] < 0.02 * losses[0] and network.weight.dtype == torch.float32
 
 
-def test_every_training_step_runs_with_exact_and_repeatable_convolutions():
-    network, batch_loss = problem()
-    seen = []
+@pytest.mark.parametrize("preferred", ["tf32", "ieee", "none"])
+def test_every_training_step_runs_with_exact_and_repeatable_convolutions(monkeypatch, preferred):
+    cudnn, (network, batch_loss), seen = torch.backends.cudnn, problem(), []
+    monkeypatch.setattr(cudnn.conv, "fp32_precision", preferred)  # as a user may have set it
 
     def note(*_):
-        seen.append(
-            (torch.backends.cudnn.allow_tf32, torch.backends.cudnn.benchmark, torch.backends.cudnn.deterministic)
-        )
+        seen.append((cudnn.conv.fp32_precision, cudnn.benchmark, cudnn.deterministic))
 
     network.register_forward_hook(note)
     network.weight.register_hook(note)
     optimise(network, batch_loss, 1, 0.02)
-    assert seen == 2 * [(False, False, True)]
+    assert seen == 2 * [("ieee", False, True)] and cudnn.conv.fp32_precision == preferred
+
+
+def test_the_weights_with_the_lowest_validation_loss_are_kept_even_across_a_kill(tmp_path, monkeypatch):
+    monkeypatch.setattr(training, "CHECKPOINT_SECONDS", 0)
+    held_out, seen = iter([5.0, 3, 1, 2, 4, 6, 7, 8]), []
+
+    def validation_loss():
+        seen.append(network.weight.detach().clone())
+        return next(held_out)
+
+    options = {"checkpoint": tmp_path / "saved", "validation_loss": validation_loss}
+    network, batch_loss = problem(stop_at=5)
+    with pytest.raises(KeyboardInterrupt):
+        optimise(network, batch_loss, 8, 0.02, **options)
+    network, batch_loss = problem()
+    optimise(network, batch_loss, 8, 0.02, **options)
+    assert [torch.equal(network.weight, weight) for weight in seen] == [step == 2 for step in range(8)]
 
 
 @pytest.mark.parametrize("shape", [(8, 30), (30, 8)])

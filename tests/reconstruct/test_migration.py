@@ -4,7 +4,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from thermolib import slab
+from thermolib.heat import slab
 from thermolib.reconstruct import migration
 
 

@@ -4,8 +4,8 @@ import torch
 from hypothesis import given, strategies
 
 from thermolib import metrics, reconstruct_sections, reconstruct_volume, slab
+from thermolib.heat.heat_operator import HeatOperator, has_fixed_pattern
 from thermolib.nn.training import count_weights
-from thermolib.reconstruct.heat_operator import HeatOperator, has_fixed_pattern
 from thermolib.reconstruct.prior import Prior
 from thermolib.reconstruct.spectral import trust
 from thermolib.simulation.sections import add_noise

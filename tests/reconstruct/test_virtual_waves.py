@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 import torch
 
-from thermolib import slab
-from thermolib.reconstruct import virtual_waves as stage_one
+from thermolib.heat import slab
+from thermolib.reconstruct import waves as stage_one
 from thermolib.reconstruct.crosstalk import remove_crosstalk
 from thermolib.simulation.sections import Sections, add_noise
 

@@ -5,7 +5,6 @@ from scipy import ndimage
 from thermolib.materials import MATERIALS
 from thermolib.simulation import phantom
 from thermolib.simulation.conduction import Plate, front_face
-from thermolib.simulation.lanczos import front_face_at
 from thermolib.simulation.phantom import Phantom
 
 EPOXY, STEEL = MATERIALS["epoxy"], MATERIALS["steel"]
@@ -24,7 +23,7 @@ def block_with_a_rod(loss):
 def test_lanczos_agrees_with_explicit_steps_where_steel_carries_the_heat(loss):
     plate, energy = block_with_a_rod(loss)
     stepped = front_face(plate, energy, fps=2, frames=60, pulse_frames=4)
-    solved = front_face_at(plate, energy, np.arange(1, 61) / 2, pulse_s=2)
+    solved = front_face(plate, energy, 2, np.arange(1, 61), pulse_frames=4)
     assert np.abs(solved - stepped).max() < 0.005 * stepped.max()
 
 
@@ -32,7 +31,7 @@ def test_an_insulated_block_ends_at_its_heat_over_its_capacity():
     plate, energy = block_with_a_rod(loss=0)
     for properties in (plate.capacity, plate.k_through):
         properties[0, 0] = 0  # a corner is cut away
-    (late,) = front_face_at(plate, energy, np.array([3000.0]), pulse_s=2)
+    (late,) = front_face(plate, energy, 1, np.array([3000.0]), pulse_frames=2)
     assert late[0, 0] == 0
     np.testing.assert_allclose(late.ravel()[1:], energy.sum() / plate.on_nodes(plate.capacity).sum(), rtol=1e-3)
 

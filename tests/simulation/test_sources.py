@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import torch
 
-from thermolib import slab
+from thermolib.heat import slab
 from thermolib.simulation import sources
 
 

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage
 
+from thermolib.benchmark.paper_a import tiny_panel
 from thermolib.inspection.findings import Finding
 from thermolib.inspection.result import inspect
 from thermolib.simulation.panels import Panel
-from thermolib.store import Job, Result, Store
+from thermolib.store import Job, Result, Store, experiment
 
 
 def match(findings: Sequence[Finding], labels: np.ndarray) -> tuple[dict[int, Finding], list[Finding]]:
@@ -27,6 +28,7 @@ def match(findings: Sequence[Finding], labels: np.ndarray) -> tuple[dict[int, Fi
     return found, false
 
 
+@experiment(probe={"panel": tiny_panel})
 def detect(panel: Panel, weights: Result) -> Result:
     """Each defect's size and whether it was `found`, and the count of `false` findings."""
     recording, labels, _, _ = panel.specimen()

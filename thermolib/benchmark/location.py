@@ -14,7 +14,7 @@ from thermolib.reconstruct.methods import apply_method
 from thermolib.reconstruct.physics import Physics
 from thermolib.simulation.blocks import FPS, SIZE, random_block
 from thermolib.simulation.phantom import IMAGED_MM, PULSE_FRAMES, Phantom
-from thermolib.store import Job, Result, Store
+from thermolib.store import Job, Result, Store, experiment
 
 HANDBOOK = 1.15  # the diffusivity that every method is given, over the true one
 FIRST_BLOCK = 100  # the design was chosen on those before it
@@ -25,6 +25,7 @@ def rivals(space: Workspace) -> dict[str, Result | None]:
     return {"fkmig": None} | {name: space.weights(name) for name in ("e2e_lrg", "hybrid_lrg", "spectral")}
 
 
+@experiment(probe={"seed": FIRST_BLOCK}, rough={"on_block": 0.03})
 def on_block(seed: int, weights: Mapping[str, Result | None]) -> Result:
     """The `iou` at 0.5 of `locate`; and of each method in `weights`, both `as_told` and `as_fitted` by `locate`.
 
@@ -61,6 +62,7 @@ def on_blocks(store: Store, weights: Mapping[str, Result | None], count: int) ->
     return pd.json_normalize([{key: result[key] for key in result.keys() - {"provenance"}} for result in results])
 
 
+@experiment(probe={"phantom": Phantom(turn=25, pixels=32)}, rough={"on_phantom": 0.03})
 def on_phantom(phantom: Phantom, weights: Result) -> Result:
     """The `iou` at 0.5 of `locate` when it is told only the geometry, its fit's `errors`, and its view `from_above`."""
     truth = phantom.truth()

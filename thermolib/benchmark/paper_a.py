@@ -11,13 +11,14 @@ import pandas as pd
 
 from thermolib import metrics
 from thermolib.benchmark.irt_pvc import AnyPanel
+from thermolib.benchmark.tables import real_and_finite
 from thermolib.benchmark.workspace import Workspace
 from thermolib.enhance.autoencoders import Autoencoder
 from thermolib.enhance.method import IMAGES, FunctionMethod, Method
 from thermolib.errors import InputError
 from thermolib.recording.preprocessing import Cooling, average_groups, prepare
 from thermolib.simulation.panels import DESIGNS, Panel, read_only
-from thermolib.store import Job, Result, Store
+from thermolib.store import Job, Result, Store, experiment
 
 
 @lru_cache(maxsize=40)
@@ -37,6 +38,17 @@ def with_seed(method: Method, seed: int) -> Method:
     return method
 
 
+def brief(method: Method) -> Method:
+    """`method` as a probe runs it: for three steps, if it is an autoencoder."""
+    return replace(method, seed=0, steps=3) if isinstance(method, Autoencoder) else method
+
+
+def tiny_panel(panel: AnyPanel) -> Panel:
+    """What a probe takes for `panel`: a small one of its kind, with each of the simulator's options in play."""
+    like = panel if isinstance(panel, Panel) else Panel("PVC")
+    return Panel(like.material, pixels=40, sound=like.sound, width_mm=10 if like.width_mm else None, insert=2)
+
+
 def images_of(method: Method, cooling: Cooling) -> np.ndarray:
     """What a copy of `method` makes of `cooling`, (k, y, x), if that is fit to be scored."""
     images, frame = np.array(deepcopy(method).fit_transform(cooling)), cooling.rise.shape[1:]
@@ -45,9 +57,7 @@ def images_of(method: Method, cooling: Cooling) -> np.ndarray:
             f"A method must return 1 to {IMAGES} images as an array (k, {frame[0]}, {frame[1]}), but this one "
             f"returned shape {images.shape}: `cooling.as_images` turns (pixels, k) into that."
         )
-    if images.dtype.kind not in "biuf" or not np.isfinite(images).all():
-        raise InputError("A method must return real, finite numbers, and this one did not.")
-    return images.astype(np.result_type(images, np.float32))
+    return real_and_finite(images).astype(np.result_type(images, np.float32))
 
 
 def thumbnail(image: np.ndarray) -> np.ndarray:
@@ -77,6 +87,7 @@ def score_images(images: np.ndarray, labels: np.ndarray) -> Result:
     return {"defects": defects, "image": thumbnail(metrics.upright(images[best], labels))}
 
 
+@experiment(probe={"method": brief, "panel": tiny_panel})
 def assess(method: Method, panel: AnyPanel) -> Result:
     """Fits `method` to `panel`, and gives `score_images` with each defect's depth."""
     cooling, labels, depths = prepared(panel)

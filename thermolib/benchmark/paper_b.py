@@ -9,12 +9,13 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from thermolib.benchmark.tables import real_and_finite
 from thermolib.benchmark.workspace import Workspace
 from thermolib.errors import InputError
 from thermolib.reconstruct.methods import METHODS, apply_method
 from thermolib.reconstruct.physics import Physics
-from thermolib.simulation.sections import SNRS_DB, Sections, Split
-from thermolib.store import Job, Result, Store
+from thermolib.simulation.sections import SNRS_DB, Sections
+from thermolib.store import Job, Result, Store, experiment
 
 CALIBRATION_EDGES = (0.01, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 PHYSICS = Physics(Sections().fourier, Sections().depth)
@@ -30,20 +31,19 @@ def _reconstruct(method: str | Function, records: Tensor, weights: Result | None
         raise InputError(
             f"A method must return an array (n, depth, y), here {wanted}, but this one gave {images.shape}."
         )
-    if images.dtype.kind not in "biuf" or not np.isfinite(images).all():
-        raise InputError("A method must return real, finite numbers, and this one did not.")
-    return torch.from_numpy(images.astype(np.float32, order="C"))
+    return torch.from_numpy(real_and_finite(images).astype(np.float32, order="C"))
 
 
-def score_method(method: str | Function, sections: int, weights: Result | None = None, split: Split = "test") -> Result:
-    """`mse` against the true sources at each SNR, which is the mean of `errors` (SNRs, sections).
+@experiment(probe={"sections": 1, "first": 0}, rough={"calibration": 0.05})
+def score_method(method: str | Function, sections: int, weights: Result | None = None, first: int = 0) -> Result:
+    """`mse` at each SNR on the test sections from number `first` on, which is the mean of `errors` (SNRs, sections).
 
     `calibration` sorts all pixels by their output between `CALIBRATION_EDGES`, and gives each bin's count, mean
     output and share of sources.
     """
     errors, zero = [], []
     tally = torch.zeros(3, len(CALIBRATION_EDGES) + 1, dtype=torch.float64)
-    for masks, records in Sections().batches(split, sections):
+    for masks, records in Sections().batches("test", sections, first):
         images = _reconstruct(method, records.flatten(0, 1), weights)
         errors.append((images.view(-1, *masks.shape) - masks).square().mean(dim=(2, 3)))
         zero.append(masks.mean(dim=(1, 2)))

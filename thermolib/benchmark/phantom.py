@@ -18,7 +18,7 @@ from thermolib.reconstruct.methods import apply_method, method_named
 from thermolib.reconstruct.physics import Physics
 from thermolib.recording.loading import load
 from thermolib.simulation.phantom import PULSE_FRAMES, ROD_LENGTH_MM, Phantom
-from thermolib.store import Job, Result, Store
+from thermolib.store import Job, Result, Store, experiment
 
 TURNS = (0, 10, 25, 45)
 PAPER_THRESHOLD = 200 / 255
@@ -76,6 +76,7 @@ def _scores(found: np.ndarray, truth: np.ndarray, phantom: Phantom) -> dict[str,
     }
 
 
+@experiment(probe={"phantom": Phantom(turn=25, pixels=24)}, rough={"scores": 0.05})
 def reconstruct_phantom(phantom: Phantom, method: str, weights: Result | None = None, told: bool = False) -> Result:
     """`scores` of the reconstructed volume at each of the `THRESHOLDS`.
 

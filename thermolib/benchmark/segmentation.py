@@ -10,12 +10,12 @@ from torch.nn import functional
 
 from thermolib import metrics
 from thermolib.benchmark.irt_pvc import AnyPanel
-from thermolib.benchmark.paper_a import images_of, prepared, with_seed
+from thermolib.benchmark.paper_a import brief, images_of, prepared, tiny_panel, with_seed
 from thermolib.enhance.method import Method
 from thermolib.nn.training import device, in_batches, optimise, seeded
 from thermolib.nn.unet import UNet
 from thermolib.simulation.panels import DESIGNS
-from thermolib.store import Job, Result, Store
+from thermolib.store import Job, Result, Store, experiment
 
 COVERS_MM = DESIGNS["PVC"].depths_mm
 BATCH = 8
@@ -28,6 +28,7 @@ def split(plates: int) -> dict[str, range]:
     return {name: range(*edges[n : n + 2]) for n, name in enumerate(("training", "validation", "test"))}
 
 
+@experiment(probe={"method": brief, "panel": tiny_panel})
 def encode_plate(method: Method, panel: AnyPanel) -> Result:
     """The method's images, each standardised, and the classes: 0 for sound, then the depths in order."""
     cooling, labels, depths = prepared(panel)
@@ -44,6 +45,7 @@ def _turned(pictures: Tensor, turn: int) -> Tensor:
     return pictures.mT if turn & 4 else pictures
 
 
+@experiment(probe={"plates": lambda plates: plates[:3], "steps": 3, "seed": 0})
 def segment(plates: list[Result], steps: int, seed: int) -> Result:
     """Trains with cross-entropy, and gives each held-out split's IoU by depth, its pixels pooled."""
     channels = min(len(plate["images"]) for plate in plates)

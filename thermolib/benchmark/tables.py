@@ -1,9 +1,12 @@
 """The numbers that the papers report, and our scores laid out beside them."""
 
 from collections.abc import Mapping
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
+from thermolib.errors import InputError
 from thermolib.plotting import mean_and_spread
 from thermolib.store.files import DATA
 
@@ -16,6 +19,18 @@ def reported(name: str) -> pd.DataFrame:
 def fig9() -> pd.DataFrame:
     """Paper B's MSE × 1000, with a row per SNR."""
     return 1000 * reported("b_fig9").set_index("snr_db")
+
+
+def real_and_finite(images: np.ndarray) -> np.ndarray:
+    """What a method returned, if it can be scored."""
+    if images.dtype.kind not in "biuf" or not np.isfinite(images).all():
+        raise InputError("A method must return real, finite numbers, and this one did not.")
+    return images
+
+
+def lead(error: Any, rival: Any) -> Any:
+    """By how much `error` is below `rival`, in percent of that."""
+    return 100 * (1 - error / rival)
 
 
 def per_seed(scores: pd.DataFrame, column: str = "snr_db", by: str = "method") -> pd.DataFrame:

@@ -10,7 +10,7 @@ import numpy as np
 import psutil
 from torch import Tensor
 
-from thermolib.reconstruct import virtual_waves
+from thermolib.reconstruct import waves
 
 ENOUGH_SECONDS, MOST_RUNS = 3.0, 3
 
@@ -49,13 +49,13 @@ def time_and_memory(work: Callable[[], object], held: int = 0, children: bool = 
 
 def dense_admm(frames: int, fourier: float) -> Callable[[Tensor], None]:
     """Only the matrix products of paper B's first stage: one inverse and 20 iterations a section, in float64."""
-    matrix = virtual_waves.kernel(frames, frames, fourier) @ np.linalg.inv(virtual_waves.abel_matrix(frames))
+    matrix = waves.kernel(frames, frames, fourier) @ np.linalg.inv(waves.abel_matrix(frames))
     gram = matrix.T @ matrix
 
     def solve(sections: Tensor) -> None:
         for record in sections.double().numpy():
             inverse = np.linalg.inv(gram + 1e-2 * np.eye(frames))
-            for _ in range(virtual_waves.ITERATIONS):
+            for _ in range(waves.ITERATIONS):
                 inverse @ record
 
     return solve

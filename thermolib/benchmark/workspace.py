@@ -3,12 +3,14 @@
 import json
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TypeVar
 
 from thermolib.benchmark.profiles import PROFILES
 from thermolib.errors import InputError
 from thermolib.store import Job, Result, Store, read_result, shipped_weights
 from thermolib.store.files import read_json, write_atomically
-from thermolib.store.jobs import released
+
+Size = TypeVar("Size")
 
 
 class Workspace:
@@ -21,6 +23,10 @@ class Workspace:
         self.store = Store(self.out / "store", recompute)
         self.shared: dict[str, str] = {}
 
+    def size(self, *, smoke: Size, laptop: Size, paper: Size) -> Size:
+        """The one of these that belongs to the profile."""
+        return {"smoke": smoke, "laptop": laptop, "paper": paper}[self.profile.name]
+
     def _note(self, name: str) -> Path:
         return self.store.folder / "trained" / self.profile.name / f"{name}.json"
 
@@ -32,21 +38,28 @@ class Workspace:
         results = dict(zip(jobs, self.store.map(jobs.values()), strict=True))
         if self.profile.name == "smoke":
             return {name: shipped_weights(name) for name in jobs}
-        for name, job in jobs.items():
-            if job.storable:
-                self.shared[name] = job.name
-                valid = [job.versions[job.kind], released().get(job.kind, {}).get("version")]
-                write_atomically(self._note(name), json.dumps([job.name, job.kind, valid]).encode())
+        for name in (name for name in jobs if jobs[name].storable):
+            self.shared[name] = results[name]["provenance"]["job"]
+            write_atomically(self._note(name), json.dumps([self.shared[name], [_edition(name)]]).encode())
         return results
 
     def weights(self, name: str) -> Result:
-        """What was last trained as `name` in this folder, at this profile and release; or else what is shipped."""
+        """What was last trained as `name` in this folder and at this profile; or else what is shipped.
+
+        An upgrade that ships a new `name` retires yours, which might no longer fit the code.
+        """
         if self._note(name).exists():
-            job, kind, valid = read_json(self._note(name))
-            if released().get(kind, {}).get("version") in valid and (path := Store(self.store.folder).find(job)):
+            job, *_, editions = read_json(self._note(name))
+            if _edition(name) in editions and (path := self.store.results(job.split("/")[0], False).get(job)):
                 return read_result(path)
         if self.profile.name == "paper":
             raise InputError(
                 f"{self.out} holds no {name} at the paper's size: run the notebook that makes it into that folder."
             )
         return shipped_weights(name)
+
+
+def _edition(name: str) -> str:
+    """Tells one shipped `name` from the next. Those of 0.4 go by their code, as its folders' notes do."""
+    made = shipped_weights(name)["provenance"]
+    return made.get("code", made["digest"])

@@ -1,62 +1,66 @@
-"""claims.csv: a row for each claim of the papers, written by the notebook that tests it."""
+"""claims.csv: a row for each claim of the papers, written by the notebook that tests it. See docs/protocol.md."""
 
-import io
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from scipy import stats
 
-from thermolib.store.files import DATA, write_atomically
+from thermolib.store.files import DATA
 
-COLUMNS = ["paper", "item", "claim", "reported", "ours", "data", "verdict", "notebook"]
+COLUMNS = ["paper", "item", "claim", "reported", "ours", "data", "verdict", "notebook", "origin"]
+COLUMNS += ["estimate", "low", "high", "half_claim", "unit", "n", "scope"]
 SHIPPED_CLAIMS = DATA / "claims.csv"
 OURS, YOURS = "thermolib", "your run"
-Verdict = Literal["agrees", "differs", "inconclusive", "illustration"]
 
 
-def verdict(
-    difference: pd.Series | float, at_least: float = 0.0, standard_error: float | None = None, confounded: bool = False
-) -> Verdict:
-    """The verdict on "the difference exceeds `at_least`", which is the margin that the paper itself claims.
+class Interval(NamedTuple):
+    """A mean over `n` replicates, with its 90% confidence interval."""
 
-    `difference` has a value for each independent seed, or is a mean over many with its `standard_error`. The claim
-    agrees if the whole 90% confidence interval of the mean lies above `at_least`, and differs if it lies below.
-    Otherwise it is inconclusive. So is one that would differ but is `confounded`: our specimens or our budget could
-    be the cause.
+    estimate: float
+    low: float
+    high: float
+    n: int
 
-    >>> verdict(pd.Series([11.0, 12, 13]), at_least=10), verdict(pd.Series([9.0, 12, 13]), at_least=10)
-    ('agrees', 'inconclusive')
+
+def interval(values: ArrayLike) -> Interval:
+    """By Student's t. One replicate has no interval, but a bare number is exact."""
+    replicates = pd.Series(values, dtype=float).dropna()
+    reach = stats.t.ppf(0.95, len(replicates) - 1) * replicates.sem() if np.ndim(values) else 0
+    return Interval(replicates.mean(), replicates.mean() - reach, replicates.mean() + reach, len(replicates))
+
+
+def verdict(found: Interval, half_claim: float) -> str:
+    """On the claim that a number is positive. `half_claim` is half of the effect that the paper reports.
+
+    >>> [verdict(interval(values), half_claim=5) for values in ([11, 12, 13], [1, 2, 3], [-1, 0, 1], [-9, 0, 9])]
+    ['reproduced', 'smaller', 'not reproduced', 'undecided']
     """
-    values = pd.Series(difference).dropna()
-    if standard_error is None:
-        reach = stats.t.ppf(0.95, len(values) - 1) * values.sem()  # NaN for fewer than two, which settles nothing
-    else:
-        reach = stats.norm.ppf(0.95) * standard_error
-    if values.mean() - reach > at_least:
-        return "agrees"
-    return "differs" if values.mean() + reach < at_least and not confounded else "inconclusive"
+    if found.low > 0:
+        return "reproduced" if found.estimate >= half_claim else "smaller"
+    return "not reproduced" if found.high < half_claim else "undecided"
 
 
-def jointly(verdicts: Iterable[Verdict]) -> Verdict:
-    """The verdict on a claim with several parts, each of which must hold.
-
-    >>> jointly(["agrees", "inconclusive"]), jointly(["agrees", "inconclusive", "differs"])
-    ('inconclusive', 'differs')
-    """
-    return min(verdicts, key=["differs", "inconclusive", "agrees"].index)
+def verdict_on_equality(found: Interval, margin: float) -> str:
+    """On the claim that a difference is no further from zero than `margin`."""
+    if -margin <= found.low and found.high <= margin:
+        return "reproduced"
+    return "not reproduced" if found.low > margin or found.high < -margin else "undecided"
 
 
-def read_claims(path: Path) -> pd.DataFrame:
-    """The table at `path`, which is empty if there is no such file."""
-    return pd.read_csv(path if path.exists() else io.StringIO(",".join(COLUMNS)), dtype=str, na_filter=False)[COLUMNS]
+def read_claims(path: Path = SHIPPED_CLAIMS) -> pd.DataFrame:
+    """The table at `path`, as text. It is empty if there is no such file, and so are columns that the file lacks."""
+    table = pd.read_csv(path, dtype=str, na_filter=False) if path.exists() else pd.DataFrame(columns=COLUMNS, dtype=str)
+    return table.reindex(columns=list(dict.fromkeys([*COLUMNS, *table])), fill_value="")
 
 
-def with_origin(claims: pd.DataFrame, shipped: pd.DataFrame) -> pd.DataFrame:
-    """Adds the column `origin`, which tells the `shipped` rows from those that somebody's own run gave."""
-    known = set(shipped.itertuples(index=False))
-    return claims.assign(origin=[OURS if row in known else YOURS for row in claims.itertuples(index=False)])
+def with_origin(claims: pd.DataFrame) -> pd.DataFrame:
+    """Fills in `origin`, which tells the rows that thermolib ships from those that somebody's own run gave."""
+    known = set(read_claims().itertuples(index=False))
+    rows = claims.assign(origin=OURS).itertuples(index=False)
+    return claims.assign(origin=[OURS if row in known else YOURS for row in rows])
 
 
 def _in_reading_order(column: pd.Series) -> pd.Series:
@@ -64,15 +68,9 @@ def _in_reading_order(column: pd.Series) -> pd.Series:
     return column.str.replace("Figs.", "Fig.").str.replace(r"\b(\d)(?!\d)", r"0\1", regex=True)
 
 
-def merged_claims(path: Path, notebooks: list[str], new: pd.DataFrame, shipping: bool = False) -> bytes:
-    """The file at `path`, with the rows of `notebooks` replaced by `new`. With `shipping`, they become thermolib's."""
+def merged_claims(path: Path, notebooks: list[str], new: pd.DataFrame) -> bytes:
+    """The file at `path`, with the rows of `notebooks` replaced by `new`."""
     old = read_claims(path)
     claims = pd.concat([old[~old.notebook.isin(notebooks)], new])
     claims = claims.sort_values(["paper", "notebook", "item"], key=_in_reading_order)
-    claims = with_origin(claims, claims if shipping else read_claims(SHIPPED_CLAIMS))
     return claims.to_csv(index=False, lineterminator="\n").encode()
-
-
-def update_claims(path: Path, notebooks: list[str], new: pd.DataFrame, shipping: bool = False) -> None:
-    """Rewrites the checkout's own table at `path` as `merged_claims` gives it."""
-    write_atomically(path, merged_claims(path, notebooks, new, shipping))

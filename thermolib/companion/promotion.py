@@ -2,15 +2,18 @@
 
 import json
 import shutil
+import zipfile
+from itertools import groupby
 from pathlib import Path
 
 import nbformat
 
-from thermolib.companion.claims import read_claims, update_claims
+from thermolib.companion.claims import OURS, merged_claims, read_claims
 from thermolib.companion.lab import for_this_python
 from thermolib.companion.runner import PACKAGE, cells_digest, read_notebook
 from thermolib.errors import InputError
-from thermolib.store.files import Result, read_json, read_result
+from thermolib.store.files import Result, Stored, arrays_of, read_json, read_result, shipped
+from thermolib.store.lookup import probe_name
 
 
 def _checked_logs(run: Path, notebooks: Path) -> dict[str, Result]:
@@ -27,27 +30,34 @@ def _checked_logs(run: Path, notebooks: Path) -> dict[str, Result]:
     return logs
 
 
-def _copy_result(source: Path, target: Path) -> None:
-    target.parent.mkdir(parents=True, exist_ok=True)
-    for suffix in (".json", ".npz"):
-        if source.with_suffix(suffix).exists():
-            shutil.copyfile(source.with_suffix(suffix), target.with_suffix(suffix))
+def _files(path: Stored) -> dict[str, bytes]:
+    """A result's files by their suffixes. A damaged result raises."""
+    read_result(path)
+    return {file.suffix: file.read_bytes() for file in (path, arrays_of(path)) if file.exists()}
 
 
 def _take_results(store: Path, logs: dict[str, Result], data: Path) -> None:
-    """Copies what the notebooks used, and deletes the shipped results that no notebook uses any more."""
-    weights = {job: data / "weights" / name for log in logs.values() for name, job in log["weights"].items()}
+    """Packs what the notebooks use, with its probes, into a zip file for each experiment, and drops the rest."""
     index = read_json(data / "results/index.json") | {name: sorted(log["results"]) for name, log in logs.items()}
-    new = {job for log in logs.values() for job in log["results"] if (store / f"{job}.json").exists()}
-    for job in new:
-        read_result(store / f"{job}.json")  # a damaged one must stop this before anything has changed
-    for job in new:
-        _copy_result(store / job, weights.get(job, data / "results" / job))
+    wanted = {name for names in index.values() for result in names for name in (result, probe_name(result))}
+    weights = {path.stem: read_json(path)["job"] for path in data.glob("weights/*.json")}
+    weights |= {name: job for log in logs.values() for name, job in log["weights"].items()}
+    shipped.cache_clear()
+    files = {
+        name: _files(own if (own := store / f"{name}.json").exists() else shipped(name.split("/")[0], data)[name])
+        for name in sorted(wanted)
+    }
+    for name, job in weights.items():
+        for suffix, content in files.pop(job, {}).items():
+            (data / "weights" / f"{name}{suffix}").write_bytes(content)
+    for pack in data.glob("results/*.zip"):
+        pack.unlink()
+    for experiment, names in groupby(files, lambda name: name.split("/")[0]):
+        with zipfile.ZipFile(data / f"results/{experiment}.zip", "w") as packed:
+            for name in names:  # with no date and no compression, so that git sees only what has changed
+                for suffix, content in files[name].items():
+                    packed.writestr(zipfile.ZipInfo(name + suffix), content)
     (data / "results/index.json").write_text(json.dumps(index, indent=1, sort_keys=True) + "\n", encoding="utf-8")
-    wanted = {job for jobs in index.values() for job in jobs}
-    for path in data.glob("results/*/*"):
-        if f"{path.parent.name}/{path.stem}" not in wanted:
-            path.unlink()
 
 
 def _adopt_outputs(executed: Path, source: Path) -> None:
@@ -82,5 +92,7 @@ def promote(run: Path, checkout: Path = PACKAGE.parent) -> None:
     shutil.copytree(run / "figures", checkout / "figures", dirs_exist_ok=True)
     for table in run.glob("figures/own_*.csv"):  # the front page quotes them
         shutil.copyfile(table, data / table.name)
-    update_claims(data / "claims.csv", [*logs], read_claims(run / "figures/claims.csv"), shipping=True)
-    shutil.copyfile(data / "claims.csv", checkout / "figures/claims.csv")
+    new = read_claims(run / "figures/claims.csv")
+    claims = merged_claims(data / "claims.csv", [*logs], new[new.notebook.isin(logs)].assign(origin=OURS))
+    for folder in (data, checkout / "figures"):
+        (folder / "claims.csv").write_bytes(claims)

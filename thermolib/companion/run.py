@@ -2,17 +2,18 @@
 
 import json
 
+import numpy as np
 import pandas as pd
-from IPython.display import Markdown, display
 from matplotlib.figure import Figure
+from numpy.typing import ArrayLike
 
 from thermolib import plotting
 from thermolib.benchmark.workspace import Workspace
-from thermolib.companion.claims import COLUMNS, Verdict, merged_claims
+from thermolib.companion import claims
 from thermolib.companion.folders import claim_folder
 from thermolib.folders import locked, write_file
 from thermolib.plotting.display import show_png, to_png
-from thermolib.store.files import read_json, write_atomically
+from thermolib.store.files import DATA, write_atomically
 
 
 class Run(Workspace):
@@ -22,7 +23,7 @@ class Run(Workspace):
         super().__init__(profile, out, recompute)
         claim_folder(self.out)
         self.notebook = notebook
-        self._claims: list[list[str]] = []
+        self._claims: list[dict[str, str]] = []
         self._log = self.store.folder / "used" / f"{notebook}.json"
         self._log.unlink(missing_ok=True)  # it vouches for the figures, which are about to change
 
@@ -45,39 +46,93 @@ class Run(Workspace):
         self.save_table(table, name)
         plotting.show_table(table)
 
-    def claim(self, item: str, claim: str, reported: str, ours: str, verdict: Verdict, measured: bool = False) -> None:
-        """A row of claims.csv. `item` starts with the paper's letter, as in "A Table 2"."""
-        data = "measured" if measured else "simulated"
-        self._claims.append([*item.split(" ", 1), claim, reported, ours, data, verdict, self.notebook])
+    def claim(
+        self,
+        item: str,
+        claim: str,
+        values: ArrayLike,
+        unit: str,
+        scope: str,
+        reported: float | str,
+        *,
+        least: float | None = None,
+        margin: float | None = None,
+        digits: int = 1,
+        measured: bool = False,
+    ) -> None:
+        """Judges a claim by the rule of docs/protocol.md, for claims.csv. `item` is as in "A Table 2".
 
-    def illustration(self, item: str, shows: str) -> None:
-        """A row of claims.csv for a picture of the paper's that claims nothing."""
-        self.claim(item, shows, "a picture", "our own picture", "illustration")
+        `values` holds a number for each replicate, which the paper says is positive. `reported` is the paper's own.
+        If that is words, give the `least` effect that would matter, or the `margin` within which the number is claimed
+        to be zero. With the `unit` "×" the values are ratios: their mean is geometric, and the effect is that less 1.
+        """
+        ratios = unit == "×"
+        shown = claims.interval(np.log(values) if ratios else values)
+        shown = claims.Interval(*np.exp(shown[:3]), shown.n) if ratios else shown  # type: ignore[call-arg]
+        found = claims.Interval(shown.estimate - ratios, shown.low - ratios, shown.high - ratios, shown.n)
+
+        def number(value: float | None, more_digits: int = 0) -> str:
+            return "" if value is None or np.isnan(value) else f"{value:z.{digits + more_digits}f}"
+
+        def with_unit(value: float) -> str:
+            return f"{number(value)}{'' if unit in ('%', '×') else ' '}{unit}".strip()
+
+        half_claim = least if isinstance(reported, str) else (reported - ratios) / 2
+        if half_claim is not None:
+            verdict = claims.verdict(found, half_claim)
+        elif margin is not None:
+            verdict, scope = claims.verdict_on_equality(found, margin), f"{scope}; the margin is {with_unit(margin)}"
+        else:
+            raise ValueError("A claim that is reported in words needs `least` or `margin`.")
+        ours = with_unit(shown.estimate) + f" ({number(shown.low)} to {number(shown.high)})" * (shown.n > 1)
+        ours = ours if shown.n else "0 runs so far"
+        numbers = {name: number(getattr(found, name), 1) for name in ("estimate", "low", "high")}
+        numbers |= {"half_claim": number(half_claim, 1), "unit": "× less 1" if ratios else unit, "n": str(found.n)}
+        theirs = reported if isinstance(reported, str) else with_unit(reported)
+        self._add(item, claim, measured, reported=theirs, ours=ours, verdict=verdict, scope=scope, **numbers)
+
+    def not_testable(self, item: str, claim: str, reported: str, ours: str, why: str, measured: bool = False) -> None:
+        """A row of claims.csv for a claim that rests on something unpublished."""
+        self._add(item, claim, measured, reported=reported, ours=ours, verdict="not testable", scope=why)
+
+    def illustration(self, item: str, shows: str, reported: str = "a picture", ours: str = "our own picture") -> None:
+        """A row of claims.csv for a picture that claims nothing, or for what is true by construction."""
+        self._add(item, shows, False, reported=reported, ours=ours, verdict="illustration")
+
+    def _add(self, item: str, claim: str, measured: bool, **cells: str) -> None:
+        paper, item = item.split(" ", 1)
+        cells["ours"] += " (smoke run)" * (self.profile.name == "smoke")
+        cells |= {"paper": paper, "item": item, "claim": claim, "data": "measured" if measured else "simulated"}
+        self._claims.append(dict.fromkeys(claims.COLUMNS, "") | cells | {"notebook": self.notebook})
+
+    def shipped_table(self, name: str) -> pd.DataFrame:
+        """thermolib's own "claims", "own_methods" or "own_detector", as text."""
+        return pd.read_csv(DATA / f"{name}.csv", dtype=str, na_filter=False)
+
+    def your_claims(self) -> pd.DataFrame:
+        """The rows of this folder's claims.csv that differ from thermolib's."""
+        table = claims.read_claims(self.out / "figures/claims.csv")
+        return table[table.origin == claims.YOURS]
 
     def finish(self) -> None:
         """Shows and saves the claims, and says where the costly results came from."""
         if self._claims:
-            claims = pd.DataFrame(self._claims, columns=COLUMNS)
-            if self.profile.name == "smoke":
-                claims["ours"] += " (smoke run)"
+            table = claims.with_origin(pd.DataFrame(self._claims))
             with locked(self.out):  # another notebook may be adding its own rows
-                merged = merged_claims(self.out / "figures/claims.csv", [self.notebook], claims)
+                merged = claims.merged_claims(self.out / "figures/claims.csv", [self.notebook], table)
                 write_file(self.out, "figures/claims.csv", merged)
-            tested = claims[claims.verdict != "illustration"]
-            if len(tested):
-                plotting.show_table(tested.set_index("item")[["claim", "reported", "ours", "verdict"]])
-        requested, computed = self.store.requested, self.store.computed
-        log = {"profile": self.profile.name, "results": [*requested], "computed": len(computed), "weights": self.shared}
+            if len(tested := table[table.verdict != "illustration"]):
+                shown = tested.set_index("item")[["claim", "reported", "ours", "verdict", "scope"]]
+                plotting.show_table(shown.rename(columns={"ours": "ours (90% interval)"}))
+        served, fresh = self.store.served, len(self.store.computed & self.store.served.keys())
+        log = {"profile": self.profile.name, "results": [*served], "computed": fresh, "weights": self.shared}
         write_atomically(self._log, json.dumps(log).encode())
-        if requested:
-            machines = {read_json(path)["machine"]["gpu"] or "a CPU" for path in requested.values()}
-            fresh = len(computed & requested.keys())
-            display(
-                Markdown(
-                    f"*Profile `{self.profile.name}`: {len(requested) - fresh} costly results were loaded from the "
-                    f"store and {fresh} computed now. They were made on {' and '.join(sorted(machines))}. "
-                    "Set `recompute = True` to make them all afresh.*"
-                )
+        if served:
+            machines = sorted({made["machine"]["gpu"] or "a CPU" for made in served.values()})
+            plotting.say(
+                f"""*Profile `{self.profile.name}`: {len(served) - fresh} costly results were loaded from the store and
+                {fresh} computed now. They were made on {" and ".join(machines)}. Set `recompute = True` to make them
+                all afresh.*"""
             )
 
 

@@ -72,7 +72,7 @@ class TSR(Method):
     degree: int = 4
 
     def objection(self, cooling: Cooling) -> str | None:
-        if cooling.heating.kind == "none":
+        if not cooling.heating.traits.is_recognised:
             return "it shows no cooling curve"
         if len(cooling.times) <= self.degree:
             return f"a fit of degree {self.degree} needs more frames"
@@ -128,7 +128,7 @@ class PPT(Method):
     window: float = 0.37
 
     def objection(self, cooling: Cooling) -> str | None:
-        return "it shows no cooling curve" if cooling.heating.kind == "none" else None
+        return None if cooling.heating.traits.is_recognised else "it shows no cooling curve"
 
     def count(self, cooling: Cooling) -> int:
         """The samples within the window."""

@@ -14,6 +14,7 @@ from torch import Tensor
 from thermolib.location.bodies import UNKNOWNS, Bodies
 from thermolib.location.experiment import Experiment
 from thermolib.location.reduction import Reduced
+from thermolib.store import probes
 
 MOST_BODIES = 8
 SIGNIFICANT = 100  # the fall in χ² that a body must bring
@@ -150,6 +151,9 @@ class Fitter:
 
     def refined(self, fit: Fit, rounds: int, tolerance: float) -> Fit:
         """Levenberg-Marquardt steps, until one lowers the cost by less than `tolerance`."""
+        if probe := probes.running.get():  # a long fit magnifies round-off, so the store's probes stop after one step
+            probe.observed.append({"fit": {"misfit": np.log(fit.misfit), "rounds": rounds, "tolerance": tolerance}})
+            rounds = 1
         damping = 1.0
         long = torch.cat([self._step, torch.tensor(BODY_STEPS).repeat(len(fit.bodies.centre))])
         for _ in range(rounds):

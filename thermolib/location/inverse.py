@@ -11,12 +11,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from thermolib.heat.heat_operator import HeatOperator
 from thermolib.location.calibration import Calibration
 from thermolib.location.experiment import View
 from thermolib.location.fitting import MODEL_ERROR, Fit
 from thermolib.nn.training import device
 from thermolib.reconstruct import inversion, spectral
-from thermolib.reconstruct.heat_operator import HeatOperator
 from thermolib.reconstruct.methods import apply_method, method_named
 from thermolib.reconstruct.physics import Physics
 from thermolib.store import Result, shipped_weights

@@ -1,12 +1,13 @@
 """The one training loop, shared by every network."""
 
 import io
+import math
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import torch
@@ -15,23 +16,38 @@ from torch.optim import Optimizer
 from tqdm import tqdm
 
 from thermolib.nn.optimiser import Muon
+from thermolib.store import probes
 from thermolib.store.files import Result, write_atomically
 
 CHECKPOINT_SECONDS = 120
+VALIDATIONS = 16  # in one training
 OptimiserName = Literal["adam", "amsgrad", "muon"]
 
 
 def device() -> torch.device:
-    """The GPU if torch sees one, and otherwise the CPU."""
+    """A CUDA or ROCm GPU if torch sees one, and otherwise the CPU. Apple's GPU lacks the float64 that we need.
+
+    The store's probes stay on the CPU, to be repeatable.
+    """
+    if probe := probes.running.get():
+        probe.wants_device = True
+        return torch.device("cpu")
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def exact_arithmetic() -> AbstractContextManager[None]:
+@contextmanager
+def exact_arithmetic() -> Iterator[None]:
     """Keeps a GPU from rounding a convolution's inputs to ten bits, and from choosing its algorithms by timing.
 
     The first buries faint defects and the second makes runs differ. `optimise` and `in_batches` both apply it.
     """
-    return torch.backends.cudnn.flags(enabled=True, benchmark=False, deterministic=True, allow_tf32=False)
+    cudnn: Any = torch.backends.cudnn
+    before = cudnn.benchmark, cudnn.deterministic, cudnn.conv.fp32_precision
+    cudnn.benchmark, cudnn.deterministic, cudnn.conv.fp32_precision = False, True, "ieee"
+    try:
+        yield
+    finally:
+        cudnn.benchmark, cudnn.deterministic, cudnn.conv.fp32_precision = before
 
 
 def half_precision(wanted: bool) -> AbstractContextManager[None]:
@@ -40,7 +56,7 @@ def half_precision(wanted: bool) -> AbstractContextManager[None]:
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = torch.cpu._is_avx512_bf16_supported()
-    return torch.autocast(device().type, torch.bfloat16, enabled=wanted and native)
+    return torch.autocast(device().type, torch.bfloat16, enabled=wanted and native and not probes.running.get())
 
 
 @contextmanager
@@ -76,12 +92,14 @@ def optimise(
     checkpoint: Path | None = None,
     bfloat16: bool = False,
     weight_decay: float = 0.0,
+    validation_loss: Callable[[], float] | None = None,
 ) -> np.ndarray:
     """Minimises `batch_loss(step)`; returns the loss at each step, shape (steps,).
 
     `schedule` adds `one_cycle` and clips gradients to norm 1. With `checkpoint`, progress is saved
     there every few minutes and taken up again by the next call. `bfloat16` nearly doubles the speed where
     `half_precision` finds it; the weights stay float32. `weight_decay` acts on the kernels that Muon takes.
+    With a `validation_loss`, which is taken at even intervals, the network ends with the weights that had the lowest.
 
     >>> line, x = nn.Linear(1, 1), torch.linspace(-1, 1, 20)[:, None]
     >>> losses = optimise(line, lambda step: (line(x) - 2 * x).square().mean(), steps=200, learning_rate=0.1)
@@ -90,8 +108,9 @@ def optimise(
     """
     optimisers = _optimisers(network, optimiser, learning_rate, weight_decay)
     losses = torch.zeros(steps, device=next(network.parameters()).device)
-    first = _resume(checkpoint, network, optimisers, losses) if checkpoint and checkpoint.exists() else 0
-    saved_at = time.monotonic()
+    best: dict[str, Tensor] = {}
+    first = _resume(checkpoint, network, optimisers, losses, best) if checkpoint and checkpoint.exists() else 0
+    saved_at, initial = time.monotonic(), _all_weights(network)
     network.train()
     torch.set_flush_denormal(True)  # dying units leave denormals, which slow a CPU severalfold
     try:
@@ -101,6 +120,8 @@ def optimise(
                 with half_precision(bfloat16):
                     loss = batch_loss(step)
                 loss.backward()
+            if probe := probes.running.get():
+                probe.observed.append({"loss": loss.item(), "gradients": _swap_gradients(network, step)})
             if schedule:
                 nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
             for each in optimisers:
@@ -108,19 +129,44 @@ def optimise(
                 with half_precision(bfloat16):
                     each.step()
             losses[step] = loss.detach()
+            if validation_loss and (steps - 1 - step) % math.ceil(steps / VALIDATIONS) == 0:
+                held_out = torch.tensor(validation_loss())
+                if held_out < best.get("loss", math.inf):
+                    best = {name: value.clone() for name, value in network.state_dict().items()} | {"loss": held_out}
             if checkpoint and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
-                _save(checkpoint, network, optimisers, losses[: step + 1])
+                _save(checkpoint, network, optimisers, losses[: step + 1], best)
                 saved_at = time.monotonic()
     finally:
         torch.set_flush_denormal(False)
+    network.load_state_dict(best, strict=False)
     network.eval()
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
+    if probe := probes.running.get():  # a few steps hardly change a network's output, but they show in this
+        probe.observed.append({"change of the weights": (_all_weights(network) - initial).numpy()})
     return losses.cpu().numpy()
 
 
-def _save(path: Path, network: nn.Module, optimisers: list[Optimizer], losses: Tensor) -> None:
+def _swap_gradients(network: nn.Module, seed: int) -> list[float]:
+    """Returns the gradients' norms, and puts seeded noise in their place.
+
+    Adam and Muon magnify the round-off in small gradients a thousandfold. So a probe checks the gradients and the
+    optimiser apart.
+    """
+    gradients = [parameter.grad for parameter in network.parameters() if parameter.grad is not None]
+    norms, generator = [float(gradient.norm()) for gradient in gradients], torch.Generator().manual_seed(seed)
+    for gradient in gradients:
+        gradient.copy_(torch.rand(gradient.shape, generator=generator) - 0.5)
+    return norms
+
+
+def _all_weights(network: nn.Module) -> Tensor:
+    return torch.cat([parameter.detach().flatten() for parameter in network.parameters()])
+
+
+def _save(path: Path, network: nn.Module, optimisers: list[Optimizer], losses: Tensor, best: Result) -> None:
     tensors = {"losses": losses} | {f"network/{name}": value for name, value in network.state_dict().items()}
+    tensors |= {f"best/{name}": value for name, value in best.items()}
     for number, optimiser in enumerate(optimisers):
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"{number}/{index}/{name}": value for name, value in state.items()}
@@ -129,10 +175,11 @@ def _save(path: Path, network: nn.Module, optimisers: list[Optimizer], losses: T
     write_atomically(path, packed.getvalue())
 
 
-def _resume(path: Path, network: nn.Module, optimisers: list[Optimizer], losses: Tensor) -> int:
+def _resume(path: Path, network: nn.Module, optimisers: list[Optimizer], losses: Tensor, best: Result) -> int:
     with np.load(path, allow_pickle=False) as file:
         saved = {name: torch.from_numpy(value) for name, value in file.items()}
     network.load_state_dict({name: saved[f"network/{name}"] for name in network.state_dict()})
+    best.update({name.removeprefix("best/"): saved[name] for name in saved if name.startswith("best/")})
     for number, optimiser in enumerate(optimisers):
         state, parameters = optimiser.state_dict(), optimiser.param_groups[0]["params"]
         for name in (name for name in saved if name.startswith(f"{number}/")):

@@ -12,6 +12,7 @@ from thermolib.plotting.display import (
     show_table,
     use_style,
 )
+from thermolib.plotting.drawings import flow, induction_test, lamp_test
 from thermolib.plotting.images import gallery, outline, sections, thumbnails
 from thermolib.plotting.volumes import solids, views
 
@@ -19,7 +20,10 @@ __all__ = [
     "COLOURS",
     "WIDTH",
     "error_curves",
+    "flow",
     "gallery",
+    "induction_test",
+    "lamp_test",
     "legend_beside",
     "mean_and_spread",
     "outline",

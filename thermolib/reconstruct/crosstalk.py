@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from thermolib.slab import cosines
+from thermolib.heat.slab import cosines
 
 
 def remove_crosstalk(records: Tensor, keep_time: float = 0.05, keep_space: float = 0.2) -> Tensor:

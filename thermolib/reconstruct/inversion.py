@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from thermolib.reconstruct.heat_operator import Measurement
+from thermolib.heat.heat_operator import Measurement
 
 ROUNDS, ITERATIONS, RELAXATION = 3, 10, 1.6
 SPREAD = 0.1  # the prior's standard deviation per voxel, as a share of the strongest source

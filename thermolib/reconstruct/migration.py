@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from thermolib.reconstruct.physics import Physics
-from thermolib.reconstruct.virtual_waves import virtual_waves
+from thermolib.reconstruct.waves import virtual_waves
 
 # Chosen on validation sections. An aperture is the Hann window's half-width over the depth imaged.
 APERTURE = 0.25

@@ -9,13 +9,15 @@ from thermolib.errors import InputError
 from thermolib.nn.training import device, in_batches, with_weights
 from thermolib.nn.unet import UNet
 from thermolib.reconstruct.physics import Physics
-from thermolib.reconstruct.virtual_waves import virtual_waves
+from thermolib.reconstruct.waves import virtual_waves
 from thermolib.store import Result
 
 NETWORKS = ("e2e_cmp", "e2e_lrg", "hybrid_cmp", "hybrid_lrg")
 ROWS = 64
 FOURIER = 0.45
 FRAMES_PER_ROW = 4
+# How each virtual wave is computed: by ADMM, by damping alone, and with a threshold as high as the authors' may be.
+WAVES: dict[str, Result] = {"hybrid": {}, "tikhonov": {"iterations": 1}, "sparse": {"threshold": 3.0}}
 
 
 class Network(UNet):
@@ -65,15 +67,17 @@ def own_range(images: Tensor, rounded: bool = True) -> Tensor:
     return levels.round() if rounded else levels
 
 
-def network_input(
-    name: str, records: Tensor, fourier: float, rows: int = ROWS, pulse_frames: int = 0, rounded: bool = True
-) -> Tensor:
-    """(n, time, y) -> (n, 1, rows, y) in [0, 255]. This is all that sets "e2e" and "hybrid" apart."""
-    if name.startswith("hybrid"):
-        images = virtual_waves(records, fourier, rows, pulse_frames)
+def network_input(name: str, records: Tensor, fourier: float, rows: int = ROWS, pulse_frames: int = 0) -> Tensor:
+    """(n, time, y) -> (n, 1, rows, y) in [0, 255]. This is all that sets "e2e" and "hybrid" apart.
+
+    Three more inputs serve to find out why they differ: the two other `WAVES`, and "unrounded", which is as "e2e".
+    """
+    kind = name.split("_")[0]
+    if kind in WAVES:
+        images = virtual_waves(records, fourier, rows, pulse_frames, **WAVES[kind])
     else:
         images = rescale_time(records, fourier, rows, pulse_frames / 2)
-    return own_range(images, rounded)[:, None]
+    return own_range(images, rounded=kind != "unrounded")[:, None]
 
 
 def predict(name: str, records: Tensor, physics: Physics, weights: Result) -> Tensor:

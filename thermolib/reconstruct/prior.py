@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from thermolib.reconstruct.heat_operator import Measurement
+from thermolib.heat.heat_operator import Measurement
 from thermolib.reconstruct.inversion import SPREAD, non_negative, peak
 
 STAGES = 4

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from thermolib.heat.heat_operator import Measurement, cached_operator, has_fixed_pattern
 from thermolib.nn.training import device, exact_arithmetic, with_weights
 from thermolib.reconstruct import inversion
-from thermolib.reconstruct.heat_operator import Measurement, cached_operator, has_fixed_pattern
 from thermolib.reconstruct.physics import Physics
 from thermolib.reconstruct.prior import Prior
 from thermolib.store import Result

@@ -5,13 +5,17 @@
 T is the rise above ambient in K, and everything is in SI units. Nodes lie on the surface and on
 every interface. Each step is Strang-split: through the thickness, where the thin layers make the
 problem stiff, it is exact (a matrix exponential for each kind of column); sideways it is explicit.
+A plate with metal in it would need tiny steps, and goes to `lanczos` instead.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 from scipy.linalg import expm
+
+from thermolib.simulation import lanczos
 
 STEP_SHARE = 0.03  # the longest step, as a share of the time since the heating last switched
 
@@ -41,7 +45,7 @@ def _ratio(top: np.ndarray | float, bottom: np.ndarray) -> np.ndarray:
     return np.divide(top, bottom, out=np.zeros(bottom.shape), where=bottom > 0)
 
 
-def lateral_conductances(plate: Plate) -> list[np.ndarray]:
+def _lateral_conductances(plate: Plate) -> list[np.ndarray]:
     """Between neighbouring nodes along y and along x, in W/m²K: two half cells in series."""
     k = plate.k_lateral
     pairs = ((k[1:], k[:-1]), (k[:, 1:], k[:, :-1]))
@@ -88,7 +92,7 @@ class _Lateral:
     """Explicit exchange between neighbouring columns."""
 
     def __init__(self, plate: Plate) -> None:
-        self.along_y, self.along_x = (links.astype(np.float32) for links in lateral_conductances(plate))
+        self.along_y, self.along_x = (links.astype(np.float32) for links in _lateral_conductances(plate))
         self.per_capacity = _ratio(1.0, plate.on_nodes(plate.capacity)).astype(np.float32)
         fastest = _ratio(plate.on_nodes(plate.k_lateral), plate.on_nodes(plate.capacity)).max() / plate.cell**2
         self.longest_step = 1 / (6 * fastest)  # where the leading errors in time and space cancel
@@ -133,15 +137,50 @@ def conduct(
     yield frame, temperature
 
 
+def _conductance_matrix(plate: Plate) -> sparse.csr_array:
+    """G in W/m²K, over the nodes in the order (y, x, depth)."""
+    index = np.arange(plate.capacity[..., 0].size * len(plate.z)).reshape(*plate.capacity.shape[:2], -1)
+    links = [*_lateral_conductances(plate), plate.k_through / np.diff(plate.z)]
+    first, second = (np.concatenate([np.delete(index, end, axis).ravel() for axis in range(3)]) for end in (-1, 0))
+    between = sparse.csr_array((np.concatenate([link.ravel() for link in links]), (first, second)), (index.size,) * 2)
+    between += between.T
+    depth = np.arange(len(plate.z))
+    faces = (depth == 0) | (depth == np.count_nonzero(plate.capacity, axis=-1)[..., None])
+    return sparse.csr_array(sparse.diags_array(between.sum(axis=1) + plate.loss * faces.ravel()) - between)
+
+
+def _by_lanczos(plate: Plate, energy: np.ndarray, times: np.ndarray, pulse_s: float) -> np.ndarray:
+    """With C the nodes' capacities, C dT/dt = -G T + q is symmetric in x = √C T."""
+    capacity = plate.on_nodes(plate.capacity)
+    solid = np.flatnonzero(capacity)
+    scale = capacity.ravel()[solid] ** -0.5
+    matrix = sparse.csr_array(_conductance_matrix(plate)[solid][:, solid] * scale * scale[:, None])
+    on_face = np.flatnonzero(solid % len(plate.z) == 0)
+    rise = np.zeros((len(times), *capacity.shape[:2]))
+    face = lanczos.response(matrix, scale * energy.ravel()[solid], times, pulse_s, on_face)
+    rise[:, capacity[..., 0] > 0] = face * scale[on_face]
+    return rise
+
+
 def front_face(
-    plate: Plate, energy: np.ndarray, fps: float, frames: int, pulse_frames: int = 0, binning: int = 1
+    plate: Plate, energy: np.ndarray, fps: float, frames: int | np.ndarray, pulse_frames: int = 0, binning: int = 1
 ) -> np.ndarray:
-    """The front face at times 1/fps … frames/fps, (frames, y, x), averaged over `binning`² cells a pixel."""
+    """The front face's rise in K, (frames, y, x), averaged over `binning`² cells a pixel.
+
+    A count of `frames` gives the times 1/fps … frames/fps, by stepping. An array gives just those frames, whole or not,
+    by Lanczos's method, which suits a plate with metal in it and needs a pulse of at least one frame.
+    """
     height, width = (side // binning for side in energy.shape[:2])
+
+    def binned(face: np.ndarray) -> np.ndarray:
+        return face.reshape(*face.shape[:-2], height, binning, width, binning).mean(axis=(-3, -1))
+
+    if isinstance(frames, np.ndarray):
+        return binned(_by_lanczos(plate, energy, frames / fps, pulse_frames / fps))
     surface = np.empty((frames + 1, height, width), np.float32)
     last = 0
     for frame, temperature in conduct(plate, energy, fps, frames, pulse_frames):
-        surface[frame] = temperature[..., 0].reshape(height, binning, width, binning).mean(axis=(1, 3))
+        surface[frame] = binned(temperature[..., 0])
         surface[last : frame + 1] = np.linspace(surface[last], surface[frame], frame - last + 1)
         last = frame
     return surface[1:]

@@ -14,8 +14,7 @@ from scipy import interpolate, ndimage
 from torch import Tensor
 
 from thermolib.materials import MATERIALS
-from thermolib.simulation.conduction import Plate
-from thermolib.simulation.lanczos import front_face_at
+from thermolib.simulation.conduction import Plate, front_face
 
 FIELD_MM, THICKNESS_MM, IMAGED_MM = 40.0, 12.0, 8.0
 ROD_MM, ROD_LENGTH_MM, SPACING_MM, ROD_DEPTH_MM, TILT = 1.5, 30.0, 6.0, 3.8, 10.0
@@ -51,7 +50,7 @@ def _surface(cells: int, fps: float) -> np.ndarray:
     capacity = disc * (epoxy.capacity + share * (steel.capacity - epoxy.capacity))
     conductivity = disc * np.where(share >= 0.5, steel.k_through, epoxy.k_through)
     plate = Plate(cell * np.arange(share.shape[2] + 1), cell, capacity, conductivity, conductivity, LOSS)
-    half = front_face_at(plate, plate.on_nodes(RISE_K * steel.capacity * share), KEY_FRAMES / fps, PULSE_FRAMES / fps)
+    half = front_face(plate, plate.on_nodes(RISE_K * steel.capacity * share), fps, KEY_FRAMES, PULSE_FRAMES)
     return np.concatenate([half, half[..., ::-1]], axis=2)
 
 

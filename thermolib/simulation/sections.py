@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from thermolib import slab
+from thermolib.heat import slab
 
 SNRS_DB = tuple(range(-20, 71, 10))
 SIDES = (3, 5, 7, 9, 11, 13)  # as the paper's published masks show them; its text says 2 to 6
@@ -64,6 +64,10 @@ class Sections:
     def film(self, masks: Tensor) -> Tensor:
         """Noise-free records (n, frames, width)."""
         return slab.surface_temperature(masks, self.fourier, 4 * self.depth)
+
+    def wave(self, masks: Tensor, rows: int = 64) -> Tensor:
+        """The exact virtual waves (n, rows, width)."""
+        return slab.virtual_wave(masks, rows)
 
     def batches(self, split: Split, count: int, start: int = 0, size: int = 10) -> Iterator[tuple[Tensor, Tensor]]:
         """Masks (size, depth, width) and their records (SNRs, size, frames, width), `count` in all."""

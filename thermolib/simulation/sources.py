@@ -7,7 +7,7 @@ from scipy import stats
 from torch import Tensor
 from torch.nn import functional
 
-from thermolib import slab
+from thermolib.heat import slab
 
 
 class Shape(NamedTuple):

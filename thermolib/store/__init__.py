@@ -1,7 +1,7 @@
-"""Costly results, found by the settings and the code that made them."""
+"""Costly results, found by their settings and served for as long as the code gives the same numbers."""
 
 from thermolib.store.files import Result, read_result, shipped_weights
-from thermolib.store.jobs import Job
+from thermolib.store.jobs import Job, experiment
 from thermolib.store.lookup import Store
 
-__all__ = ["Job", "Result", "Store", "read_result", "shipped_weights"]
+__all__ = ["Job", "Result", "Store", "experiment", "read_result", "shipped_weights"]

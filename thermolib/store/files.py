@@ -1,9 +1,13 @@
-"""A result on disk: its values in a JSON file, and its arrays beside it in an .npz file."""
+"""A result on disk: its values in a JSON file, and its arrays beside it in an .npz file.
+
+The shipped results of each experiment lie together in one zip file.
+"""
 
 import hashlib
 import io
 import json
 import os
+import zipfile
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +19,7 @@ from thermolib.errors import InputError
 FORMAT = 1
 DATA = Path(__file__).parents[1] / "data"
 Result = dict[str, Any]
+Stored = Path | zipfile.Path
 
 
 def digest(value: Any, extra: bytes = b"") -> str:
@@ -30,7 +35,7 @@ def write_atomically(path: Path, content: bytes) -> None:
     partial.replace(path)
 
 
-def read_json(path: Path) -> Any:
+def read_json(path: Stored) -> Any:
     """One of thermolib's own JSON files."""
     try:
         return json.loads(path.read_bytes())
@@ -51,7 +56,12 @@ def write_result(path: Path, result: Result, provenance: dict[str, Any]) -> None
     write_atomically(path, json.dumps(record).encode() + b"\n")
 
 
-def read_result(path: str | Path) -> Result:
+def arrays_of(path: Stored) -> Stored:
+    """The .npz file that goes with a result's JSON file."""
+    return path.parent / f"{path.stem}.npz"  # type: ignore[operator]
+
+
+def read_result(path: str | Stored) -> Result:
     """The values and arrays of the result whose JSON file is `path`, whichever version of thermolib wrote it.
 
     How they were made (settings, machine, seconds) is under "provenance".
@@ -59,14 +69,24 @@ def read_result(path: str | Path) -> Result:
     >>> read_result(DATA / "weights/spectral.json")["provenance"]["settings"]["steps"]
     7200
     """
-    path = Path(path)
-    record, arrays = read_json(path), path.with_suffix(".npz")
+    path = Path(path) if isinstance(path, str) else path
+    record, arrays = read_json(path), arrays_of(path)
     values = record.pop("values", None)
     packed = arrays.read_bytes() if record.get("arrays") and arrays.exists() else b""
     if digest(values, packed) != record.get("digest"):
         raise InputError(f"The stored result {path} was changed or cut short: delete it and rerun.")
     unpacked = dict(np.load(io.BytesIO(packed), allow_pickle=False)) if packed else {}
     return {**values, **unpacked, "provenance": record}
+
+
+@cache
+def shipped(experiment: str, data: Path = DATA) -> dict[str, Stored]:
+    """The results and probes of `experiment` that come with thermolib, by their names."""
+    found: dict[str, Stored] = {read_json(path)["job"]: path for path in data.glob("weights/*.json")}
+    for pack in data.glob(f"results/{experiment}.zip"):
+        members = zipfile.Path(io.BytesIO(pack.read_bytes()), f"{experiment}/").iterdir()
+        found |= {f"{experiment}/{member.stem}": member for member in members if member.suffix == ".json"}
+    return {name: path for name, path in found.items() if name.startswith(f"{experiment}/")}
 
 
 @cache

@@ -1,35 +1,59 @@
-"""A job is one call of an experiment. Its name says which settings it has, and which version of the code it runs."""
+"""An experiment is a function whose results are worth storing, and a job is one call of it."""
 
 import dataclasses
 import inspect
-from collections.abc import Callable, Iterator
-from functools import cache, cached_property
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from thermolib.store.code import Code
-from thermolib.store.files import DATA, Result, digest, read_json
+from thermolib.store.files import Result, digest
 
-FINGERPRINTS = DATA / "results" / "fingerprints.json"
+Function = TypeVar("Function", bound=Callable[..., Result])
 
 
-@cache
-def released() -> dict[str, Result]:
-    """For each kind of job, the `code` that was last checked, and the `version` of the numbers that it gives."""
-    return read_json(FINGERPRINTS)
+class _Declaration(NamedTuple):
+    probe: Mapping[str, Any] | None
+    rough: Mapping[str, float]
+    version: int
+
+
+def experiment(
+    probe: Mapping[str, Any] | None, rough: Mapping[str, float] | None = None, version: int = 1
+) -> Callable[[Function], Function]:
+    """Lets the store keep a function's results. The function returns a dict of JSON values and arrays.
+
+    `probe` holds the settings that make a call tiny: each is a value, or a function of the real value. Before the store
+    serves a result it makes that tiny call, and checks that the output is what it was when the result was made, to
+    0.3%. `rough` gives a wider share to outputs that round-off moves further, such as counts, by a part of their names.
+    A timing has nothing to repeat, and its probe is None. Raise `version` after a change that alters the numbers only
+    at their full size.
+
+    >>> @experiment(probe={"draws": 10})
+    ... def mean_of_noise(draws, seed=0):
+    ...     return {"mean": np.random.default_rng(seed).normal(size=draws).mean()}
+    >>> Job(mean_of_noise, draws=10**9).probe.settings
+    {'draws': 10, 'seed': 0}
+    """
+
+    def declare(function: Function) -> Function:
+        function.declared = _Declaration(probe, rough or {}, version)  # type: ignore[attr-defined]
+        return function
+
+    return declare
 
 
 class Job:
-    """A call of `function(**settings)`, which returns a dict of JSON values and arrays.
+    """A call of `function(**settings)`, for a `Store` to look up or compute.
 
-    A setting that is a Job, or a list of them, arrives as its result. A function with a `checkpoint` parameter is
-    given a path at which to save its progress. A job whose settings hold an object of your own, such as a function,
-    is never stored: there is no knowing all that such an object depends on.
+    A setting that is a list of jobs arrives as their results. A function with a `checkpoint` parameter is given a path
+    at which to save its progress. A job is computed afresh on every call if its function is no `experiment`, or if its
+    settings hold an object of your own.
 
     >>> def square(side):
     ...     return {"area": side**2}
-    >>> Job(square, side=2).name == Job(square, side=2.0).name != Job(square, side=3).name
+    >>> Job(square, side=2).key == Job(square, side=2.0).key != Job(square, side=3).key
     True
     """
 
@@ -37,36 +61,37 @@ class Job:
         call = inspect.signature(function).bind(**settings)
         call.apply_defaults()  # a changed default is a changed setting
         self.function, self.settings = function, dict(call.arguments)
+        self.declared: _Declaration = getattr(function, "declared", _Declaration(None, {}, 0))
         parts = list(_parts(self.settings))
         self.needs = [part for part in parts if isinstance(part, Job)]
-        self.classes = sorted({type(part) for part in parts if dataclasses.is_dataclass(part)}, key=str)
-        self.storable = all(map(_is_storable, parts))
-
-    @property
-    def kind(self) -> str:
-        """Such as "assess(PCA, Panel)". Jobs of one kind run the same code."""
-        return f"{self.function.__name__}({', '.join(sorted(cls.__name__ for cls in self.classes))})"
+        self.storable = hasattr(function, "declared") and all(map(_is_storable, parts))
 
     @cached_property
     def key(self) -> str:
-        """The function and its settings."""
-        return f"{self.function.__name__}/{digest(describe(self.settings))}"
+        """The experiment's name, and a checksum of its version and settings."""
+        return f"{self.function.__name__}/{digest([self.declared.version, describe(self.settings)])}"
 
     @cached_property
-    def code(self) -> Code:
-        return Code(self.function, self.classes)
+    def probe(self) -> "Job":
+        """The same call at a tiny size."""
+        if self.declared.probe is None:
+            return Job(_nothing)
+        tiny = {name: x(self.settings[name]) if callable(x) else x for name, x in self.declared.probe.items()}
+        return Job(self.function, **self.settings | tiny)
 
-    @cached_property
-    def versions(self) -> dict[str, str]:
-        """Of this kind and of those that it needs. Code that has not been checked is a version of its own."""
-        checked, code = released().get(self.kind, {}), self.code.digest
-        own = {self.kind: checked["version"] if checked.get("code") == code else code}
-        return {kind: version for need in self.needs for kind, version in need.versions.items()} | own
+    def arguments(self, result_of: Callable[["Job"], Result]) -> Result:
+        """The settings, with each job among them replaced by its result."""
 
-    @property
-    def name(self) -> str:
-        """The result's path in a store, without its suffix."""
-        return f"{self.key}-{digest(self.versions)[:8]}"
+        def resolve(value: Any) -> Any:
+            if isinstance(value, list):
+                return [resolve(item) for item in value]
+            return result_of(value) if isinstance(value, Job) else value
+
+        return {name: resolve(value) for name, value in self.settings.items()}
+
+
+def _nothing() -> Result:
+    return {}
 
 
 def _is_result(value: Any) -> bool:

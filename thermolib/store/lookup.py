@@ -1,27 +1,29 @@
-"""The store: finds a job's result, or has it computed and keeps it."""
+"""The store: finds a job's result, or has it computed and keeps it.
+
+A result is called EXPERIMENT/SETTINGS-TAG, and the output that its probe gave is called EXPERIMENT/probe-TAG.
+"""
 
 import os
 import sys
 import time
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
-from typing import Any
 
 from tqdm import tqdm
 
-from thermolib.store.files import DATA, Result, read_json, read_result, write_result
+from thermolib.errors import InputError
+from thermolib.store.files import Result, Stored, digest, read_result, shipped, write_result
 from thermolib.store.jobs import Job, describe
+from thermolib.store.probes import Replay, differences, replay
 
 RECOMPUTE_MARK = "recompute-started"
 SCHEDULER_VARIABLE = "THERMOLIB_SCHEDULER"
+LOAD_ONLY_VARIABLE = "THERMOLIB_LOAD_ONLY"
 
 
-@cache
-def shipped() -> dict[str, Path]:
-    """The results that come with thermolib, by their jobs' names."""
-    results = {f"{path.parent.name}/{path.stem}": path for path in DATA.glob("results/*/*.json")}
-    return results | {read_json(path)["job"]: path for path in DATA.glob("weights/*.json")}
+def probe_name(name: str) -> str:
+    """Of the probe's output that goes with the result called `name`."""
+    return f"{name.split('/')[0]}/probe-{name.split('-')[-1]}"
 
 
 class Store:
@@ -39,65 +41,111 @@ class Store:
     def __init__(self, folder: str | Path, recompute: bool = False, workers: int | None = None) -> None:
         self.folder, self.recompute, self.workers = Path(folder), recompute, workers
         mark = self.folder / RECOMPUTE_MARK
-        began = mark.stat().st_mtime if mark.exists() else time.time()
-        self._not_before = began if recompute else 0.0
-        self.requested: dict[str, Path] = {}
+        self._began = mark.stat().st_mtime if mark.exists() else time.time()
+        self.served: dict[str, Result] = {}  # how each result was made, by its name
         self.computed: set[str] = set()
 
-    def find(self, name: str) -> Path | None:
-        """The file that holds the result of the job called `name`, if there is one."""
-        own = self.folder / f"{name}.json"
-        if name in self.computed or (own.exists() and own.stat().st_mtime >= self._not_before):
-            return own
-        return None if self.recompute else shipped().get(name)
-
     def get(self, job: Job) -> Result:
+        """The result of one job."""
         return self.map([job])[0]
 
     def map(self, jobs: Iterable[Job]) -> list[Result]:
         """Results in the order of `jobs`. Missing ones are computed side by side, each stored as it ends."""
-        jobs = list(jobs)
-        self._complete(jobs)
-        self.requested |= {job.name: self._path(job) for job in jobs if job.storable}
-        return [self._result(job) for job in jobs]
+        jobs, search = list(jobs), _Search(self, self.recompute)
+        self._complete(jobs, search)
+        return [self._serve(job, search) for job in jobs]
 
-    def load(self, jobs: Iterable[Job]) -> list[Result] | None:
-        """As `map`, for jobs that cannot be computed here, even when recomputing: None unless all are stored."""
-        paths = [(job.name, Store(self.folder).find(job.name)) for job in jobs]
-        found = [(name, path) for name, path in paths if path]
-        self.requested.update(found)
-        return [read_result(path) for _, path in found] if len(found) == len(paths) else None
+    def load(self, jobs: Iterable[Job]) -> list[Result | None]:
+        """As `map`, for jobs that cannot be computed here, even when recomputing. None stands for a missing result."""
+        search = _Search(self, recompute=False)
+        return [self._serve(job, search) if search.find(job) else None for job in jobs]
 
-    def _path(self, job: Job) -> Path:
-        return self.find(job.name) or self.folder / f"{job.name}.json"
+    def results(self, experiment: str, recompute: bool) -> dict[str, Stored]:
+        """An experiment's results and probes by their names, with the folder's own first."""
+        own = {f"{experiment}/{path.stem}": path for path in sorted(self.folder.glob(f"{experiment}/*.json"))}
+        if recompute:
+            return {name: x for name, x in own.items() if name in self.computed or x.stat().st_mtime >= self._began}
+        return {**own, **shipped(experiment), **own}
 
-    def _result(self, job: Job) -> Result:
-        return read_result(self._path(job)) if job.storable else job.function(**self._arguments(job))
+    def _serve(self, job: Job, search: "_Search") -> Result:
+        result = search.result(job)
+        if job.storable:
+            self.served[result["provenance"]["job"]] = result["provenance"]
+        return result
 
-    def _complete(self, jobs: list[Job]) -> None:
+    def _complete(self, jobs: list[Job], search: "_Search") -> None:
         from thermolib.store.workers import compute  # it loads torch, which the command line starts without
 
-        missing = [job for job in jobs if not (job.storable and self.find(job.name))]
-        if not missing:
+        missing = [job for job in jobs if not search.find(job)]
+        if needs := [need for job in missing for need in job.needs]:
+            self._complete(needs, search)
+        names = {search.new_name(job): job for job in missing if job.storable}
+        if not names:
             return
-        self._complete([need for job in missing for need in job.needs])
-        missing = list({job.name: job for job in missing if job.storable and not self.find(job.name)}.values())
-        label = ", ".join(sorted({job.function.__name__ for job in missing}))
-        finished = (
-            compute(missing, self._arguments, self.workers, os.environ.get(SCHEDULER_VARIABLE)) if missing else ()
-        )
-        for job, result, how in tqdm(finished, label, len(missing), leave=False, delay=2, file=sys.stderr):
-            made = {"job": job.name, "kind": job.kind, "code": job.code.digest, "versions": job.versions}
-            write_result(self.folder / f"{job.name}.json", result, made | {"settings": describe(job.settings)} | how)
-            self.computed.add(job.name)
+        label = ", ".join(sorted({job.function.__name__ for job in names.values()}))
+        changed = ", ".join(sorted(search.changed)[:3])
+        why = f"the code now gives another {changed}" if changed else "none was made with these settings"
+        if os.environ.get(LOAD_ONLY_VARIABLE):
+            raise InputError(f"No stored result of {label} fits, since {why}: rerun the notebook and promote it.")
+        if changed:
+            print(f"Computing {label} anew, since {why}.", file=sys.stderr)
 
-    def _arguments(self, job: Job) -> Result:
-        def resolve(value: Any) -> Any:
-            if isinstance(value, list):
-                return [resolve(item) for item in value]
-            return self._result(value) if isinstance(value, Job) else value
+        def arguments(name: str) -> Result:
+            given = names[name].arguments(search.result)
+            if "checkpoint" in given:
+                given["checkpoint"] = (self.folder / f"{name}.checkpoint").resolve()
+            return given
 
-        arguments = {key: resolve(value) for key, value in job.settings.items()}
-        if "checkpoint" in arguments and job.storable:
-            arguments["checkpoint"] = (self.folder / f"{job.name}.checkpoint").resolve()
-        return arguments
+        tasks = {name: (job, search.replay(job)) for name, job in names.items()}
+        finished = compute(tasks, arguments, self.workers, os.environ.get(SCHEDULER_VARIABLE))
+        for name, result, how in tqdm(finished, label, len(names), leave=False, delay=2, file=sys.stderr):
+            job, replayed = tasks[name]
+            write_result(self.folder / f"{probe_name(name)}.json", replayed.output, {"job": probe_name(name)})
+            made = {"job": name, "settings": describe(job.settings)} | how
+            write_result(self.folder / f"{name}.json", result, made)
+            self.computed |= {name, probe_name(name)}
+            search.found[job.key] = self.folder / f"{name}.json"
+
+
+class _Search:
+    """One look into a store. Each probe is replayed once for it, since the code may change before the next look."""
+
+    def __init__(self, store: Store, recompute: bool) -> None:
+        self.store, self.recompute = store, recompute
+        self.found: dict[str, Stored | None] = {}
+        self.changed: set[str] = set()  # the outputs of probes that no longer agree
+        self._replays: dict[str, Replay] = {}
+        self._listed: dict[str, dict[str, Stored]] = {}
+
+    def replay(self, job: Job) -> Replay:
+        if job.probe.key not in self._replays:
+            self._replays[job.probe.key] = replay(job)
+        return self._replays[job.probe.key]
+
+    def new_name(self, job: Job) -> str:
+        output = self.replay(job).output
+        return f"{job.key}-{digest(list(output), b''.join(part.tobytes() for part in output.values()))[:8]}"
+
+    def find(self, job: Job) -> Stored | None:
+        """The first result with the settings of `job` whose probe agrees with a replay."""
+        if not job.storable:
+            return None
+        if job.key not in self.found:
+            self.found[job.key] = self._first_valid(job)
+        return self.found[job.key]
+
+    def _first_valid(self, job: Job) -> Stored | None:
+        experiment = job.function.__name__
+        if experiment not in self._listed:
+            self._listed[experiment] = self.store.results(experiment, self.recompute)
+        listed, changed = self._listed[experiment], []
+        for name in (name for name in listed if name.startswith(job.key) and probe_name(name) in listed):
+            changed = differences(read_result(listed[probe_name(name)]), self.replay(job).output, job.declared.rough)
+            if not changed:
+                return listed[name]
+        self.changed.update(changed)
+        return None
+
+    def result(self, job: Job) -> Result:
+        path = self.find(job)
+        return read_result(path) if path else job.function(**job.arguments(self.result))

@@ -1,0 +1,165 @@
+"""The map from sources to surface temperature, split into one small matrix per lateral frequency.
+
+For lateral mode κ = |k|², the record is A_κ x with A_κ[t, z] = Σₘ f(t; Fo(κ + kₘ²)) φₘ(0) φₘ(z), where f is
+`slab.mode_response`. All the A_κ share a time basis Q and a depth basis W of a few tens of vectors
+each, so what is decomposed is Qᵀ A_κ W = U diag(s) Vᵀ.
+"""
+
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+import torch
+from scipy import fft, interpolate, linalg
+from torch import Tensor
+
+from thermolib.heat import slab
+
+NEGLIGIBLE = 3e-7
+PROBES = 32  # time directions that no source can reach, from which the noise is read
+BEST_SNR_DB = 75  # no model is better than this, and the prior was not trained beyond it
+EVIDENCE = 8.0  # standard deviations by which a record must differ from pure noise
+
+
+class HeatOperator:
+    """For records of `frames` frames over a slab (depth, *lateral).
+
+    With `pixel_offsets`, each pixel may be off by a constant of its own, which is projected out.
+    """
+
+    def __init__(
+        self,
+        fourier: float,
+        frames: int,
+        shape: tuple[int, ...],
+        pulse_frames: float = 0,
+        pixel_offsets: bool = False,
+        device: torch.device | str = "cpu",
+    ) -> None:
+        self.shape, self.frames, self.pixel_offsets = shape, frames, pixel_offsets
+        down, along = slab.wavenumbers_squared(shape[0]), slab.wavenumbers_squared(*shape[1:])
+        # f is smooth in log(1 + rate·frames), so a spline through a few hundred rates serves every mode.
+        knots = np.linspace(0, np.log1p(fourier * frames * len(shape) * np.pi**2), 300)
+        decays = slab.mode_response(np.expm1(knots) / frames, frames, pulse_frames)
+        decays -= pixel_offsets * decays.mean(axis=0)
+        basis, sizes, _ = linalg.svd(decays, full_matrices=False)
+        rank = min(int(np.sum(sizes > 0.03 * NEGLIGIBLE * sizes[0])), frames - 4)
+        probes = np.random.default_rng(0).standard_normal((frames, min(PROBES, frames - rank - 1)))
+        probes -= probes.mean(axis=0)
+        basis = linalg.qr(np.hstack([basis[:, :rank], probes]), mode="economic")[0]
+        response = interpolate.CubicSpline(knots, decays.T @ basis[:, :rank])
+        cosines = fft.dct(np.eye(shape[0]), norm="ortho", axis=0)
+
+        def matrices(kappa: np.ndarray, profiles: np.ndarray) -> np.ndarray:
+            responses = response(np.log1p(fourier * frames * (kappa[:, None] + down)))
+            return responses.transpose(0, 2, 1) @ ((cosines[:, :1] * cosines) @ profiles)
+
+        spread = matrices(np.array([0, 0.1, 1.0]), np.eye(shape[0])).reshape(-1, shape[0])
+        _, sizes, profiles = linalg.svd(spread, full_matrices=False)
+        profiles = profiles[sizes > NEGLIGIBLE * sizes[0]].T
+        distinct, mode = np.unique(along.round(12), return_inverse=True)
+        parts = [_decompose(matrices(k, profiles)) for k in np.array_split(distinct, 1 + len(distinct) // 512)]
+        self.left, self.values, self.right = (torch.cat(part)[mode].to(device) for part in zip(*parts, strict=True))
+        self.profiles = torch.tensor(profiles, dtype=torch.float32, device=device)
+        self.times = torch.tensor(basis, dtype=torch.float32, device=device)
+
+    def analyse(self, sources: Tensor) -> Tensor:
+        """Vᵀx: (n, depth, *lateral) -> (n, modes, rank)."""
+        planes = (self.profiles.T @ sources.flatten(2)).unflatten(2, self.shape[1:])
+        return (slab.lateral_dct(planes).flatten(2).permute(2, 0, 1).contiguous() @ self.right).transpose(0, 1)
+
+    def synthesise(self, coefficients: Tensor) -> Tensor:
+        """The adjoint of `analyse`."""
+        planes = (coefficients.transpose(0, 1) @ self.right.mT).permute(1, 2, 0).contiguous()
+        planes = slab.lateral_dct(planes.unflatten(2, self.shape[1:]), inverse=True)
+        return (self.profiles @ planes.flatten(2)).unflatten(2, self.shape[1:])
+
+    def measure(self, records: Tensor) -> "Measurement":
+        """Projects `records` (n, time, *lateral), in any unit, and divides by their noise."""
+        projected = (self.times.T @ records.flatten(2)).unflatten(2, self.shape[1:])
+        largest = projected.abs().flatten(1).amax(dim=1).clamp(min=1e-30)[:, None, None]
+        modes = slab.lateral_dct(projected).flatten(2) / largest
+        reachable, probes = modes.tensor_split([self.left.shape[1]], dim=1)
+        variance, count = probes.square().mean(dim=1), probes.shape[1]
+        typical = variance.median(dim=1, keepdim=True).values / (1 - 2 / (9 * count)) ** 3  # a χ² median
+        power = reachable.square().sum(dim=1).mean(dim=1, keepdim=True) / self.frames
+        typical = torch.maximum(typical, power * 10 ** (-BEST_SNR_DB / 10)).clamp(min=1e-30)
+        # Line noise and flicker sit in a few modes, which then count for less.
+        weight = torch.where(variance > typical * (1 + 5 * (2 / count) ** 0.5), typical / variance, 1).sqrt()
+        data = (reachable.permute(2, 0, 1).contiguous() @ self.left).transpose(0, 1)
+        noise = typical.sqrt()[..., None]
+        weight = weight[..., None]
+        return Measurement(self, data * weight / noise, self.values * weight, (noise * largest).flatten())
+
+
+def _decompose(matrices: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
+    """U, s and V of a stack. In float64 the Gram matrix resolves s to 1e-8, which is enough."""
+    stack = torch.from_numpy(matrices)
+    squares, right = torch.linalg.eigh(stack.mT @ stack)
+    values = squares.clamp(min=0).sqrt()
+    values *= values > NEGLIGIBLE * values[:, -1:]
+    left = stack @ right * torch.where(values > 0, 1 / values, 0)[:, None]
+    return left.float(), values.float(), right.float()
+
+
+@lru_cache(maxsize=2)
+def cached_operator(*settings: object) -> HeatOperator:
+    """`HeatOperator(*settings)`, built once for consecutive calls."""
+    return HeatOperator(*settings)  # type: ignore[arg-type]
+
+
+def has_fixed_pattern(records: Tensor) -> Tensor:
+    """(n,) bool: do the pixels of `records` (n, time, *lateral) have offsets of their own?
+
+    Late in a record heat has smoothed out, so fine detail that outlasts averaging comes from the camera,
+    or from the noise of the frames that were subtracted as a baseline.
+    """
+    late = records[:, records.shape[1] // 2 :]
+    fine = torch.from_numpy(slab.wavenumbers_squared(*records.shape[2:]) >= (np.pi / 2) ** 2)
+    last, mean = (
+        slab.lateral_dct(frames).flatten(1)[:, fine].square().mean(dim=1)
+        for frames in (late[:, -1:] - late[:, -2:-1], late.mean(dim=1, keepdim=True))
+    )
+    noise = torch.maximum(last / 2, late[:, -1].flatten(1).square().mean(dim=1) * 10 ** (-BEST_SNR_DB / 10))
+    return mean * late.shape[1] > (2 + 10 / max(1, int(fine.sum())) ** 0.5) * noise
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """data = values · Vᵀx + white noise of variance 1, each (n, modes, rank); x is in units of `noise` (n,)."""
+
+    operator: HeatOperator
+    data: Tensor
+    values: Tensor
+    noise: Tensor
+
+    def each(self, numbers: Tensor) -> Tensor:
+        """(n,) shaped to multiply sources."""
+        return numbers.view(-1, *[1] * len(self.operator.shape))
+
+    def scaled(self, factor: Tensor) -> "Measurement":
+        """The same measurement with x in units `factor` (n,) times larger."""
+        return replace(self, values=self.values * factor[:, None, None], noise=self.noise * factor)
+
+    def correction(self, coefficients: Tensor, spread: Tensor) -> Tensor:
+        """What to add to a guess x, given as Vᵀx, that is believed to within `spread` (n,) per voxel.
+
+        The sum minimises ‖data - A x'‖² + ‖x' - x‖² / spread², exactly.
+        """
+        gain = self.values / (self.values.square() + spread.view(-1, 1, 1) ** -2)
+        return self.operator.synthesise(gain * (self.data - self.values * coefficients))
+
+    def filter_factors(self, spread: Tensor) -> Tensor:
+        """(n, modes, rank): Tikhonov's, or each coefficient's share from the data, given a prior `spread` (n,)."""
+        return 1 - 1 / (1 + (self.values * spread.view(-1, 1, 1)).square())
+
+    def resolution(self, spread: Tensor) -> Tensor:
+        """(n, depth): the share of a single voxel that the data pin down, given that prior spread."""
+        right, profiles = self.operator.right, self.operator.profiles
+        mean = torch.einsum("nmar,mbr->nab", right * self.filter_factors(spread)[:, :, None], right) / len(right)
+        return torch.einsum("za,nab,zb->nz", profiles, mean, profiles).clamp(min=0)
+
+    def holds_signal(self) -> Tensor:
+        """(n,) bool: is there more energy along the strong singular vectors than noise would give?"""
+        excess = (self.values * (self.data.square() - 1)).sum(dim=(1, 2))
+        return excess > EVIDENCE * (2 * self.values.square().sum(dim=(1, 2))).sqrt()

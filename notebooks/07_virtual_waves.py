@@ -39,7 +39,6 @@ from scipy import fft, ndimage
 
 import thermolib
 from thermolib import plotting
-from thermolib.benchmark import lead
 from thermolib.plotting import say
 from thermolib.reconstruct import abel_matrix, kernel, virtual_waves
 from thermolib.simulation import SNRS_DB, Sections, add_noise
@@ -172,9 +171,9 @@ say(f"""Only {(singular_values > 1e-3).sum()} singular values exceed a thousandt
 #
 # $$m(r) = \frac{2}{\pi} \int_0^{\pi/2} T_\text{virt}(r \sin\theta)\, d\theta.$$
 #
-# This is the **Abel transform**. On our grid we take the wave as constant from the time $j$ to $j + 1$. That step covers the
-# angles from $\arcsin(j/r)$ to $\arcsin((j + 1)/r)$, and their difference is its weight in the sum. We check it on the
-# circles round one pixel.
+# This is the **Abel transform**. On our grid we take the wave as constant from the time $j$ to $j + 1$. That step
+# covers the angles from $\arcsin(j/r)$ to $\arcsin((j + 1)/r)$, and their difference is its weight in the sum. We check
+# it on the circles round one pixel.
 
 # %%
 r, j = np.arange(1, 65)[:, None], np.arange(127)
@@ -344,12 +343,13 @@ run.figure(plotting.sections(shown, **WAVE), "b_virtual_waves", caption)
 
 # %%
 @experiment(probe={"sections": 1})
-def virtual_wave_error(constraint, sections, first=10_000):
+def virtual_wave_error(constraint, sections, snrs=SNRS_DB, first=20_000):
     """The MSE of the wave's first 64 rows, (SNRs, sections), and that of answering zero."""
     simulator, errors, zero = Sections(), [], []
     for sources, records in simulator.batches("test", sections, first):
         exact = simulator.wave(sources)
-        waves = virtual_waves(records.flatten(0, 1), simulator.fourier, 64, 0, constraint)
+        chosen = records[[SNRS_DB.index(snr) for snr in snrs]].flatten(0, 1)
+        waves = virtual_waves(chosen, simulator.fourier, 64, 0, constraint)
         errors.append((waves.view(-1, *exact.shape) - exact).square().mean(dim=(2, 3)))
         zero.append(exact.square().mean(dim=(1, 2)))
     return {"errors": torch.cat(errors, dim=1).numpy(), "zero": float(torch.cat(zero).mean())}
@@ -374,15 +374,17 @@ run.table(errors.round(1).T.rename_axis(columns="MSE × 1000 at dB"), "b_fig3a_v
 #
 # ## Verdict
 #
-# Both methods see the same sections, so we compare them section by section. A lead is in percent of the rival's
-# error. The paper gives only a plot, and [the protocol](../docs/protocol.md) takes 5% as the least that would matter.
+# Both methods see the same sections, so we compare them section by section. At −20 dB the errors scatter so widely
+# that this takes ten times as many. The paper gives only a plot, and [the protocol](../docs/protocol.md) takes a lead of
+# 5% of the rival's mean error as the least that would matter.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-for claim, winner, rival in (
-    ("Above −20 dB the Abel transform beats curvelets", abel["errors"][1:], curvelets["errors"][1:]),
-    ("At −20 dB curvelets are better", curvelets["errors"][:1], abel["errors"][:1]),
-):
-    leads = lead(winner, rival).mean(axis=0)
+jobs = (Job(virtual_wave_error, constraint=c, sections=10 * sections, snrs=[-20]) for c in ("curvelet", "abel"))
+for claim, (winner, rival) in {
+    "Above −20 dB the Abel transform beats curvelets": [each["errors"][1:] for each in (abel, curvelets)],
+    "At −20 dB curvelets are better": [each["errors"] for each in run.store.map(jobs)],
+}.items():
+    leads = 100 * (rival - winner).mean(axis=0) / rival.mean()
     run.claim("B Fig. 3a", claim, leads, "%", "our thresholds and curvelets", "a plot", least=5)
 run.finish()
 

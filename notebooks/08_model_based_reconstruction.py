@@ -41,7 +41,7 @@ from scipy.sparse.linalg import LinearOperator
 
 import thermolib
 from thermolib import plotting
-from thermolib.benchmark import fig9, lead, mse_by_snr, score_methods
+from thermolib.benchmark import fig9, mse_by_snr, score_methods
 from thermolib.plotting import COLOURS, say
 from thermolib.reconstruct import fk_migration, regularised_saft, saft, saft_migration, unit_range, virtual_waves
 from thermolib.simulation import SNRS_DB, Sections, add_noise
@@ -241,7 +241,7 @@ for method, options in candidates.items():
     options, common = options[: run.size(smoke=2, laptop=12, paper=12)], {"method": method, "snr_db": snr_db}
     jobs = (Job(second_stage_error, settings=s, split="validation", sections=tuning, **common) for s in options)
     chosen[method] = options[np.argmin([np.mean(result["errors"]) for result in run.store.map(jobs)])]
-    job = Job(second_stage_error, settings=chosen[method], split="test", sections=testing, first=10_000, **common)
+    job = Job(second_stage_error, settings=chosen[method], split="test", sections=testing, first=20_000, **common)
     test_errors[method] = 1000 * pd.Series(run.store.get(job)["errors"])
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -354,13 +354,14 @@ say(f"""With each picture's own peak we are up to {own_peak:.0%} off the publish
 # ## Verdict
 #
 # The order in Fig. 3b depends on how the pictures are scaled, which the paper does not say, so it cannot be tested. For
-# Fig. 4, [the protocol](../docs/protocol.md) takes a lead of 5% as the least that would matter.
+# Fig. 4, [the protocol](../docs/protocol.md) takes a lead of 5% of the rival's mean error as the least
+# that would matter.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 ours = "MSE × 1000: " + ", ".join(f"{name} {errors[name].mean():.1f}" for name in MODEL_BASED)
 run.not_testable("B Fig. 3b", "fkmig has the lowest error of the three", "a plot", ours, "the scaling is unpublished")
 
-leads = lead(test_errors["group-sparse tsaft"], test_errors.reg_tsaft)
+leads = 100 * (test_errors.reg_tsaft - test_errors["group-sparse tsaft"]) / test_errors.reg_tsaft.mean()
 scope = f"against reg_tsaft at {snr_db:g} dB; one setting for all sections"
 run.claim("B Fig. 4", "Group-sparse T-SAFT is the best T-SAFT, once tuned", leads, "%", scope, "one picture", least=5)
 run.finish()

@@ -364,26 +364,35 @@ columns = {"Abel": abel["errors"].mean(axis=1), "curvelets": curvelets["errors"]
 errors = 1000 * pd.DataFrame(columns, pd.Index(SNRS_DB, name="SNR (dB)"), dtype=float)
 figure, axes = plt.subplots()
 plotting.error_curves(axes, errors)
+axes.set_ylim(0, 20)
 caption = f"The wave's error over {sections} test sections. The dashed line is the error of answering zero everywhere."
 run.figure(figure, "b_fig3a_virtual_wave_error", caption)
 run.table(errors.round(1).T.rename_axis(columns="MSE × 1000 at dB"), "b_fig3a_virtual_wave_error")
 
 # %% [markdown]
-# Non-negativity is the tighter assumption, as the paper says. Only in the heaviest noise do curvelets win, and there
-# neither is of much use.
-#
-# ## Verdict
-#
-# Both methods see the same sections, so we compare them section by section. At −20 dB the errors scatter so widely
-# that this takes ten times as many. The paper gives only a plot, and [the protocol](../docs/protocol.md) takes a lead of
-# 5% of the rival's mean error as the least that would matter.
+# Non-negativity is the tighter assumption, as the paper says. It also finds that curvelets win at −20 dB. In such noise
+# neither method beats answering zero, and a few wild sections decide the mean. So there we take ten times as many.
+
+# %%
+jobs = (Job(virtual_wave_error, constraint=c, sections=10 * sections, snrs=[-20]) for c in ("abel", "curvelet"))
+noisy_abel, noisy_curvelets = (result["errors"] for result in run.store.map(jobs))
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-jobs = (Job(virtual_wave_error, constraint=c, sections=10 * sections, snrs=[-20]) for c in ("curvelet", "abel"))
-for claim, (winner, rival) in {
-    "Above −20 dB the Abel transform beats curvelets": [each["errors"][1:] for each in (abel, curvelets)],
-    "At −20 dB curvelets are better": [each["errors"] for each in run.store.map(jobs)],
-}.items():
+say(f"""At −20 dB curvelets have the lower error on {(noisy_curvelets < noisy_abel).mean():.0%} of {noisy_abel.size}
+    sections. But their worst section has {noisy_curvelets.max() / np.median(noisy_curvelets):,.0f} times their median
+    error, and the Abel transform's worst has {noisy_abel.max() / np.median(noisy_abel):,.0f} times its own.""")
+
+# %% [markdown]
+# ## Verdict
+#
+# Both methods see the same sections, so we compare them section by section. The paper gives only a plot, and [the
+# protocol](../docs/protocol.md) takes a lead of 5% of the rival's mean error as the least that would matter.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+for claim, winner, rival in (
+    ("Above −20 dB the Abel transform beats curvelets", abel["errors"][1:], curvelets["errors"][1:]),
+    ("At −20 dB curvelets are better", noisy_curvelets, noisy_abel),
+):
     leads = 100 * (rival - winner).mean(axis=0) / rival.mean()
     run.claim("B Fig. 3a", claim, leads, "%", "our thresholds and curvelets", "a plot", least=5)
 run.finish()

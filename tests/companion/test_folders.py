@@ -3,9 +3,14 @@ from pathlib import Path
 import pytest
 
 from thermolib import InputError
-from thermolib.companion.folders import deliver, working_in
+from thermolib.companion.folders import prepared, working_in
+from thermolib.folders import replace_files
 
 NAMES = ["report.html", "notebook.ipynb", "scores.csv", "output"]
+
+
+def deliver(folder, names):
+    return replace_files(folder, dict.fromkeys(names) | prepared(folder, names))
 
 
 def write(folder, text, names=NAMES[:3]):

@@ -1,1 +1,1 @@
-"""What runs the notebooks: their output folders, claims, reports and fingerprints."""
+"""What runs the notebooks: their output folders, claims, reports and promotion."""

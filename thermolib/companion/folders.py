@@ -7,7 +7,7 @@ from pathlib import Path
 import filelock
 
 from thermolib.errors import InputError
-from thermolib.folders import MARK, PARTIAL, WRITING, replace_files, scratch_folder
+from thermolib.folders import MARK, PARTIAL, WRITING, scratch_folder
 
 LOCK, STAGING = ".thermolib-lock", ".thermolib-staging"
 CLUTTER = {LOCK, STAGING, WRITING, PARTIAL, ".DS_Store", "Thumbs.db", "desktop.ini", ".ipynb_checkpoints"}
@@ -21,7 +21,7 @@ def claim_folder(folder: Path) -> None:
 
 @contextmanager
 def working_in(folder: Path) -> Iterator[Path]:
-    """Keeps other runs out of `folder`, and gives an empty place in it at which to prepare files for `deliver`."""
+    """Keeps other runs out of `folder`, and gives an empty place in it at which to prepare files."""
     lineage = [folder.absolute(), *folder.absolute().parents]
     new = [path for path in lineage if not path.exists()]
     if not lineage[len(new)].is_dir():
@@ -50,8 +50,3 @@ def working_in(folder: Path) -> Iterator[Path]:
 def prepared(folder: Path, names: Collection[str]) -> dict[str, bytes]:
     """The content of those of the files `names` that have been prepared for `folder`."""
     return {name: path.read_bytes() for name in names if (path := folder / STAGING / name).exists()}
-
-
-def deliver(folder: Path, names: Collection[str]) -> Path | None:
-    """`replace_files` with the prepared files `names`. Those for which there is none are taken out."""
-    return replace_files(folder, dict.fromkeys(names) | prepared(folder, names))

@@ -4,5 +4,3 @@ from thermolib.enhance.autoencoders import CAET, DAT, DCAE, Autoencoder, MaskedC
 from thermolib.enhance.classical import PPT, TSR, Raw
 from thermolib.enhance.method import Method
 from thermolib.enhance.pca import PCA
-
-__all__ = ["CAET", "DAT", "DCAE", "PCA", "PPT", "TSR", "Autoencoder", "MaskedCAAE", "Method", "Raw"]

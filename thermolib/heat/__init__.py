@@ -1,5 +1,3 @@
 """Heat in an insulated slab, by cosine modes: the exact solution, and the operator that the spectral inverse undoes."""
 
 from thermolib.heat import slab
-
-__all__ = ["slab"]

@@ -2,5 +2,3 @@
 
 from thermolib.nn.training import count_weights, optimise, seeded, trained
 from thermolib.nn.unet import UNet
-
-__all__ = ["UNet", "count_weights", "optimise", "seeded", "trained"]

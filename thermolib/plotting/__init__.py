@@ -15,25 +15,3 @@ from thermolib.plotting.display import (
 from thermolib.plotting.drawings import flow, induction_test, lamp_test
 from thermolib.plotting.images import gallery, outline, sections, thumbnails
 from thermolib.plotting.volumes import solids, views
-
-__all__ = [
-    "COLOURS",
-    "WIDTH",
-    "error_curves",
-    "flow",
-    "gallery",
-    "induction_test",
-    "lamp_test",
-    "legend_beside",
-    "mean_and_spread",
-    "outline",
-    "palette",
-    "say",
-    "sections",
-    "show",
-    "show_table",
-    "solids",
-    "thumbnails",
-    "use_style",
-    "views",
-]

@@ -6,21 +6,3 @@ from thermolib.reconstruct.migration import fk_migration, regularised_saft, saft
 from thermolib.reconstruct.networks import NETWORKS, network_input, rescale_time
 from thermolib.reconstruct.physics import Physics
 from thermolib.reconstruct.waves import abel_matrix, kernel, virtual_waves
-
-__all__ = [
-    "METHODS",
-    "NETWORKS",
-    "Physics",
-    "abel_matrix",
-    "apply_method",
-    "fk_migration",
-    "kernel",
-    "network_input",
-    "regularised_saft",
-    "remove_crosstalk",
-    "rescale_time",
-    "saft",
-    "saft_migration",
-    "unit_range",
-    "virtual_waves",
-]

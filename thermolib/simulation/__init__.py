@@ -3,5 +3,3 @@
 from thermolib.simulation.panels import DESIGNS, SIDE_MM, Panel
 from thermolib.simulation.phantom import Phantom
 from thermolib.simulation.sections import SNRS_DB, Sections, add_noise
-
-__all__ = ["DESIGNS", "Panel", "Phantom", "SIDE_MM", "SNRS_DB", "Sections", "add_noise"]

@@ -3,5 +3,3 @@
 from thermolib.store.files import Result, read_result, shipped_weights
 from thermolib.store.jobs import Job, experiment
 from thermolib.store.lookup import Store
-
-__all__ = ["Job", "Result", "Store", "experiment", "read_result", "shipped_weights"]

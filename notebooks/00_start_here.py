@@ -65,9 +65,11 @@ def show_claims(words):
 # method in code, and check what it claims. The papers' own recordings were not available to us, so **we check on
 # simulated specimens**, and a claim that fails on ours may still hold on theirs.
 #
-# A claim **agrees** or **differs** if our result is clear of its uncertainty. It is **inconclusive** if it is not, or
-# if our specimens or our shorter training could be the cause. The [glossary](../docs/glossary.md) explains the
-# field's terms.
+# Each of our numbers comes with its 90% confidence interval, in brackets. A claim is **reproduced** if its effect is
+# clearly there and at least half as large as the paper says, and **smaller** if it is clearly there but less than that.
+# It is **not reproduced** if the effect may be absent and is clearly under that half. Anything else is **undecided**.
+# [The protocol](../docs/protocol.md) has the details, and the [glossary](../docs/glossary.md) explains the field's
+# terms.
 #
 # ## Paper A: making defects visible
 #
@@ -75,20 +77,21 @@ def show_claims(words):
 # sums up every pixel's cooling in 32 numbers, and each number makes an image. They claim that defects stand out far
 # better in those images than in the classical ones, such as principal components ([PCA](../docs/glossary.md#pca)).
 #
-# We find that lead on carbon fibre under an even lamp, and little of it on plastics. Older methods keep up with the
-# autoencoder. For carbon fibre the evidence is clear. For PVC it is inconclusive, since our panels scatter widely
-# about no lead at all. The scores are the signal-to-noise ratio ([SNR](../docs/glossary.md#snr)) of an image, and the
-# overlap ([IoU](../docs/glossary.md#iou)) of the defects that a second network outlines in it.
+# We find that lead on carbon fibre under an even lamp. On the plastic PLA it is under a third of the paper's, and on
+# PVC we find none. Older methods keep up with the autoencoder. The scores are the signal-to-noise ratio
+# ([SNR](../docs/glossary.md#snr)) of an image, and the overlap ([IoU](../docs/glossary.md#iou)) of the defects that a
+# second network outlines in it.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 show_claims(
     {
-        "On CFRP its SNR is above": "On carbon fibre (CFRP) its SNR is above PCA's",
-        "On PVC its SNR is above": "So it is on the plastic PVC",
-        "On CFRP its SNR is over": "On CFRP it is over 10 dB above every other method",
+        "On CFRP its SNR is above PCA": "On carbon fibre (CFRP) its SNR is above PCA's",
+        "On PLA its SNR is above PCA": "So it is on the plastic PLA",
+        "On PVC its SNR is above PCA": "So it is on the plastic PVC",
+        "On CFRP its SNR is above the strongest": "On CFRP it is above that of every other method",
         "IoU is above the older": "Its IoU is above that of older autoencoders",
-        "highest IoU": "It is above the classical methods' too",
-        "30× faster": "Its way of training is 30 times faster",
+        "IoU is above every other": "It is above the classical methods' too",
+        "1,000 pixels is faster": "Its way of training is faster",
     }
 )
 
@@ -97,25 +100,25 @@ show_claims(
 #
 # Kovács and colleagues ask where, in depth, heat was released inside a part. They first compute a [virtual
 # wave](../docs/glossary.md#virtual-wave), the sound that the same sources would have made. They claim that a network
-# does better on that wave, which they call the *hybrid* route, than on the temperatures themselves, *end-to-end*. In
-# the tables, `e2e_lrg` and `hybrid_lrg` are the large networks of the two routes.
+# does better on that wave, which they call the *hybrid* route, than on the temperatures themselves, *end-to-end*.
 #
-# We find that for small networks, and find the large ones level. We are less sure here, since we train each network
-# once and for far less time. The score is the mean squared error ([MSE](../docs/glossary.md#mse)), and lower is
-# better.
+# On a coarse grid, over ten trainings, the wave helps, but less than the paper reports. At full size we have only one
+# training of each network so far, which decides nothing. The numbers below say by how many percent the error is lower.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 show_claims(
     {
-        "in the compact network": "Hybrid beats end-to-end in a small network (MSE × 1000)",
+        "The hybrid's loss is lower": "Hybrid beats end-to-end, on a coarse grid",
+        "With half the samples": "It does so even with half the training samples",
+        "in the compact network": "It does at full size, in a small network",
         "in the large network": "It does in a large one too",
-        "closer to the rods": "Both find steel rods better than the classical fkmig does",
-        "At 45°": "With the rods turned by 45°, end-to-end holds up better",
+        "Above 30 dB only": "On quiet records only the hybrid keeps improving",
     }
 )
-tally = claims[claims.verdict != "illustration"].verdict.value_counts()
-say(f"""Of all {tally.sum()} claims that we test, {tally["agrees"]} agree, {tally["differs"]} differ and
-    {tally["inconclusive"]} are inconclusive. `figures/claims.csv` lists them.""")
+tally = claims.verdict.value_counts().reindex(["reproduced", "smaller", "not reproduced", "undecided"], fill_value=0)
+say(f"""Of all {tally.sum()} claims that we test, {tally["reproduced"]} are reproduced, {tally["smaller"]} are smaller,
+    {tally["not reproduced"]} are not reproduced and {tally["undecided"]} are undecided. Another
+    {(claims.verdict == "not testable").sum()} rest on something unpublished. `figures/claims.csv` lists them all.""")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 yours = run.your_claims()
@@ -155,6 +158,7 @@ plotting.show_table(run.shipped_table("own_methods").set_index(["method", "test"
 # | check its other claims | [05 denoising](05_denoising_pcs.ipynb), [06 masking](06_masking_ablation.ipynb) |
 # | understand virtual waves | [07](07_virtual_waves.ipynb), [08](08_model_based_reconstruction.ipynb) |
 # | check paper B | [09 the networks](09_hybrid_vs_end_to_end.ipynb), [10 the phantom](10_rod_phantom.ipynb) |
+# | know when the virtual wave is worth computing | [18](18_what_the_wave_buys.ipynb) |
 # | find defects in your own recording | [11](11_inspect_your_recording.ipynb) |
 # | locate heat sources in your own recording | [12](12_reconstruct_your_recording.ipynb) |
 # | see how our methods compare with the papers' | [13](13_beyond_the_papers.ipynb) |

@@ -270,9 +270,8 @@ run.figure(figure, "b_fig4_inversions", f"One test section at {snr_db:g} dB. The
 
 # %% [markdown]
 # Both inversions clear away most of the arcs that plain T-SAFT leaves. The paper likes the group-sparse picture best,
-# but once all are tuned its lead over reg_tsaft is small. It shows only when the two are compared section by section,
-# and on this section it is a little worse. All four show mostly the tops of the sources, since no second stage can
-# restore what the first has lost.
+# but once all are tuned it is level with reg_tsaft, and on this section it is a little worse. All four show mostly the
+# tops of the sources, since no second stage can restore what the first has lost.
 #
 # ## Fig. 3b: at every noise level
 #
@@ -354,8 +353,8 @@ say(f"""With each picture's own peak we are up to {own_peak:.0%} off the publish
 # ## Verdict
 #
 # The order in Fig. 3b depends on how the pictures are scaled, which the paper does not say, so it cannot be tested. For
-# Fig. 4, [the protocol](../docs/protocol.md) takes a lead of 5% of the rival's mean error as the least
-# that would matter.
+# Fig. 4, [the protocol](../docs/protocol.md) takes a lead of 5% of the rival's mean error as the least that would
+# matter.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 ours = "MSE × 1000: " + ", ".join(f"{name} {errors[name].mean():.1f}" for name in MODEL_BASED)

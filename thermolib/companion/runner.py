@@ -24,11 +24,11 @@ from thermolib.companion.parameters import convert, declared_parameters, set_par
 from thermolib.errors import InputError
 from thermolib.folders import MARK, replace_files, write_file
 from thermolib.store.files import digest, read_json, write_atomically
-from thermolib.store.lookup import RECOMPUTE_MARK, SCHEDULER_VARIABLE
+from thermolib.store.lookup import LOAD_ONLY_VARIABLE, RECOMPUTE_MARK, SCHEDULER_VARIABLE
 
 PACKAGE = Path(__file__).parents[1]
 NOTEBOOKS = PACKAGE / "notebooks" if (PACKAGE / "notebooks").is_dir() else PACKAGE.parent / "notebooks"
-SIDE_BY_SIDE = dict.fromkeys(["THERMOLIB_LOAD_ONLY", "OMP_NUM_THREADS", "LOKY_MAX_CPU_COUNT"], "1")
+SIDE_BY_SIDE = dict.fromkeys([LOAD_ONLY_VARIABLE, "OMP_NUM_THREADS", "LOKY_MAX_CPU_COUNT"], "1")
 KERNEL_BYTES = 3 * 2**30  # what the largest notebook needs
 
 

@@ -36,10 +36,6 @@ class _OwnKernel(AsyncKernelManager):
     def __init__(self, **options: Any) -> None:
         super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
 
-    async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
-        quiet = {"PYDEVD_DISABLE_FILE_VALIDATION": "1"}  # or an old ipykernel's debugger warns in every process
-        await super().start_kernel(env=os.environ | quiet, **options)
-
 
 class _Relay:
     """Shows a kernel's progress bars in the terminal."""
@@ -84,6 +80,7 @@ def _why_it_stopped(notebook: NotebookNode, name: str, death: Exception | None) 
 def run_cells(notebook: NotebookNode, source: Path, environment: Mapping[str, str], **options: Any) -> None:
     """Fills in the outputs of `notebook`, which was read from `source`. `options` are papermill's."""
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
+    os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # or an old ipykernel's debugger warns, here and in the kernel
     startup = STARTUP.format(environment=dict(environment), folder=str(source.resolve().parent))
     options["extra_arguments"] = [
         f"--IPKernelApp.code_to_run=exec({startup!r}, dict())",

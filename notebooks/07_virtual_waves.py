@@ -364,7 +364,7 @@ columns = {"Abel": abel["errors"].mean(axis=1), "curvelets": curvelets["errors"]
 errors = 1000 * pd.DataFrame(columns, pd.Index(SNRS_DB, name="SNR (dB)"), dtype=float)
 figure, axes = plt.subplots()
 plotting.error_curves(axes, errors)
-axes.set_ylim(0, 20)
+axes.set_ylim(0, 20)  # the table has what leaves the plot
 caption = f"The wave's error over {sections} test sections. The dashed line is the error of answering zero everywhere."
 run.figure(figure, "b_fig3a_virtual_wave_error", caption)
 run.table(errors.round(1).T.rename_axis(columns="MSE × 1000 at dB"), "b_fig3a_virtual_wave_error")

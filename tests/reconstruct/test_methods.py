@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from thermolib import InputError, reconstruct_sections, reconstruct_volume, slab
-from thermolib.benchmark.profiles import Recipe
+from thermolib.benchmark import Recipe
 from thermolib.nn.training import with_weights
 from thermolib.reconstruct import networks
 from thermolib.reconstruct.methods import METHODS
@@ -73,7 +73,10 @@ def test_rescaled_time_matches_a_record_at_the_training_fourier_number():
 
 
 def test_a_network_is_trained_and_stored_with_the_standardisation_of_its_samples(defined_in):
-    notebook, recipe = defined_in("09"), Recipe(2, epochs=2, schedule=True, optimiser="muon", bfloat16=True, shrink=4)
+    notebook, recipe = (
+        defined_in("09"),
+        Recipe(2, epochs=2, schedule=True, optimiser="muon", bfloat16=True, shrink=4, validation=1),
+    )
     network = with_weights(networks.build("e2e_cmp"), notebook.train_network("e2e_cmp", recipe))
     standardised = (notebook.examples("e2e", "training", 2, shrink=4)[0] - network.mean) / network.deviation
     assert [standardised.mean().item(), standardised.std().item()] == pytest.approx([0, 1], abs=2e-3)

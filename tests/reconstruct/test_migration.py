@@ -26,7 +26,7 @@ def test_a_point_source_migrates_to_its_place(method, place, defined_in):
         "fkmig": migration.stolt(64, 256),
         "tsaft": migration.saft(64, 256),
         "reg_tsaft": migration.regularised_saft,
-        "group": lambda wave: defined_in("08").group_sparse_tsaft(wave, side=4, misfit=0.5),
+        "group": lambda wave: defined_in("08").group_sparse_tsaft(wave, side=4, misfit=0.5, iterations=200),
     }[method]
     found = np.unravel_index(migrate(wave).argmax().item(), (64, 256))
     # Summing along hyperbolas ignores a 2-D wave's phase shift, which lifts the peak by up to a pixel.

@@ -141,7 +141,8 @@ plotting.show_table(run.shipped_table("own_detector").set_index(["specimens", "d
 
 # %% [markdown]
 # The **spectral inverse** locates heat sources in three dimensions, and `locate` calibrates it from the recording. It
-# has met simulations only. Here both methods stand beside the best of the papers', as we trained those. On the rods
+# has met simulations only. Here both methods stand beside the best of the papers', as we trained those. On paper B's
+# benchmark it undoes the very model that made the data, and on another solver's its lead is gone. On the rods
 # no method is told how long the heating lasted; told that, the end-to-end network is as good as `locate` at 0°.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]

@@ -266,7 +266,8 @@ seeds = (
     uneven.groupby(["group", "method", "seed"], sort=False)[["snr_db", "auc"]].mean().groupby(level=[0, 1], sort=False)
 )
 table = {
-    titles[key]: seeds[key].agg(mean_and_spread, digits=digits[key]).unstack(0, sort=False) for key in ("snr_db", "auc")
+    titles[key]: seeds[key].agg(mean_and_spread, digits=digits[key]).unstack(0).loc[uneven.method.unique()]
+    for key in ("snr_db", "auc")
 }
 run.table(pd.concat(table, axis=1).rename_axis(columns=[None, None]), "a_uneven_panels")
 

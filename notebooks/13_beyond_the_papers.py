@@ -72,9 +72,8 @@ compared = [compare(run.store, tuned(run, kind) | ours, {kind: run.profile.panel
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 seeds = pd.concat(scores for scores, _ in compared).groupby(["method", "group", "seed"], sort=False).auc.mean()
 by_material = seeds.groupby(["method", "group"], sort=False)
-run.table(
-    by_material.agg(mean_and_spread, digits=3).unstack(sort=False).rename_axis(columns="AUC"), "defect_map_scores"
-)
+table = by_material.agg(mean_and_spread, digits=3).unstack().loc[seeds.index.unique("method"), list(DESIGNS)]
+run.table(table.rename_axis(columns="AUC"), "defect_map_scores")
 
 images = {
     name: image
@@ -101,7 +100,8 @@ summary = {
 # ### On the paper's benchmark
 #
 # These are the test sections of notebook 09, scored by the [mean squared error](../docs/glossary.md#mse) (MSE). Every
-# method is told the diffusivity, and none the noise level or the sources' strength.
+# method is told the diffusivity, and none the noise level or the sources' strength. The spectral inverse undoes the
+# very model that made these data, which flatters it. We try other solvers further down.
 
 # %%
 weights = {name: run.weights(name) if method.trained else None for name, method in METHODS.items()}
@@ -244,6 +244,9 @@ jobs = (Job(off_model, weights=weights, flaw=flaw, snr_db=level, cases=count) fo
 index = pd.MultiIndex.from_tuples([(f"{level} dB", flaw) for level, flaw in cases], names=["SNR", "flaw"])
 flawed = 1000 * pd.DataFrame([result["mse"] for result in run.store.map(jobs)], index)
 run.table(flawed.round(1).rename_axis(columns="MSE × 1000"), "spectral_off_model")
+other = flawed.xs("surface losses", level="flaw").mean()
+ours = f"{other.spectral:.2f} for spectral, against {other[rival]:.2f} for our {rival}"
+summary["spectral", "the same by another solver, with losses, at 20 and 50 dB"] = ours
 
 # %% [markdown]
 # The finer grid costs nothing. With surface losses spectral is no better than the large end-to-end network, and with

@@ -14,7 +14,6 @@ from PIL import Image
 
 import thermolib
 from thermolib import InputError, load, metrics, options, prepare
-from thermolib.benchmark.profiles import LAPTOP
 from thermolib.cli import main, parser
 from thermolib.companion import runner
 from thermolib.companion.duration import core_hours
@@ -23,7 +22,7 @@ from thermolib.companion.runner import all_notebooks
 from thermolib.enhance.autoencoders import MaskedCAAE
 from thermolib.recording.masks import load_mask
 from thermolib.store import read_result
-from thermolib.store.files import DATA
+from thermolib.store.files import shipped
 
 
 @pytest.mark.parametrize(
@@ -62,10 +61,10 @@ def test_a_long_run_says_first_how_long_it_will_take(tmp_path, capsys, monkeypat
 
     monkeypatch.setattr(runner, "execute", interrupt)
     assert main(["run", "--profile", "paper", "--out", str(tmp_path)]) == 130
-    assert re.match(r"Estimated time from scratch: \d+ days", capsys.readouterr().err)
+    assert re.match(r"Estimated time from scratch: \d+ hours.*laptop profile.*times as long", capsys.readouterr().err)
     # At the size that was measured, the estimate is the sum of the stored seconds.
-    stored = sum(read_result(path)["provenance"]["seconds"] for path in DATA.glob("results/virtual_wave_error/*.json"))
-    assert 3600 * core_hours(["07_virtual_waves"], LAPTOP) == pytest.approx(stored)
+    stored = sum(read_result(path)["provenance"].get("seconds", 0) for path in shipped("virtual_wave_error").values())
+    assert 3600 * core_hours(["07_virtual_waves"]) == pytest.approx(stored)
 
 
 @pytest.mark.parametrize(

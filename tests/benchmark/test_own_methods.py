@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -9,7 +11,7 @@ from thermolib.enhance.autoencoders import MaskedCAAE
 from thermolib.enhance.classical import PPT, TSR, Raw
 from thermolib.enhance.method import Method
 from thermolib.enhance.pca import PCA
-from thermolib.store import Job, jobs, shipped_weights
+from thermolib.store import Job, experiment, shipped_weights
 
 
 class Frame(Method):
@@ -81,6 +83,7 @@ def test_cached_specimens_cannot_be_changed_in_place():
             array[...] = 0
 
 
+@experiment(probe={})
 def train(steps):
     return {"steps": steps}
 
@@ -92,5 +95,8 @@ def test_later_notebooks_get_the_networks_that_were_trained_in_their_folder(tmp_
         assert Workspace(profile, tmp_path).train({"spectral": Job(train, steps=steps)})["spectral"]["steps"] == steps
     assert [Workspace(profile, tmp_path).weights("spectral")["steps"] for profile in ("paper", "laptop")] == [9, 3]
     assert Workspace("laptop", tmp_path / "other").weights("spectral") is shipped_weights("spectral")
-    monkeypatch.setitem(jobs.released(), "train()", {"version": "after an upgrade"})
+    note = tmp_path / "store/trained/laptop/spectral.json"  # now as 0.4 wrote it, with the version that it shipped
+    note.write_text(json.dumps([json.loads(note.read_text())[0], "train_prior()", ["mine", "ed7e84a2962fc544"]]))
+    assert Workspace("laptop", tmp_path).weights("spectral")["steps"] == 3
+    monkeypatch.setitem(shipped_weights("spectral"), "provenance", {"digest": "after an upgrade"})
     assert Workspace("laptop", tmp_path).weights("spectral") is shipped_weights("spectral")

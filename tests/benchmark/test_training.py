@@ -14,7 +14,7 @@ def test_a_sample_belongs_to_its_specimen_and_its_noise_level():
     simulator = Sections(4)
     clean = network_input("e2e", simulator.film(truths[:, 0].float()), simulator.fourier, simulator.depth)
     errors = (pictures.unflatten(0, (12, len(SNRS_DB))) - clean[:, None]).abs().mean(dim=(2, 3, 4))
-    assert (errors[:, -1] < 0.2).all() and (errors[:, :7].diff() < 0).all()
+    assert (errors[:, -1] < 0.2).all() and (errors[:, 2:7].diff() < 0).all()  # below 0 dB all is noise
 
 
 def test_seeds_and_splits_share_no_specimen():

@@ -37,7 +37,7 @@ def test_one_bad_file_does_not_stop_the_rest_and_its_name_stays_text(batch):
 
 
 def test_every_recording_gets_a_folder_of_its_own():
-    paths = ["a/x.mat", "b/X.npy", "x_2.npy", "earlier.npy", "...npy", "index.html.zip"]
+    paths = ["a/x.mat", "b/X.npy", "x_2.npy", "earlier.npy", "-.npy", "index.html.zip"]
     assert folder_names(paths) == ["x", "X_2", "x_2_2", "earlier_2", "recording", "index.html_2"]
 
 

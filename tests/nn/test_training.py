@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -49,9 +51,10 @@ def test_training_in_bfloat16_converges_and_keeps_float32_weights():
 
 
 @pytest.mark.parametrize("preferred", ["tf32", "ieee", "none"])
-def test_every_training_step_runs_with_exact_and_repeatable_convolutions(monkeypatch, preferred):
+def test_every_training_step_runs_with_exact_and_repeatable_convolutions(request, preferred):
     cudnn, (network, batch_loss), seen = torch.backends.cudnn, problem(), []
-    monkeypatch.setattr(cudnn.conv, "fp32_precision", preferred)  # as a user may have set it
+    request.addfinalizer(partial(setattr, cudnn.conv, "fp32_precision", cudnn.conv.fp32_precision))
+    cudnn.conv.fp32_precision = preferred  # as a user may have set it
 
     def note(*_):
         seen.append((cudnn.conv.fp32_precision, cudnn.benchmark, cudnn.deterministic))

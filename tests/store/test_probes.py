@@ -149,15 +149,13 @@ def test_a_result_of_an_earlier_release_opens_whole(release):
 
 # Prints which of a few shipped results are served, without computing any.
 LOOK = """
-import sys
-sys.path.append(sys.argv[1])
-from conftest import definitions
+import runpy, sys
 from thermolib.benchmark import Recipe, tuned
 from thermolib.benchmark.paper_a import assess
 from thermolib.benchmark.workspace import Workspace
 from thermolib.store import Job
 
-space = Workspace()
+space, definitions = Workspace(), runpy.run_path(sys.argv[1])["definitions"]
 methods, panel = tuned(space, "matched CFRP"), space.profile.matched("CFRP")[0]
 jobs = {name: Job(assess, method=methods[name], panel=panel) for name in ("PCA", "Masked-CAAE")}
 jobs["detector"] = Job(definitions("15").train_detector, steps=22_000, rounds=8, scenes=800)
@@ -173,7 +171,7 @@ EVERY = {"PCA", "Masked-CAAE", "detector", "hybrid"}
 
 
 def served(folder, *arguments, **environment):
-    command = [sys.executable, "-c", LOOK, Path(__file__).parents[1], *arguments]
+    command = [sys.executable, "-c", LOOK, Path(__file__).parents[1] / "conftest.py", *arguments]
     done = subprocess.run(command, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return set(done.stdout.split())

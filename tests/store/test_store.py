@@ -22,7 +22,7 @@ def draw(setting, seed=0):
     return {"token": time.perf_counter_ns(), "numbers": np.random.default_rng(seed).random(int(setting.components))}
 
 
-@experiment(probe={})
+@experiment(probe=None)
 def add(parts):
     return {"total": float(sum(part["numbers"].sum() for part in parts))}
 

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-import papermill
 
 from thermolib.companion.folders import claim_folder, working_in
 from thermolib.companion.report import write_report
@@ -19,7 +18,6 @@ from thermolib.templates import render
 
 SUMMARY, INDEX = "summary.csv", "index.html"
 COLUMNS = ["recording", "test", "findings", "highest_score", "inspected_percent", "error", "folder"]
-FAILURES = (InputError, OSError, RuntimeError, papermill.PapermillExecutionError)  # the third is a dead kernel
 
 
 def folder_names(paths: Sequence[str]) -> list[str]:
@@ -36,8 +34,8 @@ def folder_names(paths: Sequence[str]) -> list[str]:
 def _inspected(notebook: str, parameters: Mapping[str, Any], out: Path) -> dict[str, Any]:
     try:
         write_report(notebook, parameters, out)
-    except FAILURES as error:
-        message = with_flags(getattr(error, "evalue", str(error)))
+    except (InputError, OSError) as error:
+        message = with_flags(str(error))
         print(f"thermolib: {Path(parameters['path']).name}: {message}", file=sys.stderr)
         return {"error": message}
     scores = pd.read_csv(out / "defects.csv").score

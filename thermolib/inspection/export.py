@@ -22,7 +22,7 @@ def files(result: Analysis, arrays: dict[str, np.ndarray]) -> dict[str, bytes]:
         maps["amplitude"], maps["phase"] = result.history.lock_in
     y_px, x_px = result.history.recording.window.file_pixel(*(np.arange(side) for side in result.labels.shape))
     facts = {"y_px": y_px, "x_px": x_px, "diffusivity": result.diffusivity or np.nan, "test": result.test}
-    np.savez(packed := io.BytesIO(), allow_pickle=False, **(maps | arrays | facts))  # type: ignore[arg-type]
+    np.savez(packed := io.BytesIO(), **(maps | arrays | facts))  # type: ignore[arg-type]
 
     contents = {"defects.csv": result.findings.to_csv(index=False).encode(), "results.npz": packed.getvalue()}
     contents["labels.tif"] = _tiff(result.labels.astype(np.int32))

@@ -171,7 +171,8 @@ def _save(path: Path, network: nn.Module, optimisers: list[Optimizer], losses: T
         for index, state in optimiser.state_dict()["state"].items():
             tensors |= {f"{number}/{index}/{name}": value for name, value in state.items()}
     packed = io.BytesIO()
-    np.savez(packed, allow_pickle=False, **{name: value.cpu().numpy() for name, value in tensors.items()})
+    arrays: Result = {name: value.cpu().numpy() for name, value in tensors.items()}
+    np.savez(packed, **arrays)
     write_atomically(path, packed.getvalue())
 
 

@@ -55,7 +55,7 @@ class Stack:
         if len(axes) == 2:
             return cls(name, (1, *shape), read, time_axis=0)
         chunks = [(getattr(array, "chunks", None) or (1,) * len(array.shape))[axis] for axis in axes]
-        is_fortran = np.isfortran(array) if isinstance(array, np.ndarray) else array.is_fortran
+        is_fortran = array.flags.fnc if isinstance(array, np.ndarray) else array.is_fortran
         outer = int(np.argmax(np.divide(shape, chunks))) if max(chunks) > 1 else 2 * is_fortran
         return cls(name, shape, read, outer, chunks[outer])
 

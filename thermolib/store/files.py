@@ -49,7 +49,7 @@ def write_result(path: Path, result: Result, provenance: dict[str, Any]) -> None
     values = {key: value for key, value in result.items() if key not in arrays}
     packed = io.BytesIO()
     if arrays:
-        np.savez_compressed(packed, allow_pickle=False, **arrays)
+        np.savez_compressed(packed, **arrays)
         write_atomically(path.with_suffix(".npz"), packed.getvalue())
     checksum = digest(values, packed.getvalue())
     record = {"format": FORMAT, **provenance, "arrays": list(arrays), "digest": checksum, "values": values}

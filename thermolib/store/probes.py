@@ -79,6 +79,6 @@ def differences(old: Result, new: Result, rough: Mapping[str, float]) -> list[st
         if np.isinf(tolerance) or len(first) != len(second):
             return np.isinf(tolerance)
         scale = np.sqrt(np.mean(np.nan_to_num(first, posinf=0, neginf=0) ** 2))
-        return np.mean(~np.isclose(first, second, 0, tolerance * scale, equal_nan=True)) <= STRAY_SHARE
+        return bool(np.mean(~np.isclose(first, second, 0, tolerance * scale, equal_nan=True)) <= STRAY_SHARE)
 
     return [name for name in sorted((old.keys() | new.keys()) - {"provenance"}) if not agree(name)]

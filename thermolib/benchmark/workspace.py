@@ -8,7 +8,7 @@ from typing import TypeVar
 from thermolib.benchmark.profiles import PROFILES
 from thermolib.errors import InputError
 from thermolib.store import Job, Result, Store, read_result, shipped_weights
-from thermolib.store.files import read_json, write_atomically
+from thermolib.store.files import DATA, read_json, write_atomically
 
 Size = TypeVar("Size")
 
@@ -61,5 +61,5 @@ class Workspace:
 
 def _edition(name: str) -> str:
     """Tells one shipped `name` from the next. Those of 0.4 go by their code, as its folders' notes do."""
-    made = shipped_weights(name)["provenance"]
+    made = shipped_weights(name)["provenance"] if (DATA / f"weights/{name}.json").exists() else {"digest": "none"}
     return made.get("code", made["digest"])

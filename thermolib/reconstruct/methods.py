@@ -48,7 +48,7 @@ def method_named(name: str) -> Reconstructor:
 
 
 def apply_method(name: str, records: Tensor, physics: Physics, weights: Result | None = None) -> Tensor:
-    """(n, time, *lateral) -> (n, depth, *lateral), unchecked. `weights` replace the shipped ones."""
+    """(n, time, y) -> (n, depth, y), or the same with an axis x. Nothing is checked. `weights` replace the shipped."""
     method = method_named(name)
     if records.ndim == 4 and not method.in_3d:  # it sees a volume as one section along x for each y
         stacks = [apply_method(name, one.transpose(0, 1), physics, weights) for one in records]

@@ -40,7 +40,6 @@ from itertools import product
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 import seaborn as sns
 
@@ -49,6 +48,7 @@ from thermolib import plotting
 from thermolib.benchmark import (
     MATCHED,
     SEARCH_SEED,
+    at_papers_rate,
     brief,
     by_depth,
     compare,
@@ -57,10 +57,11 @@ from thermolib.benchmark import (
     prepared,
     reported,
     score_images,
+    training_curves,
     tuned,
     with_seed,
 )
-from thermolib.enhance import PCA, Raw
+from thermolib.enhance import Raw
 from thermolib.plotting import mean_and_spread, say
 from thermolib.simulation import DESIGNS, Panel
 from thermolib.store import Job, experiment
@@ -157,7 +158,7 @@ say(f"""There are {len(raw)} panels of each material{", and PVC's are measured (
 swept = []
 for material, lamp in product(DESIGNS, (0, 0.05, 0.1, 0.2, 0.4)):
     methods = tuned(run, f"matched {material}" if lamp < 0.2 else material)
-    first = run.profile.matched(material)[: run.profile.seeds]
+    first = run.profile.matched(material, run.profile.seeds)
     lit = [replace(panel, unevenness=lamp, noise_k=sweep_noise_k) for panel in first]
     table, _ = compare(run.store, {name: methods[name] for name in ("Raw", "TSR", "PCA", MASKED)}, {material: lit})
     swept.append(table.assign(lamp=100 * lamp))
@@ -194,12 +195,14 @@ run.table(table.rename_axis(["Masked-CAAE's lead (dB)", "material"]).rename_axis
 # ## Table 1: the pictures
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-names = list(run.profile.methods)[:8]
-shown = {
-    f"{name}|{group}": pictures[name, group, 0] for half in (names[:4], names[4:]) for group in panels for name in half
-}
-figure = plotting.thumbnails(shown, 4, rows=[*panels] * 2)
-run.figure(figure, "a_table1_gallery", "Each method's best image of the first matched panel of each material.")
+first = scores[scores.seed == 0].groupby(["method", "material"])[["snr_db", "auc"]].mean()
+names = ["Raw", "TSR", "PCA", "PPT"], ["DAT", "1D-DCAE-AIRT", "C-AET", MASKED]
+cases = [(name, material) for half in names for material in panels for name in half]
+shown = {f"{c[0]}\n{first.snr_db[c]:.0f} dB, AUC {first.auc[c]:.3f}|{c[1]}": pictures[c] for c in cases}
+outlines = [prepared(panels[material][0])[1] > 0 for _, material in cases]
+figure = plotting.thumbnails(shown, 4, rows=[*panels] * 2, truth=outlines)
+caption = "Each method's best image of the first panel of each material, with the true defects outlined."
+run.figure(figure, "a_table1_gallery", caption)
 run.illustration("A Table 1", "Each method's best image on the three materials")
 
 # %% [markdown]
@@ -253,48 +256,24 @@ run.figure(figure, "a_snr_by_depth", "SNR and AUC against depth, as means over t
 # where help is needed, the best of them leads by a few decibels on CFRP and not at all on the plastics, and that one
 # is not the Masked-CAAE.
 #
-# ## Harder panels
+# ## At the paper's own learning rate
 #
-# The panels of notebook 01 are harder still, with the 40% lamp and with thin, narrow inserts. Here is every method on
-# those, with the settings that were searched for them.
+# Our trainings take 1,000 large steps, where the paper takes small ones. In case that matters, a third of the panels also
+# get 24,000 steps at the paper's rate. [Notebook 21](21_settings_and_training.ipynb) shows those trainings.
 
 # %%
-uneven = pd.concat(compare(run.store, tuned(run, name), {name: run.profile.panels(name)})[0] for name in DESIGNS)
+cases = {}
+for material in DESIGNS:
+    slow = at_papers_rate(tuned(run, f"matched {material}")[MASKED], run.profile)
+    cases[material, MASKED] = slow, run.profile.matched(material, run.profile.replicates // 3)
+slow_scores = training_curves(run.store, cases).groupby(["material", "seed"]).last()
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-seeds = (
-    uneven.groupby(["group", "method", "seed"], sort=False)[["snr_db", "auc"]].mean().groupby(level=[0, 1], sort=False)
-)
-table = {
-    titles[key]: seeds[key].agg(mean_and_spread, digits=digits[key]).unstack(0).loc[uneven.method.unique()]
-    for key in ("snr_db", "auc")
-}
-run.table(pd.concat(table, axis=1).rename_axis(columns=[None, None]), "a_uneven_panels")
+table = {titles[key]: slow_scores[key].groupby("material").agg(mean_and_spread, digits=digits[key]) for key in titles}
+run.table(pd.DataFrame(table).T.rename_axis(columns="simulated, at the paper's rate"), "a_papers_rate")
 
 # %% [markdown]
-# Here the Masked-CAAE has clearly the best SNR of the autoencoders, and on CFRP it is well ahead of PCA. It is
-# nowhere clearly ahead of TSR.
-#
-# ## SNR can be gamed
-#
-# SNR divides a defect's height by the scatter of the sound area. Anything that squeezes the sound pixels together
-# raises it, whether or not it shows anything new. Here we cube PCA's images, about their medians.
-
-# %%
-cooling, labels, _ = prepared(run.profile.matched("PVC")[0])
-images = PCA().fit_transform(cooling).astype(float)
-cubed = (images - np.median(images, axis=(1, 2), keepdims=True)) ** 3
-plain, gamed = (pd.DataFrame(score_images(each, labels)["defects"]).mean() for each in (images, cubed))
-assert plain.auc == gamed.auc
-
-# %%
-say(f"""Cubing lifts the SNR from {plain.snr_db:.0f} dB to {gamed.snr_db:.0f} dB. It keeps the order of the pixels, so
-    any threshold finds the same defects as before, and the AUC stays at {plain.auc:.2f}. (This is PCA with its default
-    scaling, which starts below the tuned PCA of the table.)""")
-
-# %% [markdown]
-# An encoder is free to learn just such a map, and PCA, being linear, is not. So a lead in SNR does not by itself mean
-# that more can be seen. That is why the AUC stands beside every SNR here.
+# @@SLOW
 #
 # ## Other readings of the paper
 #
@@ -383,7 +362,7 @@ else:
 BASELINES = ["Raw", "TSR", "PCA", "DAT", "1D-DCAE-AIRT", "C-AET"]  # the paper's own
 for number, material in enumerate(panels, 2):
     item, theirs, measured = f"A Table {number}", overall.loc[material], material == "PVC" and bool(data_dir)
-    scope = f"{'IRT-PVC' if measured else 'matched panels'}; searched architectures"
+    scope = f"{'IRT-PVC' if measured else 'matched panels'}; the stated architecture"
     for claim, column, rivals, unit, places in (
         ("its SNR is above PCA's", "snr_db", ["PCA"], "dB", 1),
         ("its SNR is above the strongest baseline's", "snr_db", BASELINES, "dB", 1),

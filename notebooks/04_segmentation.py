@@ -27,7 +27,7 @@ profile = "laptop"
 recompute = False
 out = "output"
 data_dir: str | None = None  # the IRT-PVC download, to use in place of the simulated plates
-distillation = 10.0  # the weight α of the Masked-CAAE's pull towards PCA
+distillation = 10.0  # the weight α of the pull towards PCA, in our own variant of the Masked-CAAE
 
 # %%
 from dataclasses import replace
@@ -59,8 +59,9 @@ from thermolib.plotting import say
 from thermolib.store import Job, experiment
 
 run = thermolib.start("04_segmentation", profile, recompute, out)
-MASKED = "Masked-CAAE"
-plates, measured = run.profile.pvc_plates(data_dir), bool(data_dir)
+MASKED, OURS = "Masked-CAAE", "Masked-CAAE (ours)"
+replicates, measured = run.profile.pvc_plates(data_dir), bool(data_dir)
+plates = replicates[0]
 methods = tuned(run, "matched PVC")
 
 # %% [markdown]
@@ -127,23 +128,23 @@ say(f"Shifted by one pixel, the ground truth scores {np.mean(iou):.2f} against i
 # %% [markdown]
 # ## The comparison
 #
-# The methods have the settings that were searched for [SNR](../docs/glossary.md#snr) (notebook 02), with one
-# exception. The Masked-CAAE takes the [distillation](../docs/glossary.md#distillation) weight $\alpha = 10$ from its
-# authors' earlier code, here and in notebook 06. A strong pull towards [PCA](../docs/glossary.md#pca) makes its first
+# Every method has the settings with which notebook 03 scored it on PVC. Beside the paper's model we show our own
+# variant, which gets no verdict and fewer replicates. It takes the [distillation](../docs/glossary.md#distillation) weight
+# $\alpha = 10$ from the authors' earlier code. A strong pull towards [PCA](../docs/glossary.md#pca) makes its first
 # images alike from plate to plate, as we shall see below, which should help a second network.
 
 # %%
-searched = methods.pop(MASKED)
-del methods["Masked-CAAE (literal)"]
-methods[MASKED] = replace(searched, distillation=distillation)
-scores, examples = compare_segmentation(run.store, methods, plates, run.profile.unet_steps, run.profile.seeds)
+ours = {OURS: replace(methods.pop(OURS), distillation=distillation)}
+theirs = compare_segmentation(run.store, methods, replicates, run.profile.unet_steps)
+beside = compare_segmentation(run.store, ours, replicates[: run.profile.seeds], run.profile.unet_steps)
+scores, examples, methods = pd.concat([theirs[0], beside[0]]), theirs[1] | beside[1], methods | ours
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 training, validation, test = (len(part) for part in split(len(plates)).values())
 say(f"""As in the paper, the U-Net trains on {training} plates and is scored on {validation} for validation and {test}
     for testing. Ours are {"measured" if measured else "simulated, and matched to the paper's (notebook 03)"}. Every
-    method is fitted to each plate once, from its own random start. The spread is over {run.profile.seeds} seeds of
-    the U-Net.""")
+    method is fitted to each plate once, from its own random start. The spread is over {len(replicates)} replicates,
+    each with new {"" if measured else "plates, "}autoencoders and U-Net.""")
 cover = np.array([np.nan, *COVERS_MM])
 shown = {name: cover[classes] for name, classes in examples.items()}
 figure = plotting.gallery(shown, 5, "cover above the hole (mm)", (0.25, 2.75), cmap="viridis")
@@ -171,7 +172,7 @@ published = paper[paper.depth_mm == "All"]
 axes.plot(published.method, published.test, "kD", mfc="white", label="paper (measured plates)")
 axes.set(xlabel="", ylabel="test IoU", ylim=(0, 1))
 plotting.legend_beside(axes)
-run.figure(figure, "a_table6_iou", "The test IoU over all depths, with one standard deviation over the U-Net's seeds.")
+run.figure(figure, "a_table6_iou", "The test IoU over all depths, with one standard deviation over the replicates.")
 
 # %% [markdown]
 # The autoencoders come out much as in the paper: the Masked-CAAE first, 1D-DCAE-AIRT next, and C-AET and DAT far
@@ -203,24 +204,23 @@ def consistency(method, panel, other, seed):
 
 # %%
 jobs = {
-    (alpha, n): Job(
-        consistency, method=replace(searched, distillation=alpha), panel=plates[2 * n], other=plates[2 * n + 1], seed=n
-    )
-    for alpha in (searched.distillation, 10)
+    (name, n): Job(consistency, method=methods[name], panel=plates[2 * n], other=plates[2 * n + 1], seed=n)
+    for name in (MASKED, OURS)
     for n in range(run.profile.seeds)
 }
 results = run.store.map(jobs.values())
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 agreement = pd.DataFrame(
-    {"α": f"α = {alpha:g}", "where": where, "latent": number, "correlation": value}
-    for (alpha, _), result in zip(jobs, results, strict=True)
+    {"method": name, "where": where, "latent": number, "correlation": value}
+    for (name, _), result in zip(jobs, results, strict=True)
     for where in ("same plate", "another plate")
     for number, value in enumerate(result[where][:10], 1)
 )
 figure, row = plt.subplots(1, 2, sharey=True)
+style = {"hue": "method", "palette": plotting.palette(agreement.method), "errorbar": "sd", "marker": "o"}
 for axes, (where, rows) in zip(row, agreement.groupby("where", sort=False), strict=True):
-    sns.lineplot(rows, x="latent", y="correlation", hue="α", errorbar="sd", marker="o", ax=axes, legend=axes is row[1])
+    sns.lineplot(rows, x="latent", y="correlation", ax=axes, legend=axes is row[1], **style)
     axes.set(title=f"second fit on {where}", ylim=(-1.05, 1.05))
 plotting.legend_beside(row[1])
 run.figure(figure, "a_latent_consistency", "How well two fits agree on the first ten latent images.")
@@ -238,7 +238,7 @@ run.figure(figure, "a_latent_consistency", "How well two fits agree on the first
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 by_cover = wide[wide.method == MASKED].pivot_table("test", "seed", "depth_mm")
 span = by_cover.max(axis=1) - by_cover.min(axis=1)
-scope, options = "one set of plates and autoencoders; α = 10", {"digits": 2, "measured": measured}
+scope, options = "the model of Table 4", {"digits": 2, "measured": measured}
 claim = "Its IoU is consistent over the depths (highest less lowest)"
 run.claim("A Table 5", claim, span, "", scope, "0.07", margin=0.07, **options)
 

@@ -40,11 +40,11 @@ import seaborn as sns
 
 import thermolib
 from thermolib import metrics, plotting
-from thermolib.benchmark import brief, lead, per_seed, prepared, thumbnail, tiny_panel, true_error_mk, tuned, with_seed
+from thermolib.benchmark import brief, lead, on_panels, per_seed, prepared, thumbnail, tiny_panel, true_error_mk, tuned
 from thermolib.enhance import PCA
 from thermolib.plotting import mean_and_spread
-from thermolib.simulation import Panel
-from thermolib.store import Job, experiment
+from thermolib.simulation import DESIGNS, Panel
+from thermolib.store import experiment
 
 run = thermolib.start("05_denoising_pcs", profile, recompute, out)
 MASKED = "Masked-CAAE"
@@ -113,77 +113,80 @@ def denoise(method, panel):
     rebuilt = cooling.rise if method is None else replace(method).fit(cooling).denoise(cooling)
     components = PCA(20).fit_transform(replace(cooling, rise=rebuilt))
     scores = metrics.score(components, labels)._asdict() | {"auc": metrics.defect_auc(components, labels)}
-    result = {name: values.mean(axis=1).tolist() for name, values in scores.items()}
+    result = {name: values.mean(axis=1).round(4).tolist() for name, values in scores.items()}
     result["shown"] = np.stack([thumbnail(components[number - 1]) for number in SHOWN])
     return result | (true_error_mk(rebuilt, panel) if isinstance(panel, Panel) else {})
 
 
 # %% [markdown]
-# Settings that make a clear [latent image](../docs/glossary.md#latent-image) need not make a faithful curve. So each
-# autoencoder enters twice: tuned for the [SNR](../docs/glossary.md#snr) of its images, and tuned for rebuilding (both
-# in notebook 02). "Raw" leaves the record as it is.
+# As in the paper, each autoencoder is the one that made the images of notebook 03, with the same settings and seeds.
+# "Raw" leaves the record as it is.
+
 
 # %%
-methods = {("Raw", "nothing"): None, ("PCA", "rebuilding"): PCA(rank)}
-for goal, condition in (("SNR", "matched PVC"), ("rebuilding", "denoising")):
-    methods |= {(name, goal): tuned(run, condition)[name] for name in AUTOENCODERS}
+def rebuild(material, panels, methods):
+    jobs = [on_panels(denoise, method, panels) for method in methods.values()]
+    return {(material, name): result for name, result in zip(methods, run.store.map(jobs), strict=True)}
 
 
-def rebuild(plates):
-    jobs = {
-        (*case, seed): Job(denoise, method=with_seed(method, seed), panel=plate)
-        for case, method in methods.items()
-        for seed, plate in enumerate(plates)
-    }
-    return dict(zip(jobs, run.store.map(jobs.values()), strict=True))
+def as_in_the_tables(material):
+    methods = tuned(run, f"matched {material}")
+    return {"Raw": None, "PCA": PCA(rank)} | {name: methods[name] for name in AUTOENCODERS}
 
 
 # %% [markdown]
 # ## The true error
 #
-# This part needs the simulator, so it uses the matched PVC panels of notebook 03, whatever `data_dir` is.
+# This part needs the simulator, so it uses the matched panels of notebook 03, whatever `data_dir` is.
 
 # %%
-simulated = rebuild([replace(panel, noise_k=noise_k) for panel in run.profile.matched("PVC")])
+panels = {name: [replace(each, noise_k=noise_k) for each in run.profile.matched(name)] for name in DESIGNS}
+simulated = {}
+for material in DESIGNS:
+    simulated |= rebuild(material, panels[material], as_in_the_tables(material))
+
+# %% [markdown]
+# Settings that make a clear [latent image](../docs/glossary.md#latent-image) need not make a faithful curve. So on PVC
+# we also try settings that were searched for rebuilding ([notebook 21](21_settings_and_training.ipynb)). Those get no
+# verdict, since the paper has one model for both jobs.
+
+# %%
+RETUNED = "PVC, tuned for rebuilding"
+retuned = {name: tuned(run, "denoising")[name] for name in (*AUTOENCODERS[:3], "Masked-CAAE (ours)")}
+simulated |= rebuild(RETUNED, panels["PVC"], {"Raw": None} | retuned)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 errors = pd.DataFrame(
-    [(*case, result["error_mk"], result["defect_error_mk"]) for case, result in simulated.items()],
-    columns=["method", "tuned for", "seed", "all pixels", "defect pixels"],
+    {"material": material, "method": name, "seed": seed, "all": each["error_mk"], "defects": each["defect_error_mk"]}
+    for (material, name), result in simulated.items()
+    for seed, each in enumerate(result["each"])
 )
-figure, row = plt.subplots(1, 2, sharex=True, sharey=True, figsize=(plotting.WIDTH, 3))
-style = {"hue": "tuned for", "palette": {"nothing": "0.5", "SNR": "#de8f05", "rebuilding": "#0173b2"}, "jitter": False}
-for axes, where in zip(row, ["all pixels", "defect pixels"], strict=True):
-    sns.stripplot(
-        errors, y="method", x=where, log_scale=True, size=6, alpha=0.7, ax=axes, legend=axes is row[1], **style
-    )
-    axes.axvline(errors[errors.method == "Raw"][where].mean(), color="0.6", ls=":")
-    axes.set(title=where, xlabel="RMS error (mK)", ylabel="")
-    axes.set_xticks(ticks := [5, 10, 20, 50], ticks), axes.minorticks_off()
-sns.move_legend(row[1], "center left", bbox_to_anchor=(1, 0.5))
+figure, row = plt.subplots(1, 4, sharex=True, sharey=True, figsize=(plotting.WIDTH, 3))
+style = {"hue": "method", "palette": plotting.palette(errors.method), "order": errors.method.unique(), "jitter": False}
+for axes, (material, rows) in zip(row, errors.groupby("material", sort=False), strict=True):
+    sns.stripplot(rows, y="method", x="all", log_scale=True, size=5, alpha=0.4, ax=axes, legend=False, **style)
+    axes.axvline(rows[rows.method == "Raw"]["all"].mean(), color="0.6", ls=":")
+    axes.set(title=material.replace(", ", ",\n"), xlabel="RMS error (mK)", ylabel="")
+    axes.xaxis.set_major_formatter("{x:g}")
 run.figure(figure, "a_true_error", "A dot for each panel. Left of the dotted line, a method has removed noise.")
-table = errors.drop(columns="seed").groupby(["tuned for", "method"], sort=False).agg(mean_and_spread)
-run.table(table.add_suffix(" (mK)"), "a_true_error")
+table = errors.drop(columns="seed").groupby(["material", "method"], sort=False).agg(mean_and_spread)
+run.save_table(table.set_axis(["all pixels (mK)", "defect pixels (mK)"], axis=1), "a_true_error")
 
 # %% [markdown]
-# Tuned for rebuilding, all four autoencoders remove noise, and DAT nearly as much as truncated PCA. The Masked-CAAE
-# removes the least. Its search chose a mask ratio so small that it rounds to no patch at all, since hidden patches
-# only make rebuilding harder.
-#
-# The defects are the hard part, because they are rare and a network sees few of them. There the Masked-CAAE leaves
-# the record further from the truth than it found it. With the settings that give the clearest images, it does so on
-# average over all pixels too.
+# @@ERROR
 #
 # ## Table 7 and Fig. 4: the paper's test
 
 # %%
-results = rebuild(run.profile.pvc_panels(data_dir))
+results = {case: result for case, result in simulated.items() if case[0] in DESIGNS and case[1] != "PCA"}
+if data_dir:
+    results |= rebuild("PVC", run.profile.pvc_panels(data_dir), as_in_the_tables("PVC"))
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-cases = [("Raw", "nothing"), *((name, "rebuilding") for name in AUTOENCODERS)]
-shown = {f"{name}|{k}": results[name, goal, 0]["shown"][k] for k in range(len(SHOWN)) for name, goal in cases}
-figure = plotting.thumbnails(shown, len(cases), rows=[f"component {number}" for number in SHOWN])
-run.figure(figure, "a_table7_components", "Three principal components of each rebuilt record, tuned for rebuilding.")
+names = ["Raw", *AUTOENCODERS]
+shown = {f"{name}|{k}": results["PVC", name]["shown"][k] for k in range(len(SHOWN)) for name in names}
+figure = plotting.thumbnails(shown, len(names), rows=[f"component {number}" for number in SHOWN])
+run.figure(figure, "a_table7_components", "Three principal components of each rebuilt record of a PVC plate.")
 run.illustration("A Table 7", "Components 2, 10 and 20 of each autoencoder's reconstruction")
 
 # %% [markdown]
@@ -191,37 +194,31 @@ run.illustration("A Table 7", "Components 2, 10 and 20 of each autoencoder's rec
 # paper.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-titles = {"contrast": "contrast", "snr_db": "SNR (dB)", "auc": "AUC"}
+titles = {"contrast": "contrast", "snr_db": "SNR (dB)"}
 components = pd.concat(
-    pd.DataFrame({key: result[key] for key in titles}).assign(method=name, goal=goal, seed=seed, component=range(1, 21))
-    for (name, goal, seed), result in results.items()
-    if name != "PCA"
-).reset_index()
-figure, grid = plt.subplots(2, 3, sharex=True, sharey="col", figsize=(plotting.WIDTH, 5))
-style = {"x": "component", "hue": "method", "palette": plotting.palette(components.method), "errorbar": None}
-for row, goal in zip(grid, ("rebuilding", "SNR"), strict=True):
-    for axes, (column, label) in zip(row, titles.items(), strict=True):
-        sns.lineplot(
-            components[components.goal.isin([goal, "nothing"])], y=column, ax=axes, legend=axes is grid[0, -1], **style
-        )
-        axes.set(ylabel=label, xticks=[1, 5, 10, 15, 20], title=f"tuned for {goal}")
+    pd.DataFrame({key: each[key] for key in titles}).assign(material=material, method=name, seed=seed)
+    for material in DESIGNS
+    for name in names
+    for seed, each in enumerate(results[material, name]["each"])
+).reset_index(names="component")
+components["component"] += 1
+figure, grid = plt.subplots(2, 3, sharex=True, sharey="row", figsize=(plotting.WIDTH, 5))
+style = {"x": "component", "hue": "method", "palette": plotting.palette(names), "errorbar": None}
+for column, (material, rows) in zip(grid.T, components.groupby("material"), strict=True):
+    for axes, (key, label) in zip(column, titles.items(), strict=True):
+        sns.lineplot(rows, y=key, ax=axes, legend=axes is grid[0, -1], **style)
+        axes.set(ylabel=label, xticks=[1, 5, 10, 15, 20])
+    column[0].set_title(material)
 plotting.legend_beside(grid[0, -1])
 run.figure(figure, "a_fig4_components", "The scores of the first 20 components, as means over the panels.")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-means = (
-    components.groupby(["goal", "method", "seed"], sort=False)[list(titles)].mean().groupby(level=[0, 1], sort=False)
-)
-table = {
-    f"mean {label}": means[key].agg(mean_and_spread, digits=1 if key == "snr_db" else 2)
-    for key, label in titles.items()
-}
-run.table(pd.DataFrame(table).rename_axis(["tuned for", "method"]), "a_fig4_components")
+means = components.groupby(["method", "material", "seed"], sort=False).snr_db.mean()
+table = means.groupby(["method", "material"]).agg(mean_and_spread).unstack().loc[names]
+run.table(table.rename_axis(columns="mean SNR of 20 components (dB)"), "a_fig4_components")
 
 # %% [markdown]
-# Every autoencoder lifts the late components far above the raw record's, and apart from DAT tuned for SNR there is
-# little to choose between them. But compare this table with the true errors. 1D-DCAE-AIRT, tuned for SNR, nearly
-# triples the error and still gains about 10 dB here.
+# @@FIG4
 #
 # So **a clear twentieth component is no proof of denoising.** A decoder is not linear. From one latent $z$ it can
 # make $z$, $z^2$ and $z^3$, and PCA counts each as a new component, although they hold nothing new. Its mistakes,
@@ -229,18 +226,22 @@ run.table(pd.DataFrame(table).rename_axis(["tuned for", "method"]), "a_fig4_comp
 #
 # ## Verdict
 #
-# The claims are about denoising, so they are judged on the models that were tuned for rebuilding. The paper gives no
-# numbers for them, so [the protocol](../docs/protocol.md) asks for 1 dB, and for a tenth of the noise.
+# The paper gives no numbers for these claims, so [the protocol](../docs/protocol.md) asks for 1 dB, and for a tenth of
+# the noise. A replicate is the mean over one panel of each material.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-snr = per_seed(components[components.goal == "rebuilding"])
-rival, scope = snr.drop(columns=MASKED).mean().idxmax(), "PVC; tuned for rebuilding, which switches masking off"
-claim, gain = "Its reconstruction gives the clearest first 20 components", snr[MASKED] - snr[rival]
-run.claim("A Fig. 4", claim, gain, "dB", f"{scope}; against {rival}", "a plot", least=1, measured=bool(data_dir))
+gains, removed = [], []
+for material in DESIGNS:
+    snr = per_seed(components[components.material == material])
+    gains.append(snr[MASKED] - snr[snr.drop(columns=MASKED).mean().idxmax()])
+    error = per_seed(errors[errors.material == material], "all")
+    removed.append(lead(error[MASKED], error.Raw))
 
-error = per_seed(errors[errors["tuned for"] != "SNR"], "all pixels")
-removed = lead(error[MASKED], error.Raw)
-run.claim("A §4.4", "It removes noise from the record", removed, "%", scope, "inferred from Fig. 4", least=10)
+scope, claim = "the models of Tables 2–4", "Its reconstruction gives the clearest first 20 components"
+limits = f"{scope}; against each material's best rival"
+run.claim("A Fig. 4", claim, sum(gains) / 3, "dB", limits, "a plot", least=1, measured=bool(data_dir))
+claim = "It removes noise from the record"
+run.claim("A §4.4", claim, sum(removed) / 3, "%", scope, "inferred from Fig. 4", least=10, digits=0)
 run.finish()
 
 # %% [markdown]

@@ -42,211 +42,207 @@ import seaborn as sns
 import thermolib
 from thermolib import plotting
 from thermolib.benchmark import (
-    brief,
+    at_papers_rate,
     compare,
     compare_segmentation,
+    on_panels,
     per_seed,
     prepared,
     reported,
-    score_images,
-    tiny_panel,
+    training_curves,
+    true_error_mk,
     tuned,
-    with_seed,
 )
 from thermolib.plotting import mean_and_spread, say
-from thermolib.store import Job, experiment
+from thermolib.store import experiment
 
 run = thermolib.start("06_masking_ablation", profile, recompute, out)
-plates, measured = run.profile.pvc_panels(data_dir), bool(data_dir)
+count, measured = 2 * run.profile.replicates, bool(data_dir)
+panels = {"CFRP": run.profile.matched("CFRP", count), "PVC": run.profile.pvc_panels(data_dir, count)}
 
 # %% [markdown]
 # ## The variants
 #
-# We start from the model of notebook 04. It has the settings that were searched on PVC, and its authors'
-# [distillation](../docs/glossary.md#distillation) weight $\alpha = 10$. "Unmasked" sees clean curves, with no hidden
-# patches and no added noise.
+# We start from the paper's model with the settings of notebook 03, and take one thing away at a time. "Unmasked" sees
+# clean curves, with no hidden patches and no added noise. The paper ablates on PVC. We add carbon fibre
+# ([CFRP](../docs/glossary.md#cfrp)), since that is where we found a lead to explain.
 
 # %%
-searched = tuned(run, "matched PVC")["Masked-CAAE"]
-full = replace(searched, distillation=10)
-unmasked = replace(full, mask_ratio=0, noise=0)
 FAST, SLOW = "masked, 1,000 pixels", "unmasked, all pixels"  # the paper's two
-variants = {
-    FAST: full,
-    "masked, all pixels": replace(full, pixels=None),
-    "unmasked, 1,000 pixels": unmasked,
-    SLOW: replace(unmasked, pixels=None),
-}
+
+
+def variants(material):
+    model = tuned(run, f"matched {material}")["Masked-CAAE"]
+    unmasked = replace(model, mask_ratio=0, noise=0)
+    return {
+        FAST: model,
+        "no mask, but noise": replace(model, mask_ratio=0),
+        "unmasked, 1,000 pixels": unmasked,
+        SLOW: replace(unmasked, pixels=None),
+        "no feature attention": replace(model, feature_attention=False),
+        "no self-attention": replace(model, heads=0),
+        "no distillation": replace(model, distillation=0),
+    } | ({f"{fewer_pixels} pixels": replace(model, pixels=fewer_pixels)} if fewer_pixels else {})
+
 
 # %% [markdown]
+# All take the same number of steps. Their best images are scored by contrast, signal-to-noise ratio
+# ([SNR](../docs/glossary.md#snr)) and the area under the ROC curve ([AUC](../docs/glossary.md#auc)), as in notebook
+# 03. The differences are small beside the scatter from fit to fit, so the variants that decide a claim get twice as
+# many panels as there.
+
+# %%
+EXPLAINING = ("no mask, but noise", "no distillation", f"{fewer_pixels} pixels")
+tables, pictures = [], {}
+for material in panels:
+    for name, method in variants(material).items():
+        some = panels[material][: count // 2 if name in EXPLAINING else count]
+        table, picture = compare(run.store, {name: method}, {material: some})
+        tables.append(table), pictures.update(picture)
+scores = dict(list(pd.concat(tables).groupby("group")))
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+snr = {material: per_seed(table) for material, table in scores.items()}
+change = {material: table.drop(columns=FAST).sub(table[FAST], axis=0) for material, table in snr.items()}
+figure, row = plt.subplots(1, 2, sharex=True, sharey=True)
+for axes, (material, table) in zip(row, change.items(), strict=True):
+    sns.stripplot(table, color="0.7", jitter=False, alpha=0.5, orient="h", ax=axes)
+    style = {"color": plotting.COLOURS["Masked-CAAE"], "errorbar": ("se", 1.68), "ls": "", "ms": 3, "zorder": 4}
+    sns.pointplot(table, orient="h", ax=axes, **style)
+    axes.axvline(0, color="k", lw=0.8)
+    axes.set(title=material, xlabel="change in SNR from the complete model (dB)", ylabel="")
+run.figure(figure, "a_ablations", "Grey: each panel. Red: their mean, with its 90% interval.")
+table = {
+    (material, title): per_seed(scores[material], key).apply(mean_and_spread, digits=digits)
+    for material in panels
+    for key, title, digits in (("snr_db", "SNR (dB)", 1), ("auc", "AUC", 3))
+}
+run.table(pd.DataFrame(table), "a_ablations")
+
+# %% [markdown]
+# @@ABLATIONS
+#
 # ## Table 8
 #
-# All four take the same number of steps. Their best images are scored by contrast, signal-to-noise ratio
-# ([SNR](../docs/glossary.md#snr)) and the area under the ROC curve ([AUC](../docs/glossary.md#auc)), as in notebook
-# 03. The paper's two also go to the [U-Net](../docs/glossary.md#u-net) of notebook 04, which is scored by the
+# The paper's two versions also go to the [U-Net](../docs/glossary.md#u-net) of notebook 04, which is scored by the
 # intersection over union ([IoU](../docs/glossary.md#iou)).
 
 # %%
-scores, pictures = compare(run.store, variants, {"PVC": plates})
-pair = {name: variants[name] for name in (FAST, SLOW)}
-iou, _ = compare_segmentation(
-    run.store, pair, run.profile.pvc_plates(data_dir), run.profile.unet_steps, run.profile.seeds
-)
+pair = {name: variants("PVC")[name] for name in (FAST, SLOW)}
+iou, _ = compare_segmentation(run.store, pair, run.profile.pvc_plates(data_dir), run.profile.unet_steps)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-seeds = {key: per_seed(scores, key) for key in ("contrast", "snr_db", "auc")}
+seeds = {key: per_seed(scores["PVC"], key)[[FAST, SLOW]] for key in ("contrast", "snr_db")}
 seeds |= {f"{part}_iou": per_seed(iou[iou.split == part], "iou") for part in ("validation", "test")}
-digits = {"contrast": 2, "snr_db": 1, "auc": 3, "validation_iou": 2, "test_iou": 2}
+digits = {"contrast": 2, "snr_db": 1, "validation_iou": 2, "test_iou": 2}
 table = pd.DataFrame({key: seeds[key].apply(mean_and_spread, digits=digits[key]) for key in seeds})
-table = table.reindex(variants).fillna("")
 paper = reported("a_masking").set_index("variant").drop(columns="seconds")
-table.loc[paper.index, paper.columns] += paper.map(" [{}]".format)
-run.table(table.rename_axis("ours ± sd [paper]"), "a_table8_masking")
+table = (table + paper.map(" [{}]".format)).set_axis(["contrast", "SNR (dB)", "validation IoU", "test IoU"], axis=1)
+run.table(table.rename_axis("PVC: ours ± sd [paper]"), "a_table8_masking")
 
 # %% [markdown]
-# The masked version is ahead by about 1 dB, which is split between the masking and the smaller set of pixels. Its IoU
-# on the test plates is higher by the paper's margin, but that is within the spread, and on the
-# [validation](../docs/glossary.md#validation-and-test-sets) plates it is not higher.
-#
-# All four SNRs are some 8 dB below that of notebook 03. That is the price of $\alpha = 10$, which holds the latents
-# close to principal components of the autoencoder's own input. Those are not the tuned PCA of notebook 03. On our
-# panels no single setting gives both the best pictures and the best segmentation.
+# @@TABLE8
 #
 # ## Fig. 5: the pictures
 
-# %%
-for material in ("CFRP", "PLA"):
-    masked = replace(tuned(run, f"matched {material}")["Masked-CAAE"], distillation=10)
-    both = {FAST: masked, SLOW: replace(masked, mask_ratio=0, noise=0, pixels=None)}
-    pictures |= compare(run.store, both, {material: run.profile.matched(material)[:1]})[1]
-
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-shown = {f"{group}|{name}": pictures[name, group, 0] for name in (SLOW, FAST) for group in ("PVC", "CFRP", "PLA")}
+both = {name: variants("PLA")[name] for name in (FAST, SLOW)}
+pictures |= compare(run.store, both, {"PLA": run.profile.matched("PLA", 1)})[1]
+shown = {f"{group}|{name}": pictures[name, group] for name in (SLOW, FAST) for group in ("PVC", "CFRP", "PLA")}
 figure = plotting.thumbnails(shown, 3, rows=[SLOW, FAST])
 run.figure(figure, "a_fig5_masking", "The best latent image of one panel of each material, without and with masking.")
 run.illustration("A Fig. 5", "Best latent images with and without masked training")
 
 # %% [markdown]
-# The two rows are hard to tell apart.
-#
 # ## The 30× claim
 #
-# A hidden sample is a zero, and a network multiplies zeros as slowly as any other number. So masking cannot make a
-# step cheaper. What fewer pixels shorten is an *[epoch](../docs/glossary.md#epoch)*, which is one pass over the
-# training pixels. But nobody has to train for a fixed number of epochs. The fair question is how long each version
-# takes **to reach the same quality**.
+# A training's time is the time of a step, multiplied by the number of steps. We measure the two apart.
 #
-# So we train both for a range of lengths, each twice the last, and time and score every fit. Here we go back to the
-# searched $\alpha$. With $\alpha = 10$ the SNR falls as the training goes on, so there would be no quality to reach.
+# ### The time of a step
+#
+# A hidden sample is a zero, and a network multiplies zeros as slowly as any other number. A batch holds 128 curves,
+# however many there are to draw from. So we expect no difference.
 
 
 # %%
-@experiment(probe={"method": brief, "panel": tiny_panel})
-def timed_fit(method, panel):
-    (cooling, labels, _), method = prepared(panel), replace(method)
-    replace(method, steps=2).fit(cooling)  # the first fit of a process also loads code
-    started = time.process_time()
-    method.fit(cooling)
-    seconds = time.process_time() - started
-    scores = score_images(method.transform(cooling), labels)["defects"]
-    return {"seconds": seconds, "snr_db": float(np.mean(scores["snr_db"])), "auc": float(np.mean(scores["auc"]))}
+@experiment(probe=None)
+def time_a_step(method, panel, steps):
+    clock = []
+    replace(method, steps=steps).fit(prepared(panel)[0], lambda step: clock.append(time.process_time()))
+    return {"ms": 1000 * float(np.median(np.diff(clock)))}
 
 
 # %%
-timed = {name: replace(pair[name], distillation=searched.distillation) for name in pair}
-jobs = {
-    (name, seed, steps): Job(timed_fit, method=with_seed(replace(timed[name], steps=steps), seed), panel=plate)
-    for name in timed
-    for seed, plate in enumerate(plates[: run.profile.seeds])
-    for steps in {max(2, round(full.steps * 2.0**power)) for power in range(-4, 3)}
-}
-fits = pd.DataFrame(run.store.map(jobs.values()), pd.MultiIndex.from_tuples(jobs, names=["variant", "seed", "steps"]))
-fits = fits[["seconds", "snr_db", "auc"]].sort_index()
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-figure, row = plt.subplots(1, 2, sharex=True)
-for axes, (column, label) in zip(row, {"snr_db": "SNR (dB)", "auc": "AUC"}.items(), strict=True):
-    style = {"units": "seed", "estimator": None, "marker": "o", "palette": {FAST: "#d1281e", SLOW: "0.35"}}
-    sns.lineplot(fits.reset_index(), x="seconds", y=column, hue="variant", ax=axes, legend=axes is row[1], **style)
-    axes.set(xscale="log", xlabel="training time (processor seconds)", ylabel=label)
-plotting.legend_beside(row[1])
-run.figure(figure, "a_training_time", "Quality against training time. Each line is one panel, and each dot one fit.")
+timed = run.profile.matched("PVC", run.size(smoke=1, laptop=6, paper=6))
+jobs = [on_panels(time_a_step, pair[name], timed, steps=run.size(smoke=3, laptop=100, paper=100)) for name in pair]
+step_ms = pd.DataFrame([[each["ms"] for each in result["each"]] for result in run.store.map(jobs)], list(pair)).T
+say(f"A step takes {step_ms[FAST].mean():.0f} ms masked and {step_ms[SLOW].mean():.0f} ms unmasked, on one core.")
 
 # %% [markdown]
-# On each panel, the common quality is the best SNR that both versions reach, less 1 dB. We compare the shortest fits
-# that get there.
+# ### The steps to a fixed quality
+#
+# What fewer pixels shorten is an *[epoch](../docs/glossary.md#epoch)*, which is one pass over the training pixels. But
+# nobody has to train for a fixed number of epochs. The fair question is how many steps each version needs **to reach
+# the same quality**. We train both at the paper's own learning rate, and watch.
 
 # %%
-goal = fits.snr_db.groupby(["seed", "variant"]).max().groupby("seed").min() - 1
-good = fits[fits.snr_db.sub(goal, level="seed") >= 0]
-seconds = good.seconds.groupby(["seed", "variant"]).min().unstack()
-speed_up = seconds[SLOW] / seconds[FAST]
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-longest = fits.seconds.groupby(["seed", "variant"]).max().unstack()
-per_step = (longest[SLOW] / longest[FAST]).mean()
-speed = f"{speed_up.min():.1f}× to {speed_up.max():.1f}× as fast, to equal SNR"
-say(f"""The masked version on 1,000 pixels is {speed}. Step for step, it is {per_step:.1f}× as fast.""")
+cases = {("PVC", name): (at_papers_rate(pair[name], run.profile), timed) for name in pair}
+curves = training_curves(run.store, cases)
 
 # %% [markdown]
-# Neither version is ahead for long. The SNR is as high after one second as after forty, give or take a few decibels
-# of luck, so which version gets there first is luck too. That makes the ratio scatter widely, and our verdict on it
-# is undecided. The AUC is steadier, and both versions reach its top after about three seconds.
+# The SNR cannot serve as that quality, since it is high before any training and wanders afterwards. We use what the
+# training aims at: the error of the rebuilt record, against the noise-free one. The goal is half of the error that
+# remains if every pixel is given the panel's mean curve.
+
+
+# %%
+def steps_to_goal(curve, panel):
+    rise = prepared(panel)[0].rise
+    mean_curve = np.broadcast_to(rise.mean(axis=(1, 2), keepdims=True), rise.shape)
+    goal = true_error_mk(mean_curve, panel)["error_mk"] / 2
+    return np.exp(np.interp(-goal, -curve.error_mk.cummin(), np.log(curve.step)))  # between two looks
+
+
+by_run = curves.groupby(["seed", "method"])
+steps = pd.Series({case: steps_to_goal(curve, timed[case[0]]) for case, curve in by_run}).unstack()
+speed_up = (steps * step_ms)[SLOW] / (steps * step_ms)[FAST]
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+figure, (left, right) = plt.subplots(1, 2, sharex=True)
+style = {"x": "step", "hue": "method", "errorbar": "sd", "palette": {FAST: "#d1281e", SLOW: "0.35"}}
+sns.lineplot(curves, y="error_mk", ax=left, legend=False, **style)
+sns.lineplot(curves, y="snr_db", ax=right, **style)
+left.set(xscale="log", yscale="log", ylabel="error of the rebuilt record (mK)"), right.set(ylabel="SNR (dB)")
+plotting.legend_beside(right)
+run.figure(figure, "a_training_time", "Both versions at the paper's rate: the mean of the panels, and their deviation.")
+say(f"The goal takes {steps[FAST].median():,.0f} steps masked and {steps[SLOW].median():,.0f} unmasked, as medians.")
+
+# %% [markdown]
+# @@THIRTY
 #
 # Training both for the same number of epochs would more than explain the paper's factor. An IRT-PVC frame has 82
 # times as many pixels as the 1,000, so its epoch takes 82 times as many steps. We see no sign that those steps are
 # needed.
 #
-# ## The mask ratio, and each part in turn
-#
-# Last, we vary how much of the curve is hidden, and take out one part of the network at a time. This too is with the
-# searched $\alpha$.
-
-# %%
-ratios = {f"mask ratio {ratio:g}": replace(searched, mask_ratio=ratio) for ratio in (0, 0.25, 0.5, 0.75)}
-parts = {
-    "complete": searched,
-    "no feature attention": replace(searched, feature_attention=False),
-    "no self-attention": replace(searched, heads=0),
-    "no distillation": replace(searched, distillation=0),
-}
-if fewer_pixels:
-    parts[f"{fewer_pixels} pixels"] = replace(searched, pixels=fewer_pixels)
-ablated, _ = compare(run.store, parts | ratios, {"PVC": plates})
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-snr, auc = per_seed(ablated), per_seed(ablated, "auc")
-figure, row = plt.subplots(1, 2, sharey=True)
-for axes, (label, values) in zip(row, {"SNR (dB)": snr, "AUC": auc}.items(), strict=True):
-    sns.stripplot(values, color="0.6", jitter=False, orient="h", ax=axes)
-    sns.pointplot(values, color=plotting.COLOURS["Masked-CAAE"], errorbar=None, orient="h", ls="", ax=axes)
-    axes.set(xlabel=label, ylabel="")
-run.figure(
-    figure, "a_ablations", f"Grey: each panel. Red: their mean. The complete model hides {searched.mask_ratio:.0%}."
-)
-run.table(
-    pd.DataFrame({"SNR (dB)": snr.apply(mean_and_spread), "AUC": auc.apply(mean_and_spread, digits=3)}), "a_ablations"
-)
-
-# %% [markdown]
-# Hiding anything from none to three quarters of the curve makes no clear difference. Neither attention block can be
-# told from its absence. The one part that matters is a weak distillation loss, which is to say
-# [PCA](../docs/glossary.md#pca).
-#
 # ## Verdict
 #
-# The verdicts follow [the protocol's rule](../docs/protocol.md). Where the paper gives no number, it asks for 1 dB.
+# The verdicts follow [the protocol](../docs/protocol.md). The paper credits its lead to the masking and to both
+# attention blocks, with no number for each. We ask for 1 dB, as a mean over one panel of each of the two materials.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 for key, name, unit in (("contrast", "contrast", ""), ("snr_db", "SNR", "dB"), ("test_iou", "the test IoU", "")):
     gain, promised = seeds[key][FAST] - seeds[key][SLOW], paper[key][FAST] - paper[key][SLOW]
     claim = f"Masked training raises {name}"
-    run.claim("A Table 8", claim, gain, unit, "PVC; α = 10", promised, digits=digits[key], measured=measured)
+    run.claim("A Table 8", claim, gain, unit, "PVC; equal steps", promised, digits=digits[key], measured=measured)
 claim = "Masked training on 1,000 pixels is faster, with no loss"
-run.claim("A §4.5", claim, speed_up, "×", "PVC; time to equal SNR on one core", 30, measured=measured)
-for part in ("feature attention", "self-attention"):
-    claim, worth = f"The {part} block raises SNR", snr["complete"] - snr[f"no {part}"]
-    run.claim("A §4.2", claim, worth, "dB", "PVC; searched architecture", "stated", least=1, measured=measured)
+run.claim("A §4.5", claim, speed_up, "×", "PVC; time to an equal error, at the paper's rate", 30)
+for part, variant in {
+    "Masking, with its added noise,": "unmasked, 1,000 pixels",
+    "The feature attention block": "no feature attention",
+    "The self-attention block": "no self-attention",
+}.items():
+    worth = -(change["CFRP"][variant] + change["PVC"][variant]) / 2
+    run.claim("A §4.2", f"{part} raises SNR", worth, "dB", "CFRP and PVC", "stated", least=1, measured=measured)
 run.finish()
 
 # %% [markdown]

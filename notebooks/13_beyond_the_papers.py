@@ -62,8 +62,8 @@ run = thermolib.start("13_beyond_the_papers", profile, recompute, out)
 #
 # All methods see the same cooling curves, of panels under an uneven lamp. Paper A's methods make 32 images each, and
 # we pick the best one by looking at the ground truth. The detector makes one, its defect map. The score is the
-# [AUC](../docs/glossary.md#auc), averaged over the defects. It counts a dark defect like a bright one. The "literal"
-# autoencoder is built exactly as the paper states.
+# [AUC](../docs/glossary.md#auc), averaged over the defects. It counts a dark defect like a bright one. The
+# Masked-CAAE has the architecture that the paper states, and "ours" the one that our search chose.
 
 # %%
 ours = {"Defect map": DefectMap(run.weights("detector"))}
@@ -75,12 +75,7 @@ by_material = seeds.groupby(["method", "group"], sort=False)
 table = by_material.agg(mean_and_spread, digits=3).unstack().loc[seeds.index.unique("method"), list(DESIGNS)]
 run.table(table.rename_axis(columns="AUC"), "defect_map_scores")
 
-images = {
-    name: image
-    for _, pictures in compared
-    for (name, kind, seed), image in pictures.items()
-    if (kind, seed) == (material, 0)
-}
+images = {name: image for _, pictures in compared for (name, kind), image in pictures.items() if kind == material}
 shown = {name: images[name] for name in ("TSR", "PCA", "Masked-CAAE", "Defect map")}
 figure = plotting.thumbnails(shown, 4, truth=prepared(run.profile.panels(material)[0])[1] > 0)
 run.figure(figure, "defect_map_pictures", f"One {material} panel, with its defects outlined.")
@@ -93,7 +88,7 @@ summary = {
 # %% [markdown]
 # The comparison is not on equal terms, in two ways. Paper A's methods are helped by the ground truth. The detector is
 # helped by its training and by looking at neighbouring pixels, whereas they treat each pixel alone. We claim no lead
-# in SNR, which any stretching of an image can raise ([notebook 03](03_signal_enhancement.ipynb)).
+# in SNR, which any stretching of an image can raise ([notebook 19](19_why_it_scores_high.ipynb)).
 #
 # ## The spectral inverse beside paper B's methods
 #

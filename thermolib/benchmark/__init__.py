@@ -1,10 +1,12 @@
 """The two papers' comparisons, open to any method, and the parts from which the notebooks build them."""
 
+from thermolib.benchmark.convergence import at_papers_rate, training_curves
 from thermolib.benchmark.paper_a import (
     brief,
     compare,
     enhancement,
     images_of,
+    on_panels,
     prepared,
     score_images,
     thumbnail,

@@ -10,7 +10,7 @@ from scipy import ndimage, stats
 from thermolib.errors import InputError
 from thermolib.recording.loading import load
 from thermolib.recording.preprocessing import prepare
-from thermolib.simulation.panels import DESIGNS, Panel, Specimen
+from thermolib.simulation.panels import DESIGNS, FaintPanel, Panel, Specimen
 
 # Round and rectangular holes alternate, so that every split has both.
 STEMS = [f"{series}_{number:03}" for number in range(2, 21) for series in "RZ"]
@@ -49,7 +49,7 @@ class MeasuredPanel:
         )
 
 
-AnyPanel = Panel | MeasuredPanel
+AnyPanel = Panel | FaintPanel | MeasuredPanel
 
 
 def _onsets(specimen: Specimen) -> list[float]:

@@ -5,6 +5,7 @@ from copy import deepcopy
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -17,8 +18,10 @@ from thermolib.enhance.autoencoders import Autoencoder
 from thermolib.enhance.method import IMAGES, FunctionMethod, Method
 from thermolib.errors import InputError
 from thermolib.recording.preprocessing import Cooling, average_groups, prepare
-from thermolib.simulation.panels import DESIGNS, Panel, read_only
+from thermolib.simulation.panels import DESIGNS, FaintPanel, Panel, read_only
 from thermolib.store import Job, Result, Store, experiment
+
+UNTRAINED = "Untrained encoder"
 
 
 @lru_cache(maxsize=40)
@@ -30,7 +33,7 @@ def prepared(panel: AnyPanel) -> tuple[Cooling, np.ndarray, np.ndarray]:
     return cooling, specimen.labels, specimen.depths_mm
 
 
-def with_seed(method: Method, seed: int) -> Method:
+def with_seed(method: Any, seed: int) -> Any:
     """A copy of `method`, with this seed if it is an autoencoder."""
     method = deepcopy(method)
     if isinstance(method, Autoencoder):
@@ -43,8 +46,10 @@ def brief(method: Method) -> Method:
     return replace(method, seed=0, steps=3) if isinstance(method, Autoencoder) else method
 
 
-def tiny_panel(panel: AnyPanel) -> Panel:
+def tiny_panel(panel: AnyPanel) -> AnyPanel:
     """What a probe takes for `panel`: a small one of its kind, with each of the simulator's options in play."""
+    if isinstance(panel, FaintPanel):
+        return FaintPanel(tiny_panel(panel.panel), strength=0.5)  # type: ignore[arg-type]
     like = panel if isinstance(panel, Panel) else Panel("PVC")
     return Panel(like.material, pixels=40, sound=like.sound, width_mm=10 if like.width_mm else None, insert=2)
 
@@ -96,14 +101,19 @@ def assess(method: Method, panel: AnyPanel) -> Result:
     return result
 
 
+@lru_cache(maxsize=2)
+def _noise_free_rise(panel: Panel) -> np.ndarray:
+    clean = panel.specimen().clean
+    assert clean is not None
+    return average_groups(clean, prepared(panel)[0].groups, clean[0])
+
+
 def true_error_mk(rebuilt: np.ndarray, panel: Panel) -> Result:
     """The RMS distance in mK of `rebuilt` (time, y, x) from the noise-free record, over all pixels and the defects.
 
     Each pixel's mean over time is left out, since Eq. 1 keeps it from every method.
     """
-    (cooling, labels, _), clean = prepared(panel), panel.specimen().clean
-    assert clean is not None
-    error = 1000 * (rebuilt - average_groups(clean, cooling.groups, clean[0]))
+    labels, error = prepared(panel)[1], 1000 * (rebuilt - _noise_free_rise(panel))
     error -= error.mean(axis=0)
     return {"error_mk": float(error.std()), "defect_error_mk": float(error[:, labels > 0].std())}
 
@@ -113,27 +123,38 @@ def tuned(space: Workspace, condition: str) -> dict[str, Method]:
 
     That is a material, such as "CFRP", or "matched CFRP" for the panels that match the paper's, or "denoising".
     """
-    found, methods = space.weights("tuned_settings")[condition], space.profile.methods
+    found, methods = space.weights("tuned_settings")[condition], space.profile.compared
     return {name: replace(method, **found.get(name, {})) for name, method in methods.items()}  # type: ignore[type-var]
+
+
+@experiment(probe={"results": lambda jobs: [jobs[0].probe]})
+def gathered(results: list[Result]) -> Result:
+    """The values of `each` result, and the arrays of the first. The others' pictures would be too many to ship."""
+    pictures = {name: value for name, value in results[0].items() if isinstance(value, np.ndarray)}
+    return pictures | {
+        "each": [{name: x[name] for name in x if name not in (*pictures, "provenance")} for x in results]
+    }
+
+
+def on_panels(function: Callable[..., Result], method: Method | None, panels: Sequence[AnyPanel], **more: Any) -> Job:
+    """The job that has `function(method, panel, **more)` for each of `panels`, `gathered`.
+
+    The n-th panel is fitted with seed n, so the spread covers both specimen and training.
+    """
+    jobs = [Job(function, method=with_seed(method, seed), panel=panel, **more) for seed, panel in enumerate(panels)]
+    return Job(gathered, results=jobs)
 
 
 def compare(
     store: Store, methods: Mapping[str, Method], panels: Mapping[str, Sequence[AnyPanel]]
-) -> tuple[pd.DataFrame, dict[tuple[str, str, int], np.ndarray]]:
-    """A row per method, group of panels, seed and defect; and the best image of each method, group and seed.
-
-    The n-th panel of a group is fitted with seed n, so the spread covers both specimen and training.
-    """
-    jobs = {
-        (name, group, seed): Job(assess, method=with_seed(method, seed), panel=panel)
-        for group, members in panels.items()
-        for seed, panel in enumerate(members)
-        for name, method in methods.items()
-    }
+) -> tuple[pd.DataFrame, dict[tuple[str, str], np.ndarray]]:
+    """A row per method, group of panels, seed and defect; and each method's best image of each group's first panel."""
+    jobs = {(name, group): on_panels(assess, methods[name], panels[group]) for group in panels for name in methods}
     results = dict(zip(jobs, store.map(jobs.values()), strict=True))
     tables = [
-        pd.DataFrame(result["defects"]).assign(method=name, group=group, seed=seed)
-        for (name, group, seed), result in results.items()
+        pd.DataFrame(each["defects"]).assign(method=name, group=group, seed=seed)
+        for (name, group), result in results.items()
+        for seed, each in enumerate(result["each"])
     ]
     return pd.concat(tables, ignore_index=True), {case: result["image"] for case, result in results.items()}
 
@@ -150,6 +171,8 @@ def enhancement(
 
     There is a row per method and material. `snr_db`, `contrast` and `auc` (see `thermolib.metrics`) are those of
     the best image, averaged over defects and seeds, and `snr_db_sd` is the standard deviation over the seeds.
+    `faint_auc` is the AUC once the defects' signal is cut to a tenth. "Untrained encoder" is the Masked-CAAE before its
+    first step, and shows what a score owes to no learning at all.
 
     >>> table = enhancement({"last frame": lambda cooling: cooling.rise[-1:]}, profile="smoke")
     >>> table[table.method == "last frame"].material.tolist()
@@ -157,12 +180,16 @@ def enhancement(
     """
     space = Workspace(profile, out)
     yours = {name: m if isinstance(m, Method) else FunctionMethod(m) for name, m in (methods or {}).items()}
-    if taken := yours.keys() & space.profile.methods.keys():
+    if taken := yours.keys() & {*space.profile.compared, UNTRAINED}:
         raise InputError(f"One of paper A's methods is called {min(taken)}: give yours another name.")
-    scores = pd.concat(
-        compare(space.store, yours | tuned(space, material), {material: space.profile.panels(material)})[0]
-        for material in DESIGNS
-    )
-    seeds = scores.groupby(["method", "group", "seed"], sort=False)[["snr_db", "contrast", "auc"]].mean()
-    groups = seeds.groupby(["method", "group"], sort=False)
-    return groups.mean().assign(snr_db_sd=groups.snr_db.std()).reset_index().rename(columns={"group": "material"})
+    tables = []
+    for material in DESIGNS:
+        theirs, panels = tuned(space, material), space.profile.panels(material)
+        theirs[UNTRAINED] = replace(theirs["Masked-CAAE"], steps=0)  # type: ignore[type-var]
+        scores, _ = compare(space.store, yours | theirs, {"whole": panels, "faint": [*map(FaintPanel, panels)]})
+        seeds = scores.groupby(["group", "method", "seed"], sort=False)[["snr_db", "contrast", "auc"]].mean()
+        whole, faint = (seeds.loc[group].groupby("method", sort=False) for group in ("whole", "faint"))
+        table = whole.mean().assign(snr_db_sd=whole.snr_db.std(), faint_auc=faint.auc.mean()).reset_index()
+        table.insert(1, "material", material)
+        tables.append(table)
+    return pd.concat(tables, ignore_index=True)

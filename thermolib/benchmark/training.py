@@ -96,9 +96,10 @@ def fit(name: str, recipe: Recipe, seed: int, checkpoint: Path | None = None) ->
     pictures, truths = examples(kind, "training", recipe.specimens, recipe.shrink, seed)
     rng = np.random.default_rng(seed)
     order = np.concatenate([rng.permutation(len(pictures)) for _ in range(int(recipe.epochs) + 1)])
+    batches = torch.tensor(np.resize(order, (recipe.steps, recipe.batch)), device=pictures.device)
 
-    def batch_loss(step: int) -> Tensor:
-        flipped, plain = np.array_split(order[step * recipe.batch : (step + 1) * recipe.batch], 2)
+    def batch_loss(step: int | Tensor) -> Tensor:
+        flipped, plain = batches[step].flatten().tensor_split(2)
         x = torch.cat([pictures[flipped].flip(-1), pictures[plain]])
         y = torch.cat([truths[flipped // len(SNRS_DB)].flip(-1), truths[plain // len(SNRS_DB)]])
         return functional.binary_cross_entropy_with_logits(network(x.float()), y.float())
@@ -111,4 +112,4 @@ def fit(name: str, recipe: Recipe, seed: int, checkpoint: Path | None = None) ->
         network = _untrained(name, pictures, truths)
     settings = (recipe.steps, recipe.learning_rate, recipe.schedule, recipe.optimiser, checkpoint, recipe.bfloat16)
     validate = validation_loss if recipe.validation else None
-    return network, optimise(network, batch_loss, *settings, recipe.weight_decay, validate)
+    return network, optimise(network, batch_loss, *settings, recipe.weight_decay, validate, replay=True)

@@ -1,6 +1,6 @@
 """Paper A's AIRT-Masked-CAAE and the three autoencoders it is compared with.
 
-One is fitted to each recording. The defaults take about equally long, and are where notebook 02's search starts.
+One is fitted to each recording. The defaults take about equally long, and are where notebook 21's search starts.
 """
 
 from collections.abc import Callable
@@ -67,8 +67,6 @@ class Autoencoder(Method):
         targets = torch.tensor(self.pca.scores(chosen), dtype=torch.float32, device=device())
 
         def batch_loss(step: int) -> Tensor:
-            if watch:
-                watch(step)
             batch = torch.randint(len(curves), (self.batch,), device=curves.device)
             clean = curves[batch]
             latent = self.network.encode(corrupt(clean, self.mask_ratio, self.patch, self.noise))
@@ -80,7 +78,8 @@ class Autoencoder(Method):
         with seeded(self.seed):
             self.network = self.build(curves.shape[1])
             self.network.to(device(), memory_format=torch.channels_last)  # type: ignore[call-overload]
-            self.losses = optimise(self.network, batch_loss, self.steps, self.learning_rate, self.schedule)
+            settings = self.steps, self.learning_rate, self.schedule
+            self.losses = optimise(self.network, batch_loss, *settings, watch=watch, replay=True)
         return self
 
     def _scaled(self, curves: np.ndarray) -> Tensor:

@@ -172,5 +172,6 @@ class Constrained(Network):
         return functional.elu(latent @ inner + self.biases[2]) @ outer + self.biases[3]
 
     def penalty(self, latent: Tensor) -> Tensor:
-        products = [weight @ weight.T for weight in self._unit()] + [torch.cov(latent.T)]
+        centred = latent - latent.mean(dim=0)  # torch.cov would wait for the GPU, and so could not be replayed
+        products = [weight @ weight.T for weight in self._unit()] + [centred.T @ centred / (len(latent) - 1)]
         return self.constraint * torch.stack([p.triu(1).square().sum() / len(p) for p in products]).sum()

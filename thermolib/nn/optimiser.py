@@ -33,4 +33,4 @@ class Muon(torch.optim.Optimizer):
             momentum.lerp_(weight.grad, 0.1)
             direction = orthogonalise(weight.grad.lerp(momentum, 0.9).flatten(1))
             weight.mul_(1 - group["lr"] * group["weight_decay"])
-            weight.sub_(direction.view(weight.shape), alpha=0.2 * group["lr"] * max(direction.shape) ** 0.5)
+            weight.sub_(0.2 * group["lr"] * max(direction.shape) ** 0.5 * direction.view(weight.shape))

@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.optim import Optimizer
 from tqdm import tqdm
 
+from thermolib.nn.graphs import Replayed
 from thermolib.nn.optimiser import Muon
 from thermolib.store import probes
 from thermolib.store.files import Result, write_atomically
@@ -84,7 +85,7 @@ def _optimisers(network: nn.Module, name: OptimiserName, learning_rate: float, w
 
 def optimise(
     network: nn.Module,
-    batch_loss: Callable[[int], Tensor],
+    batch_loss: Callable[[Any], Tensor],
     steps: int,
     learning_rate: float,
     schedule: bool = True,
@@ -93,6 +94,8 @@ def optimise(
     bfloat16: bool = False,
     weight_decay: float = 0.0,
     validation_loss: Callable[[], float] | None = None,
+    watch: Callable[[int], None] | None = None,
+    replay: bool = False,
 ) -> np.ndarray:
     """Minimises `batch_loss(step)`; returns the loss at each step, shape (steps,).
 
@@ -100,6 +103,8 @@ def optimise(
     there every few minutes and taken up again by the next call. `bfloat16` nearly doubles the speed where
     `half_precision` finds it; the weights stay float32. `weight_decay` acts on the kernels that Muon takes.
     With a `validation_loss`, which is taken at even intervals, the network ends with the weights that had the lowest.
+    `watch` is called before each step with its number. `replay` lets a GPU record one step and repeat it, which suits a
+    `batch_loss` that does all its work on the device and accepts the step as a tensor of shape (1,).
 
     >>> line, x = nn.Linear(1, 1), torch.linspace(-1, 1, 20)[:, None]
     >>> losses = optimise(line, lambda step: (line(x) - 2 * x).square().mean(), steps=200, learning_rate=0.1)
@@ -110,25 +115,34 @@ def optimise(
     losses = torch.zeros(steps, device=next(network.parameters()).device)
     best: dict[str, Tensor] = {}
     first = _resume(checkpoint, network, optimisers, losses, best) if checkpoint and checkpoint.exists() else 0
-    saved_at, initial = time.monotonic(), _all_weights(network)
+    probe = probes.running.get()
+    initial = _all_weights(network) if probe else 0
+
+    def take_step(step: Any, rate: Any) -> None:
+        network.zero_grad()
+        with exact_arithmetic():
+            with half_precision(bfloat16):
+                loss = batch_loss(step)
+            loss.backward()
+        if probe:
+            probe.observed.append({"loss": loss.item(), "gradients": _swap_gradients(network, step)})
+        if schedule:
+            nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
+        for each in optimisers:
+            each.param_groups[0]["lr"] = rate
+            with half_precision(bfloat16):
+                each.step()
+        losses[step] = loss.detach()
+
+    advance = Replayed(take_step, optimisers) if replay and losses.is_cuda else take_step
+    saved_at = time.monotonic()
     network.train()
     torch.set_flush_denormal(True)  # dying units leave denormals, which slow a CPU severalfold
     try:
         for step in tqdm(range(first, steps), "training", leave=False, delay=20, mininterval=2, file=sys.stderr):
-            network.zero_grad()
-            with exact_arithmetic():
-                with half_precision(bfloat16):
-                    loss = batch_loss(step)
-                loss.backward()
-            if probe := probes.running.get():
-                probe.observed.append({"loss": loss.item(), "gradients": _swap_gradients(network, step)})
-            if schedule:
-                nn.utils.clip_grad_norm_(network.parameters(), 1.0, foreach=True)
-            for each in optimisers:
-                each.param_groups[0]["lr"] = learning_rate * (one_cycle(step / steps) if schedule else 1)
-                with half_precision(bfloat16):
-                    each.step()
-            losses[step] = loss.detach()
+            if watch:
+                watch(step)
+            advance(step, learning_rate * (one_cycle(step / steps) if schedule else 1))
             if validation_loss and (steps - 1 - step) % math.ceil(steps / VALIDATIONS) == 0:
                 held_out = torch.tensor(validation_loss())
                 if held_out < best.get("loss", math.inf):
@@ -142,7 +156,7 @@ def optimise(
     network.eval()
     if checkpoint:
         checkpoint.unlink(missing_ok=True)
-    if probe := probes.running.get():  # a few steps hardly change a network's output, but they show in this
+    if probe:  # a few steps hardly change a network's output, but they show in this
         probe.observed.append({"change of the weights": (_all_weights(network) - initial).numpy()})
     return losses.cpu().numpy()
 

@@ -4,7 +4,7 @@ The paper gives the defect depths, and the PVC plates' size and frame rate. The 
 properties and ordinary laboratory settings, fixed before any method was compared.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -125,6 +125,26 @@ class Panel:
     def specimen(self) -> Specimen:
         """The test as it is filmed. It is cached, and so read-only: copy an array to change it."""
         return _film(self)
+
+
+@dataclass(frozen=True)
+class FaintPanel:
+    """The test of `panel`, with what its defects add to the record multiplied by `strength`. The noise is the same.
+
+    >>> nothing_left = FaintPanel(Panel(pixels=24), strength=0).specimen().clean
+    >>> bool(np.allclose(nothing_left, Panel(pixels=24, sound=True).specimen().clean))
+    True
+    """
+
+    panel: Panel
+    strength: float = 0.1
+
+    def specimen(self) -> Specimen:
+        whole, sound = self.panel.specimen(), replace(self.panel, sound=True).specimen()
+        assert whole.clean is not None and sound.clean is not None
+        removed = np.float32(1 - self.strength) * (whole.clean - sound.clean)
+        recording = Recording(whole.recording.frames - removed, whole.recording.times, "K")
+        return whole._replace(recording=recording, clean=whole.clean - removed)
 
 
 def read_only(*arrays: np.ndarray | None) -> None:

@@ -258,14 +258,14 @@ run.figure(figure, "a_snr_by_depth", "SNR and AUC against depth, as means over t
 #
 # ## At the paper's own learning rate
 #
-# Our trainings take 1,000 large steps, where the paper takes small ones. In case that matters, a third of the panels also
+# Our trainings take 1,000 large steps, where the paper takes small ones. In case that matters, four panels of each material also
 # get 24,000 steps at the paper's rate. [Notebook 21](21_settings_and_training.ipynb) shows those trainings.
 
 # %%
 cases = {}
 for material in DESIGNS:
     slow = at_papers_rate(tuned(run, f"matched {material}")[MASKED], run.profile)
-    cases[material, MASKED] = slow, run.profile.matched(material, run.profile.replicates // 3)
+    cases[material, MASKED] = slow, run.profile.matched(material, run.size(smoke=1, laptop=4, paper=24))
 slow_scores = training_curves(run.store, cases).groupby(["material", "seed"]).last()
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]

@@ -173,7 +173,7 @@ def time_a_step(method, panel, steps):
 
 
 # %%
-timed = run.profile.matched("PVC", run.size(smoke=1, laptop=6, paper=6))
+timed = run.profile.matched("PVC", run.size(smoke=1, laptop=4, paper=24))
 jobs = [on_panels(time_a_step, pair[name], timed, steps=run.size(smoke=3, laptop=100, paper=100)) for name in pair]
 step_ms = pd.DataFrame([[each["ms"] for each in result["each"]] for result in run.store.map(jobs)], list(pair)).T
 say(f"A step takes {step_ms[FAST].mean():.0f} ms masked and {step_ms[SLOW].mean():.0f} ms unmasked, on one core.")

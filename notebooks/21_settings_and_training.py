@@ -215,14 +215,14 @@ run.figure(figure, "a_convergence", "Long trainings on a validation panel of eac
 #
 # The paper trains at a constant rate of $2 \cdot 10^{-5}$, for a number of steps that it does not give. Its 37 seconds
 # on a laptop's graphics card would allow some thousands. To afford many replicates we reach the same place in 1,000
-# larger steps. So we must check that the slow way is no better. We give it 24,000 steps, on a third of the tables'
+# larger steps. So we must check that the slow way is no better. We give it 24,000 steps, on twelve of the tables'
 # panels.
 
 # %%
 cases = {}
 for material in DESIGNS:
     slow = at_papers_rate(tuned(run, f"matched {material}")["Masked-CAAE"], run.profile)
-    cases[material, "Masked-CAAE"] = slow, run.profile.matched(material, run.profile.replicates // 3)
+    cases[material, "Masked-CAAE"] = slow, run.profile.matched(material, run.size(smoke=1, laptop=4, paper=24))
 slow_curves = training_curves(run.store, cases)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]

@@ -77,10 +77,10 @@ def show_claims(words):
 # sums up every pixel's cooling in 32 numbers, and each number makes an image. They claim that defects stand out far
 # better in those images than in the classical ones, such as principal components ([PCA](../docs/glossary.md#pca)).
 #
-# We find that lead on carbon fibre under an even lamp. On the plastic PLA it is under a third of the paper's, and on
-# PVC we find none. Older methods keep up with the autoencoder. The scores are the signal-to-noise ratio
-# ([SNR](../docs/glossary.md#snr)) of an image, and the overlap ([IoU](../docs/glossary.md#iou)) of the defects that a
-# second network outlines in it.
+# We find that lead on carbon fibre under an even lamp, where an older autoencoder has it too. On the plastics PLA and
+# PVC it is an eighth of the paper's. Much of it [needs no learning](19_why_it_scores_high.ipynb). The scores are the
+# signal-to-noise ratio ([SNR](../docs/glossary.md#snr)) of an image, and the overlap ([IoU](../docs/glossary.md#iou))
+# of the defects that a second network outlines in it.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 show_claims(
@@ -102,8 +102,9 @@ show_claims(
 # wave](../docs/glossary.md#virtual-wave), the sound that the same sources would have made. They claim that a network
 # does better on that wave, which they call the *hybrid* route, than on the temperatures themselves, *end-to-end*.
 #
-# On a coarse grid, over ten trainings, the wave helps, but less than the paper reports. At full size we have only one
-# training of each network so far, which decides nothing. The numbers below say by how many percent the error is lower.
+# At full size, a compact network does gain from the wave, over three trainings. On a coarse grid, over ten, the wave
+# helps less than the paper reports. The large network's trainings are not all run yet. The numbers below say by how
+# many percent the error is lower.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 show_claims(
@@ -157,6 +158,8 @@ plotting.show_table(run.shipped_table("own_methods").set_index(["method", "test"
 # | understand the masked autoencoder | [02](02_architectures.ipynb) |
 # | check paper A's pictures | [03 contrast and SNR](03_signal_enhancement.ipynb), [04 IoU](04_segmentation.ipynb) |
 # | check its other claims | [05 denoising](05_denoising_pcs.ipynb), [06 masking](06_masking_ablation.ipynb) |
+# | know why its SNR is high, and whether it finds more | [19](19_why_it_scores_high.ipynb) |
+# | see how each method's settings were chosen | [21](21_settings_and_training.ipynb) |
 # | understand virtual waves | [07](07_virtual_waves.ipynb), [08](08_model_based_reconstruction.ipynb) |
 # | check paper B | [09 the networks](09_hybrid_vs_end_to_end.ipynb), [10 the phantom](10_rod_phantom.ipynb) |
 # | know when the virtual wave is worth computing | [18](18_what_the_wave_buys.ipynb) |

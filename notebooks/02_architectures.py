@@ -386,8 +386,8 @@ run.finish()
 #
 # - The paper's "3×3" kernels act on a 1-D signal, so ours are 1-D. All levels have one width, as Eq. 6 requires.
 # - Time is pooled before self-attention, and the tokens get a learned position code.
-# - The learning rate rises and falls once, and the library clips large gradients. [Notebook
-#   21](21_settings_and_training.ipynb) compares that with the paper's constant rate.
+# - The learning rate rises and falls once, and the library clips large gradients. The paper's rate is constant.
+#   [Notebook 21](21_settings_and_training.ipynb) chooses that rate, and the other settings that we guessed here.
 # - DAT has 32 latents instead of 64, so that all methods choose among equally many images. 1D-DCAE-AIRT has
 #   half of its published width, so that it trains as fast as the others. C-AET's code is not public, and ours is an
 #   approximation.

@@ -18,13 +18,16 @@
 # signal-to-noise ratio ([SNR](../docs/glossary.md#snr)) 14 to 24 dB above that of principal component analysis
 # ([PCA](../docs/glossary.md#pca)), and over 10 dB above that of every other method.
 #
-# **The short answer is that it depends on the lamp.** On carbon fibre ([CFRP](../docs/glossary.md#cfrp)) under a
-# nearly even lamp, we get the paper's lead over PCA. Half of it goes as the lamp grows uneven, and on the two
-# plastics it is small. Once the older autoencoders are counted, we never see it 10 dB ahead of the best other method.
-# And by the AUC, a score that stretching the grey values cannot raise, the classical TSR does as well.
+# **The short answer is that it depends on the material and the lamp.** On carbon fibre
+# ([CFRP](../docs/glossary.md#cfrp)) under a nearly even lamp, we get the paper's lead over PCA. Half of it goes as the
+# lamp grows uneven, and on the two plastics it is 2 to 3 dB. Once the older autoencoders are counted, we never see it
+# 10 dB ahead of the best other method. And by the AUC, a score that stretching the grey values cannot raise, the
+# classical TSR does as well.
 #
-# Every method gets the same curves, its own searched settings (notebook 02), and the same choice among its images
-# (notebook 01). All specimens are simulated, except for the plate in the last section.
+# The Masked-CAAE has the architecture that the paper states. "Masked-CAAE (ours)" is a variant whose architecture we
+# searched for, and gets no verdict. Every method gets the same curves, its own searched settings ([notebook
+# 21](21_settings_and_training.ipynb)), and the same choice among its images (notebook 01). All specimens are simulated,
+# except for the plate in the last section.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -48,7 +51,6 @@ from thermolib import plotting
 from thermolib.benchmark import (
     MATCHED,
     SEARCH_SEED,
-    at_papers_rate,
     brief,
     by_depth,
     compare,
@@ -57,7 +59,6 @@ from thermolib.benchmark import (
     prepared,
     reported,
     score_images,
-    training_curves,
     tuned,
     with_seed,
 )
@@ -108,8 +109,8 @@ best = {material: nearest(material) for material in DESIGNS}
 assert profile != "laptop" or all(Panel(name, SEARCH_SEED, **MATCHED[name]) == best[name] for name in best)
 
 # %% [markdown]
-# These *matched* panels are what the profile holds, as the assertion checks. We now run every method on several of
-# each material, which differ in layout, lamp, pulse length, noise and training [seed](../docs/glossary.md#seed).
+# These *matched* panels are what the profile holds, as the assertion checks. We now run every method on 24 fresh ones
+# of each material, which differ in layout, lamp, pulse length, noise and training [seed](../docs/glossary.md#seed).
 
 # %%
 panels = {
@@ -158,7 +159,7 @@ say(f"""There are {len(raw)} panels of each material{", and PVC's are measured (
 swept = []
 for material, lamp in product(DESIGNS, (0, 0.05, 0.1, 0.2, 0.4)):
     methods = tuned(run, f"matched {material}" if lamp < 0.2 else material)
-    first = run.profile.matched(material, run.profile.seeds)
+    first = run.profile.matched(material)[: run.profile.seeds]
     lit = [replace(panel, unevenness=lamp, noise_k=sweep_noise_k) for panel in first]
     table, _ = compare(run.store, {name: methods[name] for name in ("Raw", "TSR", "PCA", MASKED)}, {material: lit})
     swept.append(table.assign(lamp=100 * lamp))
@@ -185,8 +186,8 @@ run.table(table.rename_axis(["Masked-CAAE's lead (dB)", "material"]).rename_axis
 # %% [markdown]
 # **On CFRP the autoencoder needs an even lamp to pull ahead.** When all sound pixels have nearly the same curve, a
 # non-linear encoder can send them to nearly the same value, and SNR rewards a flat background without limit. An
-# uneven lamp spreads the sound pixels out and takes that away. On PLA and PVC it stays within a few decibels of TSR
-# under every lamp.
+# uneven lamp spreads the sound pixels out and takes that away. On PVC its lead is gone at 10% of fall-off, and on PLA
+# it is behind TSR under any lamp that is not perfectly even.
 #
 # TSR hardly notices the lamp, because its logarithm turns the lamp into an offset, and its AUC stays at 1. The
 # authors' earlier code fits TSR without the logarithm. PCA's dip on PLA is where its settings change, and shows how
@@ -231,8 +232,9 @@ over_pca = ", ".join(f"{mean_and_spread(lead[name].PCA)} dB on {name}" for name 
 say(f"The Masked-CAAE's lead over PCA is {over_pca}.")
 
 # %% [markdown]
-# On CFRP that is the paper's lead. But the dense autoencoder DAT, given the same search, does as well there. On the
-# plastics the Masked-CAAE is level with the best classical method. The autoencoders' scores vary by several decibels
+# On CFRP that is the paper's lead. But the dense autoencoder DAT, given the same search, does as well there. On PVC the
+# Masked-CAAE is the best method, by 3 dB where the paper has 14. On PLA it is a little behind TSR. Our own variant is
+# within 2 dB of it everywhere, so the architecture matters little. The autoencoders' scores vary by several decibels
 # from one panel and seed to the next, so a single run can rank them in almost any order.
 #
 # The AUC is near 1 for nearly everything, raw frames included. Panels with the paper's raw SNR are simply easy.
@@ -252,28 +254,8 @@ plotting.legend_beside(grid[0, -1])
 run.figure(figure, "a_snr_by_depth", "SNR and AUC against depth, as means over the matched panels.")
 
 # %% [markdown]
-# The autoencoders earn their decibels on the shallow defects, which were already obvious. At the greatest depth,
-# where help is needed, the best of them leads by a few decibels on CFRP and not at all on the plastics, and that one
-# is not the Masked-CAAE.
-#
-# ## At the paper's own learning rate
-#
-# Our trainings take 1,000 large steps, where the paper takes small ones. In case that matters, four panels of each material also
-# get 24,000 steps at the paper's rate. [Notebook 21](21_settings_and_training.ipynb) shows those trainings.
-
-# %%
-cases = {}
-for material in DESIGNS:
-    slow = at_papers_rate(tuned(run, f"matched {material}")[MASKED], run.profile)
-    cases[material, MASKED] = slow, run.profile.matched(material, run.size(smoke=1, laptop=4, paper=24))
-slow_scores = training_curves(run.store, cases).groupby(["material", "seed"]).last()
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-table = {titles[key]: slow_scores[key].groupby("material").agg(mean_and_spread, digits=digits[key]) for key in titles}
-run.table(pd.DataFrame(table).T.rename_axis(columns="simulated, at the paper's rate"), "a_papers_rate")
-
-# %% [markdown]
-# @@SLOW
+# The autoencoders earn their decibels on the shallow defects, which were already obvious. At the greatest depth, where
+# help is needed, the Masked-CAAE leads on CFRP, and is behind the classical methods on the plastics.
 #
 # ## Other readings of the paper
 #
@@ -296,8 +278,8 @@ table = pd.DataFrame(
 run.table(table, "a_conventions")
 
 # %% [markdown]
-# Picking blind costs most methods a few decibels. Under none of these readings is the Masked-CAAE more than 2 dB
-# ahead of the best other method.
+# Picking blind costs most methods a few decibels. Under none of these readings is the Masked-CAAE more than about 4 dB
+# ahead of the best of the paper's baselines.
 #
 # ## A measured plate
 #
@@ -347,9 +329,8 @@ else:
 
 # %% [markdown]
 # This plate is far harder than any of ours, and no method shows it cleanly. The two masked autoencoders and C-AET do
-# bring out the inserts better than PCA, and the literal model is the best here. That is one plate, so it is a hint in
-# the paper's favour and no verdict. The raw frame owes its AUC to the lamp, which happens to be brighter or darker
-# than average at the inserts.
+# bring out the inserts better than PCA, by about 3 dB. That is one plate, so it is a hint in the paper's favour and no
+# verdict. The raw frame owes its AUC to the lamp, which happens to be brighter or darker than average at the inserts.
 #
 # ## Verdict
 #
@@ -362,7 +343,7 @@ else:
 BASELINES = ["Raw", "TSR", "PCA", "DAT", "1D-DCAE-AIRT", "C-AET"]  # the paper's own
 for number, material in enumerate(panels, 2):
     item, theirs, measured = f"A Table {number}", overall.loc[material], material == "PVC" and bool(data_dir)
-    scope = f"{'IRT-PVC' if measured else 'matched panels'}; the stated architecture"
+    scope = f"{'IRT-PVC' if measured else 'matched panels'}; the stated architecture, at a searched learning rate"
     for claim, column, rivals, unit, places in (
         ("its SNR is above PCA's", "snr_db", ["PCA"], "dB", 1),
         ("its SNR is above the strongest baseline's", "snr_db", BASELINES, "dB", 1),
@@ -382,11 +363,13 @@ run.finish()
 #   reruns PVC on the real ones.
 # - The paper has two panels with 16 inserts and one with 6. Ours have 16 in CFRP, 9 in PLA and 15 holes in PVC.
 # - With such wide inserts, much of the matched CFRP panel's sound area lies along its border.
-# - Each fit takes seconds on one core. The paper trains for 37 s on a GPU. Notebook 02 shows what longer training
-#   changes.
+# - The Masked-CAAE trains for 1,000 steps at a searched learning rate, and not at the paper's small constant one. Its
+#   twelve trainings at that rate, which [the protocol](../docs/protocol.md#the-model) plans, have not been run yet.
 # - PPT, which the paper promises and does not report, is included. It does not count as one of the paper's baselines.
 #
 # **Try this.** Set `sweep_noise_k = 0.2`, for a camera eight times noisier. It takes about five minutes. Look at the
 # CFRP panel of the lamp sweep: does the autoencoder's lead under an even lamp survive?
 #
-# **Next,** [notebook 04](04_segmentation.ipynb) asks whether its images help a network to outline the defects.
+# **Next,** [notebook 21](21_settings_and_training.ipynb) shows how the settings were chosen, and [notebook
+# 04](04_segmentation.ipynb) asks whether the images help a network to outline the defects. [Notebook
+# 19](19_why_it_scores_high.ipynb) explains where the lead on CFRP comes from.

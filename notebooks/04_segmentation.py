@@ -27,7 +27,7 @@ profile = "laptop"
 recompute = False
 out = "output"
 data_dir: str | None = None  # the IRT-PVC download, to use in place of the simulated plates
-distillation = 10.0  # the weight α of the pull towards PCA, in our own variant of the Masked-CAAE
+distillation = 10.0  # the weight α of the Masked-CAAE's pull towards PCA
 
 # %%
 from dataclasses import replace
@@ -59,9 +59,8 @@ from thermolib.plotting import say
 from thermolib.store import Job, experiment
 
 run = thermolib.start("04_segmentation", profile, recompute, out)
-MASKED, OURS = "Masked-CAAE", "Masked-CAAE (ours)"
-replicates, measured = run.profile.pvc_plates(data_dir), bool(data_dir)
-plates = replicates[0]
+MASKED = "Masked-CAAE (ours)"
+plates, measured = run.profile.pvc_plates(data_dir), bool(data_dir)
 methods = tuned(run, "matched PVC")
 
 # %% [markdown]
@@ -128,23 +127,24 @@ say(f"Shifted by one pixel, the ground truth scores {np.mean(iou):.2f} against i
 # %% [markdown]
 # ## The comparison
 #
-# Every method has the settings with which notebook 03 scored it on PVC. Beside the paper's model we show our own
-# variant, which gets no verdict and fewer replicates. It takes the [distillation](../docs/glossary.md#distillation) weight
-# $\alpha = 10$ from the authors' earlier code. A strong pull towards [PCA](../docs/glossary.md#pca) makes its first
+# The methods have the settings that were searched for [SNR](../docs/glossary.md#snr) (notebook 21), with one
+# exception. The Masked-CAAE, which here is our own variant and not the paper's architecture,
+# takes the [distillation](../docs/glossary.md#distillation) weight $\alpha = 10$ from its
+# authors' earlier code, here and in notebook 06. A strong pull towards [PCA](../docs/glossary.md#pca) makes its first
 # images alike from plate to plate, as we shall see below, which should help a second network.
 
 # %%
-ours = {OURS: replace(methods.pop(OURS), distillation=distillation)}
-theirs = compare_segmentation(run.store, methods, replicates, run.profile.unet_steps)
-beside = compare_segmentation(run.store, ours, replicates[: run.profile.seeds], run.profile.unet_steps)
-scores, examples, methods = pd.concat([theirs[0], beside[0]]), theirs[1] | beside[1], methods | ours
+searched = methods.pop(MASKED)
+del methods["Masked-CAAE"]
+methods[MASKED] = replace(searched, distillation=distillation)
+scores, examples = compare_segmentation(run.store, methods, plates, run.profile.unet_steps, run.profile.seeds)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 training, validation, test = (len(part) for part in split(len(plates)).values())
 say(f"""As in the paper, the U-Net trains on {training} plates and is scored on {validation} for validation and {test}
     for testing. Ours are {"measured" if measured else "simulated, and matched to the paper's (notebook 03)"}. Every
-    method is fitted to each plate once, from its own random start. The spread is over {len(replicates)} replicates,
-    each with new {"" if measured else "plates, "}autoencoders and U-Net.""")
+    method is fitted to each plate once, from its own random start. The spread is over {run.profile.seeds} seeds of
+    the U-Net.""")
 cover = np.array([np.nan, *COVERS_MM])
 shown = {name: cover[classes] for name, classes in examples.items()}
 figure = plotting.gallery(shown, 5, "cover above the hole (mm)", (0.25, 2.75), cmap="viridis")
@@ -159,7 +159,7 @@ run.figure(figure, "a_segmentation_example", "The first test plate, and the U-Ne
 # The paper's measured values are in brackets. Its drilled depths of 4.5 to 2.5 mm are our covers of 0.5 to 2.5 mm.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-paper = reported("a_segmentation")
+paper = reported("a_segmentation").replace({"Masked-CAAE": MASKED})
 wide = scores.pivot_table("iou", ["method", "seed", "depth_mm"], "split", sort=False).reset_index()
 table = by_depth(wide, paper, {"validation": 2, "test": 2}).loc[["validation", "test"]]
 run.table(table, "a_table5_6_iou")
@@ -171,8 +171,9 @@ sns.barplot(test, palette=plotting.palette(test), errorbar="sd", ax=axes)
 published = paper[paper.depth_mm == "All"]
 axes.plot(published.method, published.test, "kD", mfc="white", label="paper (measured plates)")
 axes.set(xlabel="", ylabel="test IoU", ylim=(0, 1))
+axes.tick_params(axis="x", labelrotation=20)
 plotting.legend_beside(axes)
-run.figure(figure, "a_table6_iou", "The test IoU over all depths, with one standard deviation over the replicates.")
+run.figure(figure, "a_table6_iou", "The test IoU over all depths, with one standard deviation over the U-Net's seeds.")
 
 # %% [markdown]
 # The autoencoders come out much as in the paper: the Masked-CAAE first, 1D-DCAE-AIRT next, and C-AET and DAT far
@@ -204,23 +205,24 @@ def consistency(method, panel, other, seed):
 
 # %%
 jobs = {
-    (name, n): Job(consistency, method=methods[name], panel=plates[2 * n], other=plates[2 * n + 1], seed=n)
-    for name in (MASKED, OURS)
+    (alpha, n): Job(
+        consistency, method=replace(searched, distillation=alpha), panel=plates[2 * n], other=plates[2 * n + 1], seed=n
+    )
+    for alpha in (searched.distillation, 10)
     for n in range(run.profile.seeds)
 }
 results = run.store.map(jobs.values())
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 agreement = pd.DataFrame(
-    {"method": name, "where": where, "latent": number, "correlation": value}
-    for (name, _), result in zip(jobs, results, strict=True)
+    {"α": f"α = {alpha:g}", "where": where, "latent": number, "correlation": value}
+    for (alpha, _), result in zip(jobs, results, strict=True)
     for where in ("same plate", "another plate")
     for number, value in enumerate(result[where][:10], 1)
 )
 figure, row = plt.subplots(1, 2, sharey=True)
-style = {"hue": "method", "palette": plotting.palette(agreement.method), "errorbar": "sd", "marker": "o"}
 for axes, (where, rows) in zip(row, agreement.groupby("where", sort=False), strict=True):
-    sns.lineplot(rows, x="latent", y="correlation", ax=axes, legend=axes is row[1], **style)
+    sns.lineplot(rows, x="latent", y="correlation", hue="α", errorbar="sd", marker="o", ax=axes, legend=axes is row[1])
     axes.set(title=f"second fit on {where}", ylim=(-1.05, 1.05))
 plotting.legend_beside(row[1])
 run.figure(figure, "a_latent_consistency", "How well two fits agree on the first ten latent images.")
@@ -238,7 +240,7 @@ run.figure(figure, "a_latent_consistency", "How well two fits agree on the first
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 by_cover = wide[wide.method == MASKED].pivot_table("test", "seed", "depth_mm")
 span = by_cover.max(axis=1) - by_cover.min(axis=1)
-scope, options = "the model of Table 4", {"digits": 2, "measured": measured}
+scope, options = "our variant, with α = 10; one set of plates", {"digits": 2, "measured": measured}
 claim = "Its IoU is consistent over the depths (highest less lowest)"
 run.claim("A Table 5", claim, span, "", scope, "0.07", margin=0.07, **options)
 

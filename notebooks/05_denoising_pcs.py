@@ -19,9 +19,9 @@
 # result, and reads clearer components as better denoising. We repeat that. But our simulator knows the noise-free
 # record, so we can also measure the error itself.
 #
-# **The masked autoencoder does remove noise, if it is tuned for that:** about half of it. But the older autoencoders
-# remove more, and five principal components more still. And the paper's test cannot tell a good denoiser from a bad
-# one.
+# **The model that makes the clearest images does not remove noise: its record is further from the truth than the
+# camera's.** Tuned for rebuilding instead, it removes about half of the noise. But the older autoencoders then remove
+# more, and five principal components more still. And the paper's test cannot tell a good denoiser from a bad one.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -167,13 +167,19 @@ for axes, (material, rows) in zip(row, errors.groupby("material", sort=False), s
     sns.stripplot(rows, y="method", x="all", log_scale=True, size=5, alpha=0.4, ax=axes, legend=False, **style)
     axes.axvline(rows[rows.method == "Raw"]["all"].mean(), color="0.6", ls=":")
     axes.set(title=material.replace(", ", ",\n"), xlabel="RMS error (mK)", ylabel="")
-    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set_xticks(ticks := [5, 20, 100], ticks), axes.minorticks_off()
 run.figure(figure, "a_true_error", "A dot for each panel. Left of the dotted line, a method has removed noise.")
 table = errors.drop(columns="seed").groupby(["material", "method"], sort=False).agg(mean_and_spread)
 run.save_table(table.set_axis(["all pixels (mK)", "defect pixels (mK)"], axis=1), "a_true_error")
 
 # %% [markdown]
-# @@ERROR
+# With the settings of notebook 03, only DAT removes noise on every material, and none does as well as truncated PCA.
+# The Masked-CAAE adds error on average. The defects are the hard part, because they are rare and a network sees few of
+# them. `figures/a_true_error.csv` gives the error over those alone, and on PVC the Masked-CAAE's is seven times the
+# camera's.
+#
+# Tuned for rebuilding, all four remove noise, and our variant of the Masked-CAAE the least. Its search chose a mask
+# ratio so small that it rounds to no patch at all, since hidden patches only make rebuilding harder.
 #
 # ## Table 7 and Fig. 4: the paper's test
 
@@ -218,7 +224,9 @@ table = means.groupby(["method", "material"]).agg(mean_and_spread).unstack().loc
 run.table(table.rename_axis(columns="mean SNR of 20 components (dB)"), "a_fig4_components")
 
 # %% [markdown]
-# @@FIG4
+# Every autoencoder lifts the late components far above the raw record's. The Masked-CAAE is about level with DAT on
+# CFRP and PLA, and 4 dB behind it on PVC. Now compare this table with the true errors. On PVC the Masked-CAAE and
+# 1D-DCAE-AIRT more than double the error, and still gain about 11 dB here.
 #
 # So **a clear twentieth component is no proof of denoising.** A decoder is not linear. From one latent $z$ it can
 # make $z$, $z^2$ and $z^3$, and PCA counts each as a new component, although they hold nothing new. Its mistakes,
@@ -250,7 +258,8 @@ run.finish()
 # - The paper has no noise-free record, and so measures no error.
 # - The noise is below the camera's 25 mK because `prepare` has already averaged the late frames.
 #
-# **Try this.** Set `noise_k = 0.25`. It takes a few minutes. Look at the errors against the noise-free record: which
+# **Try this.** Set `noise_k = 0.25`. That is 384 new fits, or about half an hour on two cores.
+# Look at the errors against the noise-free record: which
 # methods now lie left of the dotted line? The start page will list your verdict apart from ours.
 #
 # **Next,** [notebook 06](06_masking_ablation.ipynb) takes the Masked-CAAE apart.

@@ -19,9 +19,9 @@
 # pixels, and the other is unmasked and trains on all. An **ablation** changes one thing at a time, so we pull the two
 # apart.
 #
-# **Masking alone makes no clear difference, and it makes no step cheaper.** The paper's masked version, with its
-# added noise and its fewer pixels, gains about 1 dB on our panels, where it reports 6. What does hold is that 1,000
-# pixels are enough.
+# **Masking makes no step cheaper, and helps only a little.** With its added noise it gains about 2 dB on carbon fibre,
+# and next to nothing on PVC, where the paper reports 6. What does hold is that 1,000 pixels are enough. The part that
+# matters most is the pull towards principal components.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -42,23 +42,22 @@ import seaborn as sns
 import thermolib
 from thermolib import plotting
 from thermolib.benchmark import (
-    at_papers_rate,
+    brief,
     compare,
     compare_segmentation,
-    on_panels,
     per_seed,
     prepared,
     reported,
-    training_curves,
-    true_error_mk,
+    score_images,
+    tiny_panel,
     tuned,
+    with_seed,
 )
 from thermolib.plotting import mean_and_spread, say
-from thermolib.store import experiment
+from thermolib.store import Job, experiment
 
 run = thermolib.start("06_masking_ablation", profile, recompute, out)
-count, measured = 2 * run.profile.replicates, bool(data_dir)
-panels = {"CFRP": run.profile.matched("CFRP", count), "PVC": run.profile.pvc_panels(data_dir, count)}
+panels, measured = {"CFRP": run.profile.matched("CFRP"), "PVC": run.profile.pvc_panels(data_dir)}, bool(data_dir)
 
 # %% [markdown]
 # ## The variants
@@ -88,18 +87,13 @@ def variants(material):
 # %% [markdown]
 # All take the same number of steps. Their best images are scored by contrast, signal-to-noise ratio
 # ([SNR](../docs/glossary.md#snr)) and the area under the ROC curve ([AUC](../docs/glossary.md#auc)), as in notebook
-# 03. The differences are small beside the scatter from fit to fit, so the variants that decide a claim get twice as
-# many panels as there.
+# 03.
 
 # %%
-EXPLAINING = ("no mask, but noise", "no distillation", f"{fewer_pixels} pixels")
-tables, pictures = [], {}
+scores, pictures = {}, {}
 for material in panels:
-    for name, method in variants(material).items():
-        some = panels[material][: count // 2 if name in EXPLAINING else count]
-        table, picture = compare(run.store, {name: method}, {material: some})
-        tables.append(table), pictures.update(picture)
-scores = dict(list(pd.concat(tables).groupby("group")))
+    scores[material], some = compare(run.store, variants(material), {material: panels[material]})
+    pictures |= some
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 snr = {material: per_seed(table) for material, table in scores.items()}
@@ -107,7 +101,7 @@ change = {material: table.drop(columns=FAST).sub(table[FAST], axis=0) for materi
 figure, row = plt.subplots(1, 2, sharex=True, sharey=True)
 for axes, (material, table) in zip(row, change.items(), strict=True):
     sns.stripplot(table, color="0.7", jitter=False, alpha=0.5, orient="h", ax=axes)
-    style = {"color": plotting.COLOURS["Masked-CAAE"], "errorbar": ("se", 1.68), "ls": "", "ms": 3, "zorder": 4}
+    style = {"color": plotting.COLOURS["Masked-CAAE"], "errorbar": ("se", 1.71), "ls": "", "ms": 3, "zorder": 4}
     sns.pointplot(table, orient="h", ax=axes, **style)
     axes.axvline(0, color="k", lw=0.8)
     axes.set(title=material, xlabel="change in SNR from the complete model (dB)", ylabel="")
@@ -120,16 +114,25 @@ table = {
 run.table(pd.DataFrame(table), "a_ablations")
 
 # %% [markdown]
-# @@ABLATIONS
+# On CFRP the corruption is worth about 2 dB, and most of that is the added noise and not the mask. On PVC it makes no
+# clear difference. Self-attention is the other way round: it adds 2 dB on PVC and nothing on CFRP. We find no gain from
+# feature attention, and none from training on all pixels.
+#
+# Without the [distillation](../docs/glossary.md#distillation) loss the model loses over 6 dB on both materials. So it
+# owes more to its teacher, [PCA](../docs/glossary.md#pca), than to any part that the paper adds.
 #
 # ## Table 8
 #
 # The paper's two versions also go to the [U-Net](../docs/glossary.md#u-net) of notebook 04, which is scored by the
-# intersection over union ([IoU](../docs/glossary.md#iou)).
+# intersection over union ([IoU](../docs/glossary.md#iou)). As there, that is our own variant of the model, with
+# $\alpha = 10$.
 
 # %%
-pair = {name: variants("PVC")[name] for name in (FAST, SLOW)}
-iou, _ = compare_segmentation(run.store, pair, run.profile.pvc_plates(data_dir), run.profile.unet_steps)
+searched = tuned(run, "matched PVC")["Masked-CAAE (ours)"]
+full = replace(searched, distillation=10)
+pair = {FAST: full, SLOW: replace(full, mask_ratio=0, noise=0, pixels=None)}
+plates = run.profile.pvc_plates(data_dir)
+iou, _ = compare_segmentation(run.store, pair, plates, run.profile.unet_steps, run.profile.seeds)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 seeds = {key: per_seed(scores["PVC"], key)[[FAST, SLOW]] for key in ("contrast", "snr_db")}
@@ -141,13 +144,15 @@ table = (table + paper.map(" [{}]".format)).set_axis(["contrast", "SNR (dB)", "v
 run.table(table.rename_axis("PVC: ours ± sd [paper]"), "a_table8_masking")
 
 # %% [markdown]
-# @@TABLE8
+# The masked version is ahead by under 1 dB. Its contrast and its IoU on the test plates are higher by about the paper's
+# margin, but both are within the spread, and on the [validation](../docs/glossary.md#validation-and-test-sets) plates
+# its IoU is not higher.
 #
 # ## Fig. 5: the pictures
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 both = {name: variants("PLA")[name] for name in (FAST, SLOW)}
-pictures |= compare(run.store, both, {"PLA": run.profile.matched("PLA", 1)})[1]
+pictures |= compare(run.store, both, {"PLA": run.profile.matched("PLA")[:1]})[1]
 shown = {f"{group}|{name}": pictures[name, group] for name in (SLOW, FAST) for group in ("PVC", "CFRP", "PLA")}
 figure = plotting.thumbnails(shown, 3, rows=[SLOW, FAST])
 run.figure(figure, "a_fig5_masking", "The best latent image of one panel of each material, without and with masking.")
@@ -156,69 +161,69 @@ run.illustration("A Fig. 5", "Best latent images with and without masked trainin
 # %% [markdown]
 # ## The 30× claim
 #
-# A training's time is the time of a step, multiplied by the number of steps. We measure the two apart.
+# A hidden sample is a zero, and a network multiplies zeros as slowly as any other number. So masking cannot make a
+# step cheaper. What fewer pixels shorten is an *[epoch](../docs/glossary.md#epoch)*, which is one pass over the
+# training pixels. But nobody has to train for a fixed number of epochs. The fair question is how long each version
+# takes **to reach the same quality**.
 #
-# ### The time of a step
-#
-# A hidden sample is a zero, and a network multiplies zeros as slowly as any other number. A batch holds 128 curves,
-# however many there are to draw from. So we expect no difference.
+# So we train both for a range of lengths, each twice the last, and time and score every fit. This is our variant with
+# its searched $\alpha$, on three panels that we explored with. With $\alpha = 10$ the SNR falls as the training goes
+# on, so there would be no quality to reach.
 
 
 # %%
-@experiment(probe=None)
-def time_a_step(method, panel, steps):
-    clock = []
-    replace(method, steps=steps).fit(prepared(panel)[0], lambda step: clock.append(time.process_time()))
-    return {"ms": 1000 * float(np.median(np.diff(clock)))}
+@experiment(probe={"method": brief, "panel": tiny_panel})
+def timed_fit(method, panel):
+    (cooling, labels, _), method = prepared(panel), replace(method)
+    replace(method, steps=2).fit(cooling)  # the first fit of a process also loads code
+    started = time.process_time()
+    method.fit(cooling)
+    seconds = time.process_time() - started
+    scores = score_images(method.transform(cooling), labels)["defects"]
+    return {"seconds": seconds, "snr_db": float(np.mean(scores["snr_db"])), "auc": float(np.mean(scores["auc"]))}
 
 
 # %%
-timed = run.profile.matched("PVC", run.size(smoke=1, laptop=4, paper=24))
-jobs = [on_panels(time_a_step, pair[name], timed, steps=run.size(smoke=3, laptop=100, paper=100)) for name in pair]
-step_ms = pd.DataFrame([[each["ms"] for each in result["each"]] for result in run.store.map(jobs)], list(pair)).T
-say(f"A step takes {step_ms[FAST].mean():.0f} ms masked and {step_ms[SLOW].mean():.0f} ms unmasked, on one core.")
-
-# %% [markdown]
-# ### The steps to a fixed quality
-#
-# What fewer pixels shorten is an *[epoch](../docs/glossary.md#epoch)*, which is one pass over the training pixels. But
-# nobody has to train for a fixed number of epochs. The fair question is how many steps each version needs **to reach
-# the same quality**. We train both at the paper's own learning rate, and watch.
-
-# %%
-cases = {("PVC", name): (at_papers_rate(pair[name], run.profile), timed) for name in pair}
-curves = training_curves(run.store, cases)
-
-# %% [markdown]
-# The SNR cannot serve as that quality, since it is high before any training and wanders afterwards. We use what the
-# training aims at: the error of the rebuilt record, against the noise-free one. The goal is half of the error that
-# remains if every pixel is given the panel's mean curve.
-
-
-# %%
-def steps_to_goal(curve, panel):
-    rise = prepared(panel)[0].rise
-    mean_curve = np.broadcast_to(rise.mean(axis=(1, 2), keepdims=True), rise.shape)
-    goal = true_error_mk(mean_curve, panel)["error_mk"] / 2
-    return np.exp(np.interp(-goal, -curve.error_mk.cummin(), np.log(curve.step)))  # between two looks
-
-
-by_run = curves.groupby(["seed", "method"])
-steps = pd.Series({case: steps_to_goal(curve, timed[case[0]]) for case, curve in by_run}).unstack()
-speed_up = (steps * step_ms)[SLOW] / (steps * step_ms)[FAST]
+explored = [replace(panel, seed=n) for n, panel in enumerate(run.profile.matched("PVC")[: run.profile.seeds])]
+timed = {name: replace(pair[name], distillation=searched.distillation) for name in pair}
+jobs = {
+    (name, seed, steps): Job(timed_fit, method=with_seed(replace(timed[name], steps=steps), seed), panel=plate)
+    for name in timed
+    for seed, plate in enumerate(explored)
+    for steps in {max(2, round(full.steps * 2.0**power)) for power in range(-4, 3)}
+}
+fits = pd.DataFrame(run.store.map(jobs.values()), pd.MultiIndex.from_tuples(jobs, names=["variant", "seed", "steps"]))
+fits = fits[["seconds", "snr_db", "auc"]].sort_index()
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-figure, (left, right) = plt.subplots(1, 2, sharex=True)
-style = {"x": "step", "hue": "method", "errorbar": "sd", "palette": {FAST: "#d1281e", SLOW: "0.35"}}
-sns.lineplot(curves, y="error_mk", ax=left, legend=False, **style)
-sns.lineplot(curves, y="snr_db", ax=right, **style)
-left.set(xscale="log", yscale="log", ylabel="error of the rebuilt record (mK)"), right.set(ylabel="SNR (dB)")
-plotting.legend_beside(right)
-run.figure(figure, "a_training_time", "Both versions at the paper's rate: the mean of the panels, and their deviation.")
-say(f"The goal takes {steps[FAST].median():,.0f} steps masked and {steps[SLOW].median():,.0f} unmasked, as medians.")
+figure, row = plt.subplots(1, 2, sharex=True)
+for axes, (column, label) in zip(row, {"snr_db": "SNR (dB)", "auc": "AUC"}.items(), strict=True):
+    style = {"units": "seed", "estimator": None, "marker": "o", "palette": {FAST: "#d1281e", SLOW: "0.35"}}
+    sns.lineplot(fits.reset_index(), x="seconds", y=column, hue="variant", ax=axes, legend=axes is row[1], **style)
+    axes.set(xscale="log", xlabel="training time (processor seconds)", ylabel=label)
+plotting.legend_beside(row[1])
+run.figure(figure, "a_training_time", "Quality against training time. Each line is one panel, and each dot one fit.")
 
 # %% [markdown]
-# @@THIRTY
+# On each panel, the common quality is the best SNR that both versions reach, less 1 dB. We compare the shortest fits
+# that get there.
+
+# %%
+goal = fits.snr_db.groupby(["seed", "variant"]).max().groupby("seed").min() - 1
+good = fits[fits.snr_db.sub(goal, level="seed") >= 0]
+seconds = good.seconds.groupby(["seed", "variant"]).min().unstack()
+speed_up = seconds[SLOW] / seconds[FAST]
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+longest = fits.seconds.groupby(["seed", "variant"]).max().unstack()
+per_step = (longest[SLOW] / longest[FAST]).mean()
+speed = f"{speed_up.min():.1f}× to {speed_up.max():.1f}× as fast, to equal SNR"
+say(f"""The masked version on 1,000 pixels is {speed}. Step for step, it is {per_step:.1f}× as fast.""")
+
+# %% [markdown]
+# Neither version is ahead for long. The SNR is as high after one second as after forty, give or take a few decibels
+# of luck, so which version gets there first is luck too. That makes the ratio scatter widely, and our verdict on it
+# is undecided. The AUC is steadier, and both versions reach its top after about three seconds.
 #
 # Training both for the same number of epochs would more than explain the paper's factor. An IRT-PVC frame has 82
 # times as many pixels as the 1,000, so its epoch takes 82 times as many steps. We see no sign that those steps are
@@ -232,29 +237,42 @@ say(f"The goal takes {steps[FAST].median():,.0f} steps masked and {steps[SLOW].m
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 for key, name, unit in (("contrast", "contrast", ""), ("snr_db", "SNR", "dB"), ("test_iou", "the test IoU", "")):
     gain, promised = seeds[key][FAST] - seeds[key][SLOW], paper[key][FAST] - paper[key][SLOW]
-    claim = f"Masked training raises {name}"
-    run.claim("A Table 8", claim, gain, unit, "PVC; equal steps", promised, digits=digits[key], measured=measured)
+    claim, scope = (
+        f"Masked training raises {name}",
+        "PVC; our variant, with α = 10" if "iou" in key else "PVC; the first 24 of 48 panels",
+    )
+    run.claim("A Table 8", claim, gain, unit, scope, promised, digits=digits[key], measured=measured)
 claim = "Masked training on 1,000 pixels is faster, with no loss"
-run.claim("A §4.5", claim, speed_up, "×", "PVC; time to an equal error, at the paper's rate", 30)
+run.claim("A §4.5", claim, speed_up, "×", "PVC; our variant; time to equal SNR on one core", 30)
 for part, variant in {
     "Masking, with its added noise,": "unmasked, 1,000 pixels",
     "The feature attention block": "no feature attention",
     "The self-attention block": "no self-attention",
 }.items():
     worth = -(change["CFRP"][variant] + change["PVC"][variant]) / 2
-    run.claim("A §4.2", f"{part} raises SNR", worth, "dB", "CFRP and PVC", "stated", least=1, measured=measured)
+    run.claim(
+        "A §4.2",
+        f"{part} raises SNR",
+        worth,
+        "dB",
+        "CFRP and PVC; the first 24 of 48 panels",
+        "stated",
+        least=1,
+        measured=measured,
+    )
 run.finish()
 
 # %% [markdown]
 # ## Departures
 #
-# - "Unmasked" drops the added noise as well as the mask. The sweep's ratio 0 keeps the noise. No variant has a search
-#   of its own.
+# - "Unmasked" drops the added noise as well as the mask. No variant has a search of its own.
+# - [The protocol](../docs/protocol.md#the-claims) plans 48 panels of each material, and the first 24 have been run.
+#   Its new measurements of the IoU and of the 30× have not.
 # - Our panels have 9,216 pixels at the `laptop` size, and an IRT-PVC frame has 81,920. A step costs the same with
 #   either.
 # - The times are those of one processor core, and the paper's are from a GPU. Compare the ratios.
 #
-# **Try this.** Set `fewer_pixels = 100`, and look at the new row in the last figure. Are so few pixels enough, when
-# only one in twenty lies over a hole?
+# **Try this.** Set `fewer_pixels = 100`, which takes about six minutes, and look at the new row in the first figure.
+# Are so few pixels enough, when only one in twenty lies over a hole?
 #
-# **Next,** [notebook 07](07_virtual_waves.ipynb) begins paper B.
+# **Next,** [notebook 19](19_why_it_scores_high.ipynb) asks why the autoencoder scores so high.

@@ -19,17 +19,16 @@
 # second stage, which the paper calls **hybrid**. Or it can replace both, which is **end-to-end** (e2e). The paper
 # trains a compact (`cmp`) and a large (`lrg`) network each way, and finds that the physics is worth keeping.
 #
-# **The virtual wave helps on quiet records, and it helps the compact network on average.** Our two large networks come
-# out level, and at moderate noise end-to-end is the better one. But the networks shown here were trained once each, and
-# with a stronger optimiser than the paper's, so they decide nothing by themselves: the verdict comes from repeated
-# trainings with the paper's own. All data here are simulated.
+# **In the compact network the virtual wave lowers the error by a fifth,** over three trainings with the paper's
+# optimiser. For the large network the question is still open. The pair that we ship comes out level, but it was trained
+# once, and with a stronger optimiser than the paper's. All data here are simulated.
 
 # %% tags=["parameters"]
 profile = "laptop"
 recompute = False
 out = "output"
 example_snr_db = 0.0
-train_protocol = False  # runs those of the deciding trainings that are not stored: up to 12 core-hours
+train_protocol = False  # runs those of the deciding trainings that are not stored: an hour each on one core
 
 # %%
 from dataclasses import replace
@@ -384,19 +383,26 @@ run.table(costs.round(2), "b_table1_macs")
 trainings = replicates(run, train_protocol)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-scope = "3 epochs with the paper's optimiser"
-if not trainings:
-    say("""**Those trainings have not all been run yet.** Until they have, the rows that need them show the shipped
-        networks, and are undecided.""")
-    trainings, scope = [scores], "one training, with Muon; the protocol's three have not been run"
+curves = [pd.DataFrame({name: result["mse"] for name, result in each.items()}, SNRS_DB) for each in trainings]
+means = pd.DataFrame([1000 * curve.mean() for curve in curves], [f"training {n + 1}" for n in range(len(curves))])
+run.table(means.T.round(2).rename_axis(columns="mean MSE × 1000"), "b_fig9_trainings")
+if missing := [name for name in NETWORKS if name not in means]:
+    say(
+        f"**The trainings of {' and '.join(missing)} have not been run yet,** so the rows that need them are undecided."
+    )
 
+# %% [markdown]
+# With the paper's optimiser, both end-to-end networks come close to the paper's mean errors, and the compact hybrid's
+# lead is larger than with Muon. So the optimiser matters: Muon gets more out of each sample, and helps end-to-end most.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 PAIRS = {size: (f"hybrid_{size}", f"e2e_{size}") for size in ("cmp", "lrg")}
 SIZES = [("e2e_lrg", "e2e_cmp"), ("hybrid_lrg", "hybrid_cmp")]
-curves = [pd.DataFrame({name: result["mse"] for name, result in each.items()}, SNRS_DB) for each in trainings]
+scope = "3 epochs with the paper's optimiser"
 
 
 def mean_lead(errors, pairs):
-    return np.mean([lead(errors[winner], errors[rival]) for winner, rival in pairs])
+    return np.mean([lead(errors.get(winner, np.nan), errors.get(rival, np.nan)) for winner, rival in pairs])
 
 
 for claim, pairs, quietest in (
@@ -409,7 +415,7 @@ for claim, pairs, quietest in (
     *ours, theirs = (mean_lead(curve.loc[:quietest].mean(), pairs) for curve in [*curves, published])
     run.claim("B Fig. 9", claim, ours, "%", scope, theirs)
 
-losses = [{name: each[name].get("loss", np.nan) for name in NETWORKS} for each in trainings]
+losses = [{name: result.get("loss") for name, result in each.items()} for each in trainings]
 theirs = mean_lead(reported("b_learning").query("samples == 80_000").set_index("method").validation, SIZES)
 run.claim(
     "B Figs. 6–7", "Large networks have the lower loss", [mean_lead(x, SIZES) for x in losses], "%", scope, theirs

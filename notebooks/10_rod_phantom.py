@@ -324,6 +324,7 @@ if not measured:
     trainings = [
         pd.Series([score["iou_on_rods"] for name in weights for turn in each[name]["phantom"] for score in turn], index)
         for each in replicates(run)
+        if each.keys() >= weights.keys()
     ]
     if not trainings:
         trainings, scope = [shipped.iou_on_rods], "our twin; one training, and the protocol's three have not been run"

@@ -343,7 +343,7 @@ run.table(growth.round(1), "speed_growth")
 
 # %%
 large = sized(2000, 512, 512)
-names = sorted(path.stem for path in all_notebooks() if path.stem[:2] not in ("14", "18"))
+names = sorted(path.stem for path in all_notebooks() if path.stem[:2] != "14" and path.stem < "18")
 names = run.size(smoke=names[-1:], laptop=names, paper=names)
 jobs = {
     f"{work}, {' × '.join(map(str, large))}": Job(time_work, work=work, shape=large, profile=profile)

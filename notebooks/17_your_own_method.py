@@ -16,7 +16,7 @@
 #
 # You can add a method of your own to either paper's comparison. You write a plain function, and it is scored on the
 # same simulated specimens and by the same rules as the papers' methods. Paper A's comparison uses the harder panels
-# of notebook 03, under the uneven lamp. Here we enter two: independent component analysis for paper A, and a
+# of notebook 01, under the uneven lamp. Here we enter two: independent component analysis for paper A, and a
 # reconstruction of three lines for paper B.
 
 # %% tags=["parameters"]
@@ -26,10 +26,13 @@ out = "output"
 components = 8  # how many images the independent component analysis makes
 
 # %%
+import warnings
+
 import matplotlib.pyplot as plt
 import numpy as np
 import seaborn as sns
 from sklearn.decomposition import FastICA
+from sklearn.exceptions import ConvergenceWarning
 
 import thermolib
 from thermolib import benchmark, metrics, plotting
@@ -60,6 +63,7 @@ run = thermolib.start("17_your_own_method", profile, recompute, out)
 
 # %%
 def ica(cooling):
+    warnings.simplefilter("ignore", ConvergenceWarning)  # components that are only noise never settle
     model = FastICA(components, random_state=0, max_iter=1000)
     return cooling.as_images(model.fit_transform(cooling.curves.astype(float)))
 
@@ -88,13 +92,14 @@ run.figure(figure, "own_method_images")
 scores = benchmark.enhancement({"ICA": ica}, profile=profile, out=out)
 
 # %%
-figure, row = plt.subplots(1, 2, figsize=(plotting.WIDTH, 3.4))
-for axes, (column, label) in zip(row, {"snr_db": "SNR (dB)", "auc": "AUC"}.items(), strict=True):
+figure, row = plt.subplots(1, 3, figsize=(plotting.WIDTH, 3.4))
+titles = {"snr_db": "SNR (dB)", "auc": "AUC", "faint_auc": "AUC of faint defects"}
+for axes, (column, label) in zip(row, titles.items(), strict=True):
     colours = plotting.palette(scores.method)
-    sns.barplot(scores, x="material", y=column, hue="method", palette=colours, legend=axes is row[1], ax=axes)
+    sns.barplot(scores, x="material", y=column, hue="method", palette=colours, legend=axes is row[2], ax=axes)
     axes.set(xlabel="", ylabel=label)
-row[1].set_ylim(0.5, 1)
-sns.move_legend(row[1], "center left", bbox_to_anchor=(1, 0.5), title=None)
+row[1].set_ylim(0.5, 1), row[2].set_ylim(0.5, 1)
+sns.move_legend(row[2], "center left", bbox_to_anchor=(1, 0.5), title=None)
 run.figure(figure, "own_method_enhancement")
 
 # %% tags=["nbval-ignore-output"]
@@ -109,7 +114,11 @@ say(f"""Over the three materials, ICA's SNR lies between {lead.min():+.0f} and {
 # told from a sound one, so 0.5 is blind. Each method's best image is picked by looking at the
 # [ground truth](../docs/glossary.md#ground-truth). An inspector cannot do that, so all these scores are optimistic.
 #
-# One thing here is unfair to ICA. The other methods' settings were searched for (notebook 02), and its were not. If
+# Two checks keep a high SNR from misleading you ([notebook 19](19_why_it_scores_high.ipynb)). The *faint* defects have
+# a tenth of their signal, and show whether a method finds more. The *untrained encoder* has learned nothing, so a
+# learned method should beat it.
+#
+# One thing here is unfair to ICA. The other methods' settings were searched for (notebook 21), and its were not. If
 # you tune yours, do it on panels with other [seeds](../docs/glossary.md#seed) than these, such as `Panel("CFRP",
 # seed=100)`.
 #

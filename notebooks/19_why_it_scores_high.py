@@ -20,7 +20,9 @@
 # of 32 images. Here we build that lead up one ingredient at a time. Then we fade the defects until each method loses
 # them, because an inspector cares about the faintest defect that still shows.
 #
-# @@SHORT
+# **Two fifths of the lead need no learning, and it does not mean that more can be seen.** SNR rewards a flat
+# background, which a non-linear map makes easily. The classical thermographic signal reconstruction
+# ([TSR](../docs/glossary.md#tsr)) scores 11 dB less, and yet shows fainter defects. All panels here are simulated.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -39,7 +41,7 @@ from scipy import ndimage
 
 import thermolib
 from thermolib import metrics, plotting
-from thermolib.benchmark import brief, on_panels, per_seed, prepared, thumbnail, tiny_panel, tuned
+from thermolib.benchmark import brief, on_panels, per_seed, prepared, thumbnail, tiny_panel, tuned, under_uneven_lamp
 from thermolib.enhance import PCA
 from thermolib.plotting import mean_and_spread, say
 from thermolib.simulation import SIDE_MM, FaintPanel
@@ -168,7 +170,10 @@ say(f"""The lead over PCA is {(best[MASKED] - best.PCA).mean():.1f} dB, and the 
     noise {(best[MASKED] - best["Trained, unmasked"]).mean():+.1f} dB.""")
 
 # %% [markdown]
-# @@LADDER
+# A typical latent of the untrained encoder is no better than a random projection. But non-linear latents differ far
+# more from one another, and by chance one of the 32 is nearly constant over the sound area. Picking it with the [ground
+# truth](../docs/glossary.md#ground-truth) already beats PCA and TSR. Training then adds about as much again, and
+# masking a little more.
 #
 # ## Does it find more?
 #
@@ -186,31 +191,32 @@ T = sound.clean + 0.1 * (defective.clean - sound.clean) + noise
 assert np.allclose(T, FaintPanel(panels[0], strength=0.1).specimen().recording.frames, rtol=0, atol=1e-3)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-faint, _ = score_all(entries, [FaintPanel(panel, 0.1) for panel in panels])
+half, unlearned = panels[: len(panels) // 2], ["Raw", "TSR", "PCA", UNTRAINED]
+faint, faint_pictures = score_all([*unlearned, MASKED], [FaintPanel(panel, 0.1) for panel in half])
 table = {
     "SNR (dB)": best.apply(mean_and_spread),
     "SNR without the halos (dB)": per_seed(scores, "far").apply(mean_and_spread),
     "AUC": per_seed(scores, "auc").apply(mean_and_spread, digits=3),
     "AUC at a tenth of the strength": per_seed(faint, "auc").apply(mean_and_spread, digits=3),
 }
-run.table(pd.DataFrame(table).rename_axis(f"mean ± sd of {len(panels)} panels"), "a_why")
+run.table(pd.DataFrame(table).loc[list(entries)].rename_axis("mean ± sd over the panels"), "a_why")
 
 # %% [markdown]
-# @@TABLE
+# The last column is for half of the panels. Three things stand out. The best of 32 random *linear* projections is as
+# good as PCA, and PCA cubed beats every autoencoder. Leaving out the halos raises every SNR, and TSR's most, but the
+# autoencoder keeps most of its lead. And once the defects are faint, TSR tells them from sound material best.
 #
-# Now we fade the defects all the way, on half of the panels. Every method is fitted afresh at each strength.
+# Now we fade the defects all the way, for the methods that need no training.
 
 # %%
-swept_names = ["Raw", "TSR", "PCA", UNTRAINED, MASKED]
-swept, pictures = {}, {}
+swept = {}
 for strength in (1, 0.3, 0.1, 0.03, 0.01, 0.003, 0):
-    faded = [FaintPanel(panel, strength) for panel in panels[: len(panels) // 2]]
-    swept[strength], pictures[strength] = score_all(swept_names, faded)
+    swept[strength], _ = score_all(unlearned, [FaintPanel(panel, strength) for panel in half])
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 curves = pd.concat(swept, names=["strength"]).reset_index("strength").reset_index(drop=True)
 figure, row = plt.subplots(1, 2, sharex=True, figsize=(plotting.WIDTH, 3.6))
-style = {"x": "strength", "hue": "method", "palette": plotting.palette(swept_names), "errorbar": "se", "marker": "o"}
+style = {"x": "strength", "hue": "method", "palette": plotting.palette(unlearned), "errorbar": "se", "marker": "o"}
 for axes, (column, label) in zip(row, {"best": "SNR (dB)", "auc": "AUC"}.items(), strict=True):
     sns.lineplot(curves, y=column, ax=axes, legend=axes is row[1], **style)
     axes.set_xscale("symlog", linthresh=0.003, linscale=0.5)
@@ -220,18 +226,48 @@ plotting.legend_beside(row[1])
 run.figure(figure, "a_fading", "Both scores as the defects fade. The bands are one standard error.")
 
 auc = curves.pivot_table("auc", "strength", "method", sort=False).drop(0).sort_index()
-limit = {name: np.exp(np.interp(0.9, auc[name].cummax(), np.log(auc.index))) for name in swept_names}
+limit = {name: np.exp(np.interp(0.9, auc[name].cummax(), np.log(auc.index))) for name in unlearned}
 table = pd.Series(limit, name="strength at which the AUC falls to 0.9").map("{:.3f}".format)
 run.table(table.to_frame(), "a_fading")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-shown = {f"{name}|{s}": pictures[s][name] for s in (1, 0.1, 0.03) for name in ("TSR", "PCA", UNTRAINED, MASKED)}
-figure = plotting.thumbnails(shown, 4, rows=[f"s = {s}" for s in (1, 0.1, 0.03)], truth=labels > 0)
-run.figure(figure, "a_fading_pictures", "The image with the best AUC, as the outlined inserts fade.")
+figure = plotting.thumbnails(
+    {name: faint_pictures[name] for name in ("TSR", "PCA", UNTRAINED, MASKED)}, 4, truth=labels > 0
+)
+run.figure(figure, "a_faint_pictures", "Each method's image with the best AUC, at a tenth of the strength.")
+
+# %% [markdown]
+# At the far left there is nothing to find, and the AUC is still 0.7. We let each defect be bright or dark, and pick the
+# best of 32 images, so the lamp and the weave alone score that much. Read every AUC of paper A's notebooks against this
+# floor.
+#
+# TSR keeps an AUC of 0.9 down to a fiftieth of the signal, and PCA to a fourteenth. The untrained encoder has the
+# highest SNR of the four at full strength, and loses the defects as early as the raw frames do.
+#
+# ## Harder panels
+#
+# So far the lamp was nearly even. The panels of notebook 01 have an uneven one, and thin, narrow inserts. Here is every
+# method on three of those for each material, with the settings that were searched for them.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+uneven = under_uneven_lamp(run, {}).rename(columns={"snr_db": "SNR (dB)", "faint_auc": "AUC at a tenth"})
+table = uneven.pivot_table(["SNR (dB)", "AUC at a tenth"], "method", "material", sort=False)
+run.table(table.round(2).round({("SNR (dB)", name): 1 for name in uneven.material}), "a_uneven_panels")
 run.finish()
 
 # %% [markdown]
-# @@END
+# The untrained encoder's high SNR is gone, since it needed an even lamp. TSR has the best AUC of faint defects on all
+# three materials.
+#
+# ## Advice
+#
+# - **To find faint defects, start with TSR.** It needs no training, and an uneven lamp hardly affects it. It does need
+#   a cooling curve and the temperature before the heating.
+# - **Use the autoencoder to make a clean picture** of defects that already show, under an even lamp. Train it more than
+#   once, since its SNR varies by several decibels.
+# - **Report the AUC, on defects that are faint enough to be missed.** An SNR alone can be raised at will. Give the
+#   score of an untrained network beside that of a trained one, and say how the image was picked.
+#   [Notebook 17](17_your_own_method.ipynb) does all that for a method of your own.
 #
 # **Try this.** Set `power = 5`. How high does the SNR go, and how many of the inserts can you still see?
 #

@@ -18,7 +18,8 @@
 # leaves unstated, and how long each [autoencoder](../docs/glossary.md#autoencoder) trains. A poor choice could make any
 # method lose. Here we search for the settings, and then test whether longer training would change the outcome.
 #
-# @@SHORT
+# **Longer training raises no autoencoder's SNR,** so the short trainings are fair to all of them. The settings matter
+# more, by 5 to 10 dB. All panels here are simulated.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -33,11 +34,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 import optuna
 import pandas as pd
-import seaborn as sns
 
 import thermolib
 from thermolib import metrics, plotting
-from thermolib.benchmark import at_papers_rate, brief, prepared, tiny_panel, training_curves, true_error_mk, tuned
+from thermolib.benchmark import brief, prepared, tiny_panel, true_error_mk, tuned
 from thermolib.enhance import Autoencoder
 from thermolib.plotting import COLOURS
 from thermolib.simulation import DESIGNS
@@ -166,7 +166,8 @@ plotting.legend_beside(grid[0, -1])
 run.figure(figure, "a_search", "The progress of each search, on its validation panel.")
 
 # %% [markdown]
-# @@SEARCH
+# Most searches have levelled off by the twentieth trial. On the matched panels the paper's model gains 5 to 10 dB from
+# its first trial to its best, so what the paper leaves unstated matters.
 #
 # Here are the winning settings for one kind of panel. The file `figures/a_settings.csv` has them all.
 
@@ -176,62 +177,68 @@ run.save_table(settings.rename_axis(["condition", "method"]), "a_settings")
 plotting.show_table(settings.loc[shown_condition])
 
 # %% [markdown]
-# ## Would longer training help?
+# ## Has each model converged?
 #
-# We follow each autoencoder through a training four times as long as the one that the tables use, on a
-# [validation](../docs/glossary.md#validation-and-test-sets) panel. Beside the SNR of its best image we watch how far
-# the record that it rebuilds is from the noise-free one, which is what the training tries to lower.
+# A short training could be unfair to any of them. So we follow each one's SNR, and its error in rebuilding the
+# record, through a training four times as long as the one that the tables use.
+
 
 # %%
-cases = {}
-for material in DESIGNS:
-    panel = run.profile.search_panels(material, matched=True)[1]
-    for name, method in tuned(run, f"matched {material}").items():
-        if isinstance(method, Autoencoder):
-            cases[material, name] = replace(method, steps=4 * method.steps), [panel]
-longer = training_curves(run.store, cases)
+@experiment(probe={"method": brief, "panel": tiny_panel})
+def follow_training(method, panel):
+    cooling, labels, _ = prepared(panel)
+    method, curve = replace(method), []
+    looks = np.geomspace(min(10, method.steps - 1), method.steps - 1, 16).round()
 
+    def watch(step):
+        if step in looks:
+            snr_db = metrics.score(method.transform(cooling), labels).snr_db.mean(axis=1).max()
+            curve.append({"step": step, "snr_db": float(snr_db), **true_error_mk(method.denoise(cooling), panel)})
+
+    method.fit(cooling, watch)
+    return {"curve": curve}
+
+
+# %%
+jobs, learned = {}, [name for name in starts if isinstance(starts[name], Autoencoder)]
+for material in DESIGNS:
+    methods, panel = tuned(run, f"matched {material}"), run.profile.search_panels(material, matched=True)[1]
+    longer = {name: replace(methods[name], steps=4 * methods[name].steps) for name in learned}
+    jobs |= {(material, name): Job(follow_training, method=longer[name], panel=panel) for name in longer}
+curves = {case: pd.DataFrame(result["curve"]) for case, result in zip(jobs, run.store.map(jobs.values()), strict=True)}
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-def plot_curves(curves, **style):
-    figure, grid = plt.subplots(2, 3, sharex=True, sharey="row", figsize=(plotting.WIDTH, 5.2))
-    style |= {"x": "step", "hue": "method", "palette": plotting.palette(curves.method)}
-    for (top, bottom), (material, rows) in zip(grid.T, curves.groupby("material"), strict=True):
-        sns.lineplot(rows, y="snr_db", ax=top, legend=top is grid[0, -1] and rows.method.nunique() > 1, **style)
-        sns.lineplot(rows, y="error_mk", ax=bottom, legend=False, **style)
-        top.set(title=material, xscale="log", ylabel="SNR of the best image (dB)")
-        bottom.set(yscale="log", ylabel="error of the rebuilt record (mK)")
-    return figure
-
-
-figure = plot_curves(longer)
-plotting.legend_beside(figure.axes[2])
+figure, grid = plt.subplots(2, 3, sharex=True, figsize=(plotting.WIDTH, 5.2))
+for (material, name), curve in curves.items():
+    top, bottom = grid[:, list(DESIGNS).index(material)]
+    style = {"color": COLOURS[name]}
+    top.semilogx(curve.step, curve.snr_db, label=name, **style)
+    bottom.loglog(curve.step, curve.error_mk, **style)
+    top.set_title(f"matched {material}"), bottom.set_xlabel("step")
+grid[0, 0].set_ylabel("SNR of the best image (dB)"), grid[1, 0].set_ylabel("error of the rebuilt record (mK)")
+plotting.legend_beside(grid[0, -1])
 run.figure(figure, "a_convergence", "Long trainings on a validation panel of each material, with the winning settings.")
 
-# %% [markdown]
-# @@LONGER
-#
-# ## The paper's own learning rate
-#
-# The paper trains at a constant rate of $2 \cdot 10^{-5}$, for a number of steps that it does not give. Its 37 seconds
-# on a laptop's graphics card would allow some thousands. To afford many replicates we reach the same place in 1,000
-# larger steps. So we must check that the slow way is no better. We give it 24,000 steps, on twelve of the tables'
-# panels.
-
-# %%
-cases = {}
-for material in DESIGNS:
-    slow = at_papers_rate(tuned(run, f"matched {material}")["Masked-CAAE"], run.profile)
-    cases[material, "Masked-CAAE"] = slow, run.profile.matched(material, run.size(smoke=1, laptop=4, paper=24))
-slow_curves = training_curves(run.store, cases)
-
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-caption = "The paper's model at the paper's learning rate: the mean over the panels, and one standard deviation."
-run.figure(plot_curves(slow_curves, errorbar="sd"), "a_papers_rate", caption)
+tabled = {(material, name): searches[f"matched {material}", name]["merit"] for material in DESIGNS for name in learned}
+lengths = pd.DataFrame(
+    {"as in the tables": tabled, "long": {case: curve.snr_db.iloc[-1] for case, curve in curves.items()}}
+)
+table = lengths.unstack(0).swaplevel(axis=1).sort_index(axis=1).loc[learned].round(1)
+run.table(table.rename_axis("SNR (dB) after training"), "a_convergence")
 run.finish()
 
 # %% [markdown]
-# @@SLOW
+# **The error converges, and the SNR does not follow it.** Every model learns to rebuild the record, and most have
+# levelled off by the end. The SNR wanders by several decibels all the way. Nothing in the loss asks for a flat
+# background, so whether one of the 32 latents has one is partly luck.
+#
+# No model ends the long training with a higher SNR, and some end over 10 dB lower. Part of that is because the first
+# column of each pair is the score that won the search, which flatters it. One fit says little, and each comparison
+# needs its spread over [seeds](../docs/glossary.md#seed).
+#
+# This does not test the paper's own small, constant learning rate. [The protocol](../docs/protocol.md#the-model) plans
+# twelve trainings at that rate, which have not been run yet.
 #
 # ## Departures
 #

@@ -25,7 +25,10 @@ class Frame(Method):
 def test_functions_and_classes_are_scored_as_they_now_stand(tmp_path, monkeypatch):
     def snr(methods):
         table = benchmark.enhancement(methods, out=tmp_path)
-        assert {"method", "material", "snr_db", "contrast", "auc"} <= set(table)
+        assert {"method", "material", "snr_db", "contrast", "auc"} <= set(table) and "Untrained encoder" in set(
+            table.method
+        )
+        assert table.faint_auc.mean() < table.auc.mean()
         return table.pivot_table("snr_db", "material", "method")
 
     def in_place(cooling):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from thermolib.benchmark import detection
-from thermolib.benchmark.paper_a import assess, tuned
+from thermolib.benchmark.paper_a import assess, on_panels, tuned
 from thermolib.benchmark.paper_b import score_method
 from thermolib.benchmark.profiles import LAPTOP, MATCHED
 from thermolib.benchmark.workspace import Workspace
@@ -26,20 +26,21 @@ def stored(job):
         ("PPT", "CFRP", 0.05),
         ("PCA", "PVC", 0.05),
         ("C-AET", "CFRP", 1.0),
-        ("Masked-CAAE", "CFRP", 1.0),  # its small steps do not amplify another machine's round-off
+        ("Masked-CAAE (ours)", "CFRP", 1.0),
     ],
 )
 def test_enhancement_scores(tmp_path, name, material, decibels):
-    method = tuned(Workspace(out=tmp_path), f"matched {material}")[name]
-    job = Job(assess, method=method, panel=LAPTOP.matched(material)[0])
-    ours, theirs = (np.mean(result["defects"]["snr_db"]) for result in (assess(**job.settings), stored(job)))
+    """On the panels under the uneven lamp, whose fits were made on a CPU. A GPU draws other random numbers."""
+    method, panels = tuned(Workspace(out=tmp_path), material)[name], LAPTOP.panels(material)
+    results = assess(method, panels[0]), stored(on_panels(assess, method, panels))["each"][0]
+    ours, theirs = (np.mean(result["defects"]["snr_db"]) for result in results)
     assert ours == pytest.approx(theirs, abs=decibels)
 
 
 def test_the_noise_level_and_the_findings(defined_in):
     panel, denoise = LAPTOP.panels("PVC")[0], defined_in("05").denoise
-    job = Job(denoise, method=None, panel=LAPTOP.matched("PVC")[0])
-    assert denoise(**job.settings)["error_mk"] == pytest.approx(stored(job)["error_mk"], rel=1e-3)
+    job = on_panels(denoise, None, LAPTOP.matched("PVC"))
+    assert denoise(**job.needs[0].settings)["error_mk"] == pytest.approx(stored(job)["each"][0]["error_mk"], rel=1e-3)
     job = Job(detection.detect, panel=panel, weights=shipped_weights("detector"))
     assert detection.detect(**job.settings).items() <= stored(job).items()
 

@@ -48,9 +48,11 @@ def test_one_iteration_is_the_dense_tikhonov_solution():
     np.testing.assert_allclose(wave, dense[:64], atol=2e-3 * np.abs(dense).max())
 
 
-def test_no_verdict_rests_on_a_part_of_the_protocol_s_trainings(tmp_path, monkeypatch):
+def test_no_verdict_rests_on_a_part_of_a_network_s_trainings(tmp_path, monkeypatch):
     stored = [{"number": number} for number in range(15)]
     monkeypatch.setattr(Store, "load", lambda self, jobs: stored)
     assert [each["fkmig"]["number"] for each in protocol.replicates(Workspace(out=tmp_path))] == [4, 9, 14]
     stored[7] = None
-    assert protocol.replicates(Workspace(out=tmp_path)) == []
+    seeds = protocol.replicates(Workspace(out=tmp_path))
+    assert [list(each) for each in seeds] == 3 * [["e2e_cmp", "e2e_lrg", "hybrid_lrg", "fkmig"]]
+    assert [each["hybrid_lrg"]["number"] for each in seeds] == [3, 8, 13]

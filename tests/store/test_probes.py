@@ -150,14 +150,14 @@ def test_a_result_of_an_earlier_release_opens_whole(release):
 # Prints which of a few shipped results are served, without computing any.
 LOOK = """
 import runpy, sys
-from thermolib.benchmark import Recipe, tuned
+from thermolib.benchmark import Recipe, on_panels, tuned
 from thermolib.benchmark.paper_a import assess
 from thermolib.benchmark.workspace import Workspace
 from thermolib.store import Job
 
 space, definitions = Workspace(), runpy.run_path(sys.argv[1])["definitions"]
-methods, panel = tuned(space, "matched CFRP"), space.profile.matched("CFRP")[0]
-jobs = {name: Job(assess, method=methods[name], panel=panel) for name in ("PCA", "Masked-CAAE")}
+methods, panels = tuned(space, "matched CFRP"), space.profile.matched("CFRP")
+jobs = {name: on_panels(assess, methods[name], panels) for name in ("PCA", "Masked-CAAE")}
 jobs["detector"] = Job(definitions("15").train_detector, steps=22_000, rounds=8, scenes=800)
 muon = Recipe(epochs=1, batch=16, learning_rate=3e-3, schedule=True, optimiser="muon", weight_decay=0.1)
 recipe = Recipe(**vars(muon) | {"bfloat16": True, "validation": 0})

@@ -1,6 +1,5 @@
 """The two papers' comparisons, open to any method, and the parts from which the notebooks build them."""
 
-from thermolib.benchmark.convergence import at_papers_rate, training_curves
 from thermolib.benchmark.paper_a import (
     brief,
     compare,
@@ -13,6 +12,7 @@ from thermolib.benchmark.paper_a import (
     tiny_panel,
     true_error_mk,
     tuned,
+    under_uneven_lamp,
     with_seed,
 )
 from thermolib.benchmark.paper_b import PHYSICS, mse_by_section, mse_by_snr, reconstruction, score_methods

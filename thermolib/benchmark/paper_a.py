@@ -159,6 +159,21 @@ def compare(
     return pd.concat(tables, ignore_index=True), {case: result["image"] for case, result in results.items()}
 
 
+def under_uneven_lamp(space: Workspace, yours: dict[str, Method]) -> pd.DataFrame:
+    """The table of `enhancement`, from the store of `space`."""
+    tables = []
+    for material in DESIGNS:
+        theirs, panels = tuned(space, material), space.profile.panels(material)
+        theirs[UNTRAINED] = replace(theirs["Masked-CAAE"], steps=0)  # type: ignore[type-var]
+        scores, _ = compare(space.store, yours | theirs, {"whole": panels, "faint": [*map(FaintPanel, panels)]})
+        seeds = scores.groupby(["group", "method", "seed"], sort=False)[["snr_db", "contrast", "auc"]].mean()
+        whole, faint = (seeds.loc[group].groupby("method", sort=False) for group in ("whole", "faint"))
+        table = whole.mean().assign(snr_db_sd=whole.snr_db.std(), faint_auc=faint.auc.mean()).reset_index()
+        table.insert(1, "material", material)
+        tables.append(table)
+    return pd.concat(tables, ignore_index=True)
+
+
 def enhancement(
     methods: Mapping[str, Method | Callable[[Cooling], np.ndarray]] | None = None,
     profile: str = "laptop",
@@ -182,14 +197,4 @@ def enhancement(
     yours = {name: m if isinstance(m, Method) else FunctionMethod(m) for name, m in (methods or {}).items()}
     if taken := yours.keys() & {*space.profile.compared, UNTRAINED}:
         raise InputError(f"One of paper A's methods is called {min(taken)}: give yours another name.")
-    tables = []
-    for material in DESIGNS:
-        theirs, panels = tuned(space, material), space.profile.panels(material)
-        theirs[UNTRAINED] = replace(theirs["Masked-CAAE"], steps=0)  # type: ignore[type-var]
-        scores, _ = compare(space.store, yours | theirs, {"whole": panels, "faint": [*map(FaintPanel, panels)]})
-        seeds = scores.groupby(["group", "method", "seed"], sort=False)[["snr_db", "contrast", "auc"]].mean()
-        whole, faint = (seeds.loc[group].groupby("method", sort=False) for group in ("whole", "faint"))
-        table = whole.mean().assign(snr_db_sd=whole.snr_db.std(), faint_auc=faint.auc.mean()).reset_index()
-        table.insert(1, "material", material)
-        tables.append(table)
-    return pd.concat(tables, ignore_index=True)
+    return under_uneven_lamp(space, yours)

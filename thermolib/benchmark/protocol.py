@@ -38,8 +38,8 @@ def replicate(
 def replicates(space: Workspace, train: bool = False) -> list[dict[str, Result]]:
     """For each seed, `replicate` of fkmig and of the four networks.
 
-    At the laptop size they take 12 core-hours, so missing ones are computed only if `train` is set. Until all are
-    there, the list is empty.
+    At the laptop size they take 12 core-hours, so missing ones are computed only if `train` is set. A method is left
+    out until it has all of its seeds.
     """
     profile, names = space.profile, (*NETWORKS, "fkmig")
     recipe = space.size(smoke=Recipe().tiny(), laptop=Recipe(epochs=3, bfloat16=True, validation=200), paper=Recipe())
@@ -47,6 +47,6 @@ def replicates(space: Workspace, train: bool = False) -> list[dict[str, Result]]
     seeds = range(FIRST_SEED, FIRST_SEED + profile.seeds)
     jobs = [Job(replicate, name=name, seed=seed, **sizes) for seed in seeds for name in names]
     results: list = space.store.map(jobs) if train or profile.name != "laptop" else space.store.load(jobs)
-    if None in results:
-        return []
-    return [dict(zip(names, results[start:], strict=False)) for start in range(0, len(results), len(names))]
+    by_name = {name: results[number :: len(names)] for number, name in enumerate(names)}
+    complete = {name: each for name, each in by_name.items() if None not in each}
+    return [{name: each[number] for name, each in complete.items()} for number in range(len(seeds))]

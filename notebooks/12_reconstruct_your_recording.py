@@ -16,9 +16,9 @@
 # This notebook is what `thermolib reconstruct` runs. Set `path` to a recording of a part in which heat was released
 # *inside*, by induction, ultrasound or a current. Without one it uses a simulated block of epoxy, of diffusivity
 # 8.1e-8 m²/s. A rod 1.5 mm thick and a ball 2.25 mm across are heated in it for 2 s from frame 20. The other
-# parameters are the command's [options](../docs/reconstruction.md#from-a-file), and [notebook
-# 16](16_spectral_inverse.ipynb) explains how it all works. `thermolib init DIR` makes copies of the manual and of all
-# the notebooks.
+# parameters are the command's [options](../docs/reconstruction.md#from-a-file), and notebooks
+# [16](16_spectral_inverse.ipynb) and [20](20_calibration.ipynb) explain how it all works. `thermolib init DIR` makes
+# copies of the manual and of all the notebooks.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -55,7 +55,7 @@ result.save(run.out if path else run.out / "located_example")
 result
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-if result.calibration:
+if result.picture:
     say("## The volume")
     say("Here are slices at eight depths, the views from the two sides, and the voxels above 0.5.")
     show(pictures.slices(result), alt="Slices through the volume at eight depths.")
@@ -65,7 +65,7 @@ if result.calibration:
     say("""The prediction is the surface temperature that this result would cause. The residual is what it leaves of
         the measured one, apart from any drift of the whole frame. On its much finer colour scale, a patch shows where
         the outline or the strength of a source is a little off.""")
-    show(pictures.check(result, result.calibration.fitter, result.check), alt="Measured, predicted and residual.")
+    show(pictures.check(result), alt="Measured, predicted and residual.")
 
 # %% [markdown]
 # ## What was read

@@ -18,11 +18,11 @@
 # 1. **The detector**, behind `thermolib inspect`, gives one picture and a list without the [ground
 #    truth](../docs/glossary.md#ground-truth). [Notebook 15](15_finding_defects.ipynb) builds it.
 # 2. **The spectral inverse**, behind `thermolib reconstruct`, inverts the heat equation and calibrates itself.
-#    [Notebook 16](16_spectral_inverse.ipynb) builds it.
+#    Notebooks [16](16_spectral_inverse.ipynb) and [20](20_calibration.ipynb) build it.
 #
 # The short answer is that the detector matches or just beats the best of paper A's methods, with no ground truth to
-# help it. The spectral inverse leads when its physics is right. When it is not, it needs the calibration that
-# `locate` adds.
+# help it. The spectral inverse leads on quiet records when its physics is right. When it is not, it needs the
+# calibration that `locate` adds.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -125,9 +125,10 @@ say(f"The mean MSE × 1000 is {ours}. The difference has a standard error of {sp
 summary["spectral", "MSE × 1000 on paper B's benchmark"] = ours
 
 # %% [markdown]
-# Up to about 10 dB it is level with the large end-to-end network. The quieter the record, the larger its lead,
-# probably because the networks' input is rounded to 8 bits and regularised. The paper's own errors are from other
-# sections, so they are no comparison ([notebook 08](08_model_based_reconstruction.ipynb)).
+# Below 30 dB it is a little behind the large end-to-end network, which trained on nothing but these squares. Above
+# that it leads, and the more so the quieter the record, probably because the networks' input is rounded to 8 bits and
+# regularised. The paper's own errors are from other sections, so they are no comparison ([notebook
+# 08](08_model_based_reconstruction.ipynb)).
 
 # %% [markdown]
 # ### Other shapes, and three dimensions
@@ -250,16 +251,16 @@ summary["spectral", "the same by another solver, with losses, at 20 and 50 dB"] 
 
 # %% [markdown]
 # The finer grid costs nothing. With surface losses spectral is no better than the large end-to-end network, and with
-# pixel offsets, which any baseline from a few frames leaves behind, it is behind the large hybrid. **A diffusivity
+# pixel offsets, which any baseline from a few frames leaves behind, it does not beat the hybrid. **A diffusivity
 # that is 10% off raises every learned method's error, and removes the lead of spectral.** That is why `locate` fits
 # the experiment first.
 #
 # ### When no method is told the truth
 #
-# These blocks of epoxy hold up to three sources of any shape. They come from the finite-volume solver, with losses,
-# blur, drift and cold frames, and one in four conducts far better sideways. Every method is told a diffusivity that
-# is 15% too high, and nothing about the heating. Then we hand the others what `locate` has fitted. The score is the
-# [IoU](../docs/glossary.md#iou) of the whole volume.
+# These blocks of epoxy hold up to three lumps, bent wires, lobed delaminations and rims, which no method was trained
+# on. They come from the finite-volume solver, with losses, drift, cold frames and a blur of their own, and one in four
+# conducts far better sideways. Every method is told a diffusivity that is 15% too high, and nothing about the heating.
+# Then we hand the others what `locate` has fitted. The score is the [IoU](../docs/glossary.md#iou) of the whole volume.
 
 # %%
 blocks = on_blocks(run.store, rivals(run), run.profile.blocks)
@@ -294,7 +295,8 @@ located = run.store.map(Job(on_phantom, phantom=phantom, weights=weights["spectr
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 row = {f"{name}, told of the pulse": pictures[name, True, 45]["from_above"] for name in list(rivals(run))[1:]}
-row["locate, told nothing"] = located[run.profile.seeds]["from_above"]
+shown = located[run.profile.seeds]
+row["locate, told nothing" if shown["errors"] else "locate refuses"] = shown["from_above"]
 figure = plotting.views({"": row}, [phantoms[-1].truth().any(axis=0)], phantoms[0].pixel_mm, "y")
 run.figure(figure, "spectral_phantom", "The phantom at 45°, seen from above. The outlines are the true rods.")
 
@@ -310,15 +312,14 @@ for turn in (0, 45):
     untold = iou.mean().xs((False, turn), level=[1, 2])
     rival = untold.drop(["locate", "spectral"]).idxmax()
     summary["locate", f"steel rods at {turn}°"] = f"IoU {untold['locate']:.2f}, against {untold[rival]:.2f} for {rival}"
-off = np.mean([result["errors"].get("diffusivity", 0) for result in located])
-say(f"On average the fitted diffusivity is {abs(off):.0%} too {'high' if off > 0 else 'low'}.")
+refused = sum(not result["errors"] for result in located)
+say(f"`locate` refuses {refused} of the {len(located)} recordings, each of which counts as 0.")
 
 # %% [markdown]
-# With nothing given, `locate` reaches an IoU of about a half at either angle, which is well ahead of every other
-# method that is not told of the pulse. Told of it, the end-to-end network is as good at 0°. The rods' deep ends are
-# still missed, and the fitted diffusivity is too low and varies with the noise. The likely cause is that steel stores
-# more heat than epoxy and carries it along, which the model lacks. These scores are for the whole volume at 0.5,
-# whereas notebook 10 takes the paper's threshold and only the sections that cross a rod.
+# Steel rods are at the edge of what `locate` accepts, and here it has no lead. Its best fits miss about 5% of the
+# signal, so it refuses some of the recordings, and in the others it draws the rods too thick. The likely cause is that
+# steel stores more heat than epoxy and carries it along, which the model lacks. These scores are for the whole volume
+# at 0.5, whereas notebook 10 takes the paper's threshold and only the sections that cross a rod.
 #
 # ## Summary
 #

@@ -52,6 +52,7 @@ from thermolib.heat import heat_operator
 from thermolib.plotting import say
 from thermolib.reconstruct import migration, virtual_waves, waves
 from thermolib.recording.preprocessing import Cooling
+from thermolib.simulation.blocks import rod_and_ball
 from thermolib.simulation.panels import AMBIENT_K, COLD_FRAMES, Panel
 from thermolib.simulation.phantom import IMAGED_MM, NOISE_K, PULSE_FRAMES, Phantom
 from thermolib.store import Job, experiment
@@ -89,6 +90,13 @@ def rod_frames(shape):
     first = max(0, (RODS.pixels - side) // 2)
     film = phantom_film()[:frames, first : first + side, first : first + side]
     return np.pad(film, [(0, wanted - size) for wanted, size in zip(shape, film.shape, strict=True)], "symmetric")
+
+
+def small_block():
+    """For the smoke profile, whose phantom is too coarse for `locate` to accept."""
+    block = rod_and_ball()
+    recording = block.recording()
+    return recording.frames, {"fps": 1 / recording.times[1], "pixel_mm": block.pixel_mm, "depth_mm": block.depth_mm}
 
 
 def whole_phantom(shape):
@@ -170,7 +178,7 @@ def time_work(work, shape, profile="laptop"):
         frames = flash_frames(shape)
         return time_and_memory(partial(thermolib.inspect, frames), frames.nbytes)
     if work == "locate":
-        frames, told = whole_phantom(shape)
+        frames, told = small_block() if profile == "smoke" else whole_phantom(shape)
         return time_and_memory(partial(thermolib.locate, frames, **told), frames.nbytes)
     frames = rod_frames(shape)
     forget()  # or the memory that it frees would hide what the call takes
@@ -343,7 +351,7 @@ run.table(growth.round(1), "speed_growth")
 
 # %%
 large = sized(2000, 512, 512)
-names = sorted(path.stem for path in all_notebooks() if path.stem[:2] not in ("14", "18"))
+names = sorted(path.stem for path in all_notebooks() if path.stem[:2] not in ("14", "18", "20"))
 names = run.size(smoke=names[-1:], laptop=names, paper=names)
 jobs = {
     f"{work}, {' × '.join(map(str, large))}": Job(time_work, work=work, shape=large, profile=profile)

@@ -12,14 +12,13 @@
 # %% [markdown]
 # # 16 · The spectral inverse
 #
-# **Can we invert the heat equation itself, and do so without knowing the experiment exactly?** Paper B goes from heat
-# to a wave and from the wave to the sources, and loses something at each step. It also assumes that the
-# [diffusivity](../docs/glossary.md#diffusivity) and the instant of heating are known, which in a laboratory they are
-# not.
+# **Can we invert the heat equation itself?** Paper B goes from heat to a wave and from the wave to the sources, and
+# loses something at each step.
 #
-# The short answer is yes to both, on simulations. We derive the inverse, code its data step, and train the small
-# network that sharpens it. Then we watch a fit find the diffusivity from the recording. This is the method behind
-# `thermolib reconstruct`, and [notebook 13](13_beyond_the_papers.ipynb) scores it against paper B's.
+# The short answer is yes, on simulations, if the experiment is known. We derive the inverse, code its data step, and
+# build and train the small network that sharpens it. Then we ask how far that is from the best possible answer.
+# [Notebook 20](20_calibration.ipynb) does without knowing the experiment, and [notebook
+# 13](13_beyond_the_papers.ipynb) scores both against paper B's methods.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -36,27 +35,24 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 import torch
-from scipy import fft, optimize
+from scipy import fft
+from torch import nn
 from torch.nn import functional
 
 import thermolib
-from thermolib import metrics, plotting
-from thermolib.benchmark.location import on_blocks, rivals
+from thermolib import plotting
 from thermolib.benchmark.paper_b import PHYSICS, mse_by_section, score_methods
 from thermolib.heat import slab
 from thermolib.heat.heat_operator import HeatOperator, Measurement
-from thermolib.location import pictures
-from thermolib.location.experiment import Experiment
-from thermolib.location.fitting import Fitter, Unknown
 from thermolib.nn.training import count_weights, device, exact_arithmetic, optimise, seeded, trained, with_weights
 from thermolib.plotting import COLOURS, say
+from thermolib.reconstruct import inversion
 from thermolib.reconstruct.methods import apply_method
 from thermolib.reconstruct.prior import DEEPEST, STAGES, Prior
 from thermolib.reconstruct.spectral import measurements, trust
 from thermolib.simulation import sources
-from thermolib.simulation.blocks import FPS, Block
 from thermolib.simulation.sections import CENTRES, SIDES, SNRS_DB, Sections, add_noise
-from thermolib.store import Job, experiment
+from thermolib.store import Job, experiment, shipped_weights
 
 run = thermolib.start("16_spectral_inverse", profile, recompute, out)
 
@@ -152,25 +148,136 @@ figure = plotting.sections(shown, unit="strength", limits=(-1, 1), cmap="RdBu_r"
 run.figure(figure, "spectral_data_step", "The data step alone, and alternated with clipping. The truth is outlined.")
 
 # %% [markdown]
-# `spectral_untrained` does much the same, faster, by [ADMM](../docs/glossary.md#admm). `spectral` starts from its
-# answer and puts a **prior** in place of the clipping: a small [U-Net](../docs/glossary.md#u-net) that knows what
-# sources look like. It sees the current guess and the correction that the data ask for, four times over. It never
-# sees the record, and all its inputs are relative to the guess's own peak. So one set of weights serves any unit,
-# Fourier number, record length and pulse. In 3-D it looks at the sections along both axes.
+# `spectral_untrained` does much the same, faster, by [ADMM](../docs/glossary.md#admm).
+#
+# ## The prior
+#
+# Clipping is all that we have so far told the method about sources. `spectral` puts a
+# [prior](../docs/glossary.md#prior) in its place: a small [U-Net](../docs/glossary.md#u-net) that has learned what
+# sources look like. It takes 15 pictures of the section, and returns a change to four others, which we call the state.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+rows = {
+    "Down": ["features\n15 × 64 × 256", "*32 × 32 × 128", "*48 × 16 × 64", "*60 × 8 × 32"],
+    "Up, adding the picture of the same size from the way down": [
+        "*60 × 8 × 32\nplus its maximum",
+        "*48 × 16 × 64",
+        "*32 × 32 × 128",
+        "change of state\n4 × 64 × 256",
+    ],
+}
+run.figure(plotting.flow(rows), "spectral_network", "The U-Net's pictures, as channels × depth × width.")
+
+
+# %%
+class Residual(nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.first = nn.Conv2d(width, width, 3, padding=1)
+        self.second = nn.Conv2d(width, width, 3, padding=1)
+
+    def forward(self, x):
+        return x + self.second(functional.silu(self.first(x)))
+
+
+def halving(before, after):
+    return nn.Sequential(nn.Conv2d(before, after, 2, stride=2), Residual(after))
+
+
+def doubling(before, after):
+    return nn.Sequential(Residual(before), nn.ConvTranspose2d(before, after, 2, stride=2))
+
+
+# %% [markdown]
+# At the bottom, each channel's maximum is handed to every place. So the clearest source can tell how strong the
+# others may be, however far off they lie. The network also learns two values of $\tau$ for each pass.
+
+
+# %%
+class UNet(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.down = nn.ModuleList([halving(15, 32), halving(32, 48), halving(48, 60)])
+        self.up = nn.ModuleList([doubling(32, 4), doubling(48, 32), doubling(60, 48)])
+        self.broadcast = nn.Linear(60, 60)
+        self.log_spreads = nn.Parameter(torch.zeros(STAGES, 2))
+
+    def forward(self, features):
+        half = self.down[0](features)
+        quarter = self.down[1](half)
+        eighth = self.down[2](quarter)
+        eighth = eighth + self.broadcast(eighth.amax(dim=(2, 3)))[..., None, None]
+        return self.up[0](half + self.up[1](quarter + self.up[2](eighth)))
+
+
+network = with_weights(UNet(), shipped_weights("spectral")).cpu().requires_grad_(False)
+
+# %% [markdown]
+# The network never sees the record. It sees estimates of the sources, in units of their own peak, so one set of
+# weights serves any unit, Fourier number, record length and pulse. Six of its pictures stay the same throughout: a
+# sharp and a smooth answer of `spectral_untrained`, how well the data resolve each depth, the depth in pixels and as a
+# share of the slab, and whether the problem is 3-D.
+
+# %%
+sharp = inversion.non_negative(measurement)
+smooth = inversion.non_negative(measurement, noise_factor=30)
+unit = inversion.peak(sharp) + 1 / measurement.values.norm()
+scaled, spread = measurement.scaled(unit), torch.tensor([inversion.SPREAD])
+resolution = (scaled.resolution(spread).T + 1e-6).log10() / 2 + 1
+z = torch.arange(depth)[:, None]
+constant = [(sharp / unit).asinh(), (smooth / unit).asinh(), resolution]
+constant += [z / 24 - 1, 2 * z / depth - 1, torch.zeros(1)]
+
+# %% [markdown]
+# Five more describe the current guess. The data say by what `gain` it is too weak, and the data step says where it
+# pulls the guess, for a loose $\tau$ and for a tight one.
+
+
+# %%
+def about(guess, number):
+    Vx, s, d = operator.analyse(guess), scaled.values, scaled.data
+    weight = 1 / (1 + (spread * s) ** 2)
+    gain = ((weight * s * Vx * d).sum() + 1) / ((weight * (s * Vx) ** 2).sum() + 1)
+    gain = gain.clamp(0.2, 5)
+    taus = network.log_spreads[number].exp()
+    pulls = [(scaled.correction(gain * Vx, tau) / tau).asinh() for tau in taus]
+    return gain, [guess.asinh(), *pulls, gain.log(), torch.tensor(number / 2)]
+
+
+# %% [markdown]
+# The last four are the state: the [log-odds](../docs/glossary.md#log-odds) of a source, the logarithm of its strength,
+# and two pictures that the network may use as a memory. Data step and network take turns, four times over.
+
+# %%
+guess, state, passes = sharp / unit, torch.zeros(4, 1, depth, width), {}
+for number in range(STAGES):
+    gain, changing = about(guess, number)
+    features = torch.broadcast_tensors(state[0] / 4, *state[1:], *changing, *constant)
+    change = network(torch.stack(features, dim=1)).transpose(0, 1)
+    state = state + torch.cat([4 * change[:1], change[1:]])
+    probability = torch.sigmoid(state[0] - 4)
+    guess = probability * state[1].clamp(max=5).exp() * gain
+    passes[f"pass {number + 1}"] = probability[0]
+
+assert torch.allclose(probability, apply_method("spectral", record, PHYSICS), atol=0.02)
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+figure = plotting.sections(passes, unit="probability", limits=(0, 1), truth=field[0].numpy() > 0)
+run.figure(figure, "spectral_passes", "The probability of a source after each pass. The truth is outlined.")
+
+# %% [markdown]
+# The first pass does most of the work, and the later ones move the edges. The library's `Prior` is this network and
+# this loop. In 3-D it looks at the sections along y and at those along x, and averages the two changes.
 
 # %% [markdown]
 # ## Training the prior
 #
-# Every step draws new sources, so the network never sees one twice. Just over half of the steps have paper B's
-# benchmark: one to five squares in a section of 64 × 256 pixels. The others have a slab, a record length and a pulse
-# of their own, and sources of many shapes.
+# Every step draws new sources, so the network never sees one twice. A third of the steps have paper B's benchmark:
+# one to five squares in a section of 64 × 256 pixels. The others have a slab, a record length and a pulse of their own,
+# and a third of those slabs conduct faster sideways, as a composite does.
 
 # %%
-GEOMETRIES = 400
-# Shares of the run
-GROWTH = (0.3, 0.6)  # where the third and the fourth stage join
-FOCUS_FROM = 0.625  # the noisy squares, which are learned last, come more often
-FOLDED_UNTIL = 0.75
+GEOMETRIES = 300  # in 2-D, and as many in 3-D
 
 
 class Geometry(NamedTuple):
@@ -179,22 +286,60 @@ class Geometry(NamedTuple):
     size: tuple[int, ...]
     pulse_frames: int = 0
     pixel_offsets: bool = False
+    sideways: float = 1.0
 
 
 BENCHMARK = Geometry(0.45, 256, (64, 256))
 
 
 def random_geometry(number, dimensions):
-    """A slab 24 to 96 px thick, filmed until heat has spread over a tenth to two thirds of that."""
+    """A slab 8 to 96 px thick, filmed until heat has spread over 0.1 to 0.9 of that."""
     rng = np.random.default_rng([number, dimensions])
-    depth = int(rng.integers(24, DEEPEST + 1 if dimensions == 2 else 53))
-    frames = int(np.exp(rng.uniform(np.log(48), np.log(640))))
-    spread = depth * np.exp(rng.uniform(np.log(0.1), np.log(0.66)))
+    depth = int(log_uniform(rng, 8, DEEPEST + 1 if dimensions == 2 else 57))
+    frames = int(log_uniform(rng, 48, 640))
+    spread = depth * log_uniform(rng, 0.1 if dimensions == 2 else 0.2, 0.9)
     pulse = int(rng.uniform(1, frames / 3)) if rng.random() < 0.5 else 0
     lateral = (8 * int(rng.integers(8, 25)),) if dimensions == 2 else (40, 40)
-    return Geometry(spread**2 / frames, frames, (depth, *lateral), pulse, bool(rng.random() < 0.3))
+    offsets = bool(rng.random() < (0.3 if dimensions == 2 else 0.6))
+    sideways = log_uniform(rng, 1, 8) if rng.random() < 1 / 3 else 1.0
+    return Geometry(spread**2 / frames, frames, (depth, *lateral), pulse, offsets, sideways)
 
 
+def log_uniform(rng, low, high):
+    return float(np.exp(rng.uniform(np.log(low), np.log(high))))
+
+
+# %% [markdown]
+# Their sources are boxes, balls, ellipsoids and cracks, and in 3-D also rods, coins and rings.
+
+
+# %%
+def drawn_sources(seed, step, batch):
+    """A geometry, how many times finer than its pixels the sources are drawn, and the sources.
+
+    Of every six steps, two have the benchmark's geometry, one another 2-D one and three a 3-D one. A step has as
+    many voxels as `batch` benchmark sections, in at most twice as many slabs.
+    """
+    rng, geometry, fine = np.random.default_rng([seed, step]), BENCHMARK, 1
+    if step % 3:
+        geometry = random_geometry(int(rng.integers(GEOMETRIES)), 2 if step % 6 == 1 else 3)
+        fine = int(rng.integers(1, 3))
+    size = geometry.size
+    count = np.clip(round(batch * np.prod(BENCHMARK.size) / np.prod(size)), 1, 2 * batch)
+    fields = [
+        Sections().mask("training", int(rng.integers(2**31)))
+        if geometry == BENCHMARK and rng.random() < 0.92
+        else sources.draw(sources.random_shapes(rng, size), size, fine)
+        for _ in range(count)
+    ]
+    return geometry, fine, np.stack(fields, dtype=np.float32)
+
+
+# %% [markdown]
+# A batch is filmed, given noise of a random level, and projected as a real record would be. Now and then the model is
+# a little off, as it is in a laboratory: heat is lost, and spreads sideways at a slightly wrong rate.
+
+# %%
 OPERATORS = {}  # each is built once; a cluster's workers could not be sent an lru_cache
 
 
@@ -205,17 +350,6 @@ def operator_of(geometry):
     return OPERATORS[key]
 
 
-def squares(rng, width):
-    """A benchmark mask, folded to `width`: the same squares with less empty slab to compute."""
-    mask = Sections().mask("training", int(rng.integers(2**31)))
-    return mask.reshape(len(mask), -1, width).max(axis=1).astype(np.float32)
-
-
-# %% [markdown]
-# A batch is filmed, given noise of a random level, and projected as a real record would be.
-
-
-# %%
 class Batch(NamedTuple):
     measurement: Measurement
     share: torch.Tensor  # of each voxel that is source, (n, depth, *lateral)
@@ -223,39 +357,20 @@ class Batch(NamedTuple):
     snr_db: torch.Tensor  # (n,)
 
 
-def training_batch(seed, step, batch, progress):
-    """As many voxels as `batch` benchmark sections have.
-
-    Of every six steps, three have the benchmark's geometry, two another 2-D one and one a 3-D one.
-    Once `progress` reaches `FOCUS_FROM`, four have the benchmark's.
-    """
-    rng = np.random.default_rng([seed, step])
-    dimensions = 3 if step % 6 == 5 else 2
-    focused = progress >= FOCUS_FROM
-    on_benchmark = step % 2 == 0 or (focused and step % 6 == 3)
-    geometry = BENCHMARK if on_benchmark else random_geometry(int(rng.integers(GEOMETRIES // dimensions)), dimensions)
-    if on_benchmark and progress < FOLDED_UNTIL:
-        geometry = geometry._replace(size=(64, 128))
-    fourier, frames, size, pulse, _ = geometry
-    count = max(1, round(batch * np.prod(BENCHMARK.size) / np.prod(size)))
-    fine = 1 if on_benchmark else int(rng.integers(1, 3))
-    drawn = [
-        squares(rng, size[1])
-        if on_benchmark and rng.random() < 0.92
-        else sources.draw(sources.random_shapes(rng, size), size, fine)
-        for _ in range(count)
-    ]
-    field = torch.tensor(np.stack(drawn), device=device())
-    # Now and then the model is a little off, as it is in a laboratory. A wrong diffusivity also stretches
-    # the depths, but no method can know that, so only its lateral part is drawn.
-    off = not on_benchmark and rng.random() < 0.3
-    clean = sources.film(field, fine, fourier, frames, pulse, float(np.exp(off * rng.normal(0, 0.07))))
-    along = [1] * (dimensions - 1)
+# %%
+def training_batch(seed, step, batch):
+    geometry, fine, field = drawn_sources(seed, step, batch)
+    fourier, frames, size, pulse, _, sideways = geometry
+    rng, field = np.random.default_rng([seed, step, 1]), torch.as_tensor(field, device=device())
+    off = geometry != BENCHMARK and rng.random() < 0.3
+    clean = sources.film(field, fine, fourier, frames, pulse, sideways * float(np.exp(off * rng.normal(0, 0.07))))
+    along = [1] * (len(size) - 1)
     loss = np.exp(-off * rng.uniform(0, 0.15) * np.sqrt(np.arange(frames) / frames))
     clean *= clean.new_tensor(loss).view(-1, *along)
-    levels = rng.uniform(-25, 75 if dimensions == 2 else 55, count)
-    if focused and on_benchmark:
-        levels = np.where(rng.random(count) < 0.6, rng.uniform(-20, 35, count), levels)
+
+    levels = rng.uniform(*((-25, 75) if len(size) == 2 else (-10, 60)), len(field))
+    if geometry == BENCHMARK:  # the noisy squares are the hardest to learn, so they come more often
+        levels = np.where(rng.random(len(field)) < 0.35, rng.uniform(-20, 35, len(field)), levels)
     snr_db = clean.new_tensor(levels).view(-1, 1, *along)
     empty = (clean.flatten(1).abs().amax(dim=1) == 0).view_as(snr_db)
     records = add_noise(clean + empty, snr_db.where(~empty, 0), int(rng.integers(2**31))) - empty.float()
@@ -283,13 +398,17 @@ def stage_loss(logit, estimate, batch):
     return (losses.flatten(1).mean(dim=1) * 10 ** ((batch.snr_db - 25) / 150)).mean()
 
 
+# %%
+GROWTH = (0.2, 0.4)  # the shares of the run at which the third and the fourth stage join
+
+
 @experiment(probe={"steps": 6, "batch": 1})
-def train_prior(steps, batch=4, learning_rate=3e-3, seed=0, checkpoint=None):
+def train_prior(steps, batch, learning_rate=3e-3, seed=0, checkpoint=None):
     """The stages share their weights, so the early steps use fewer and cost less."""
 
     def batch_loss(step):
         stages = STAGES - sum(step / steps < share for share in GROWTH)
-        drawn = training_batch(seed, step, batch, step / steps)
+        drawn = training_batch(seed, step, batch)
         *early, last = (stage_loss(logit, estimate, drawn) for logit, estimate in prior(drawn.measurement, stages))
         # Small slabs are crowded with sources, and would otherwise drown out the large ones.
         weight = 3 * min(1, drawn.share[0].numel() / np.prod(BENCHMARK.size)) if drawn.share.ndim == 3 else 1
@@ -303,12 +422,11 @@ def train_prior(steps, batch=4, learning_rate=3e-3, seed=0, checkpoint=None):
 
 # %%
 weights = {"hybrid_lrg": run.weights("hybrid_lrg"), "spectral_untrained": None}
-weights |= run.train({"spectral": Job(train_prior, steps=run.size(smoke=6, laptop=7200, paper=100_000))})
+steps, batch = run.size(smoke=(6, 2), laptop=(1200, 24), paper=(100_000, 24))
+weights |= run.train({"spectral": Job(train_prior, steps=steps, batch=batch)})
 made = weights["spectral"]["provenance"]
 say(f"""The network has {count_weights(Prior()):,} weights. It trained for {made["settings"]["steps"]:,} steps, which
-    took {made["seconds"] / 60:.0f} minutes on {made["machine"]["gpu"] or "a CPU"}. Over half of the steps had the
-    benchmark's squares. The rest had discs, ellipses, cracks, rods or nothing, of unequal strength, in slabs and
-    records of many sizes.""")
+    took {made["seconds"] / 60:.0f} minutes on {made["machine"]["gpu"] or "a CPU"}.""")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 shown = {"truth": field[0]} | {name: apply_method(name, record, PHYSICS, weights[name])[0] for name in weights}
@@ -334,7 +452,7 @@ run.figure(
 def error_by_stage(weights, sections):
     """The spectral method's mean squared error on validation sections after each stage, (stages, SNRs)."""
     prior, total = with_weights(Prior(), weights), torch.zeros(STAGES, len(SNRS_DB))
-    for masks, records in simulator.batches("validation", sections):
+    for masks, records in Sections().batches("validation", sections):
         for column, at_one_snr in zip(total.T, records, strict=True):
             for batch, measurement in measurements(at_one_snr, PHYSICS):
                 with exact_arithmetic():
@@ -351,136 +469,10 @@ table = 1000 * pd.DataFrame(by_stage, pd.RangeIndex(1, len(by_stage) + 1, name="
 run.table(table.assign(mean=table.mean(axis=1)).round(2).rename_axis(columns="MSE × 1000 at dB"), "spectral_stages")
 
 # %% [markdown]
-# It does. The later passes more than halve the error on quiet records, where the data can still correct the guess.
-
-# %% [markdown]
-# ## Calibration
-#
-# So far we told the method everything. Now we film a ball in a block of epoxy as a laboratory would. The heat flow
-# comes from another solver, the block loses heat, the lens blurs, and the camera starts four seconds early. We know
-# the diffusivity only from a handbook, which is 15% off.
-
-# %%
-block = Block([sources.Shape(np.array([10.0, 24, 30]), np.full(3, 4.0), np.eye(3))])
-recording, truth = block.recording(), block.truth()
-true_fourier = block.diffusivity / FPS / (block.pixel_mm / 1000) ** 2
-rise = recording.frames - recording.frames[0]
-naive = thermolib.reconstruct_volume(rise, 1.15 * true_fourier, len(truth))
-say(f"Taken at face value, this recording gives an IoU of {metrics.iou(naive > 0.5, truth):.1f}.")
-
-# %% [markdown]
-# The [IoU](../docs/glossary.md#iou) is the overlap with the true source, so that is a failure. The recording does
-# hold the missing numbers, though. A small source at depth $z$, heated at time $t_0$, warms the surface at a distance
-# $r$ by
-#
-# $$T = \frac{Q}{(t - t_0)^{3/2}}\, \exp\Big(-\frac{z^2 + r^2}{4\, \mathrm{Fo}\, (t - t_0)}\Big).$$
-#
-# How fast the warm spot *widens* gives Fo, whatever the depth. We fit Fo, the start, the depth, the two other
-# coordinates and the strength $Q$ by least squares. The formula has no losses and no back wall, so it agrees with the
-# library only roughly.
-
-# %%
-frame, row, column = np.ogrid[40:300:4, 0.5 : rise.shape[1], 0.5 : rise.shape[2]]
-
-
-def point_source(Fo, t0, z, y, x, Q):
-    since = np.maximum(frame - t0, 1e-3)
-    return 1e4 * Q * since**-1.5 * np.exp(-(z**2 + (row - y) ** 2 + (column - x) ** 2) / (4 * Fo * since))
-
-
-by_hand = optimize.least_squares(lambda p: (point_source(*p) - rise[40:300:4]).ravel(), [0.5, 10, 8, 20, 25, 1]).x
-found = thermolib.locate(recording, pixel_mm=block.pixel_mm, depth_mm=block.depth_mm, weights=weights["spectral"])
-assert abs(by_hand[0] / true_fourier / (found.diffusivity / block.diffusivity) - 1) < 0.15
-
-# %% [markdown]
-# The library does the same with a richer model. Its sources are a few solid bodies, each anything from a ball to a
-# rod or a box. Its experiment has a pulse, surface losses, lens blur, edges beyond the frame, and one diffusivity for
-# each direction along the surface. Here we watch it work, from three wrong starts.
-
-# %%
-unknowns = {"diffusivity": Unknown(0, 10, 0.4), "start": Unknown(0, 1e3, 5), "loss": Unknown(0, 0.02, 0.01, low=0)}
-fitter, paths = Fitter(found.record, unknowns), {}
-for factor in (0.3, 1.15, 3):
-    guess = Experiment(*[factor * true_fourier] * 3, start=10, pulse=10, blur=0.7, top=10, bottom=10, left=10, right=10)
-    fits = [fitter.fit_of(*fitter.best_ball([guess], fitter.data)[:2])]
-    for _ in range(12):
-        fits.append(fitter.refined(fits[-1], rounds=1, tolerance=0))
-    paths[factor] = fits
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-figure, (left, right) = plt.subplots(1, 2, figsize=(plotting.WIDTH, 3.2))
-for (factor, fits), colour in zip(paths.items(), ("#0173b2", "#de8f05", "#029e73"), strict=True):
-    left.semilogy(
-        [fit.experiment.through / true_fourier for fit in fits], "o-", color=colour, ms=3, label=f"from {factor}×"
-    )
-    right.semilogy([fit.residual.std() for fit in fits], "o-", color=colour, ms=3)
-for axes, label in ((left, "diffusivity over the true one"), (right, "misfit over the noise")):
-    axes.axhline(1, color="0.6", lw=0.8)
-    axes.set(xlabel="step of the fit", ylabel=label)
-    axes.yaxis.set_major_formatter("{x:g}")
-left.set_yticks([0.3, 0.5, 1, 2, 3])
-left.minorticks_off()
-left.legend()
-run.figure(figure, "calibration_steps", "All three fits end at the true diffusivity, with a misfit near the noise.")
-
-# %% [markdown]
-# Why fit a few bodies, and not every voxel separately? Such a free picture can mimic a wrong diffusivity or a wrong
-# start with faint extra sources, so its misfit hardly changes. A few uniform bodies cannot.
-#
-# The surface shows only the diffusivity *along* it. A larger one through the thickness, with sources that lie deeper,
-# gives the very same film. So `locate` takes the material as isotropic unless the two values along the surface
-# differ, or lie far from the given one. It then holds the given through-thickness value, and says that the depths
-# rest on it.
-#
-# Last, the spectral inverse gets the record that the bodies would make in an ideal slab, plus whatever they leave
-# unexplained. That remainder can adjust their shapes. Here the ball is in the right place, but too narrow and too
-# square. It is how the start of the heating and the size make up for each other: a smaller ball that is heated a
-# little earlier gives nearly the same film.
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-shown = {"truth": truth, "taken at face value": naive, "calibrated": found.volume}
-sides = {title: volume.max(axis=1) for title, volume in shown.items()}
-figure = plotting.gallery(sides, 3, "probability", (0, 1), block.pixel_mm, ("x", "depth"), truth.any(axis=1))
-run.figure(figure, "calibration_volumes", "The ball from the side, without and with the calibration.")
-
-# %% [markdown]
-# ### Checking the answer
-#
-# A result should predict the recording. If even the best sources miss over 12% of the signal, `locate` gives no
-# volume, and names the likeliest cause.
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-figure = pictures.check(found, found.calibration.fitter, found.check)
-run.figure(figure, "calibration_check", "The result predicts the recording nearly down to the noise.")
-
-# %%
-try:
-    thermolib.locate(600 - recording.frames, FPS, pixel_mm=block.pixel_mm, depth_mm=block.depth_mm)  # upside down
-except thermolib.InputError as refusal:
-    say(str(refusal))
-
-# %% [markdown]
-# ### How exact is the fit?
-#
-# These test blocks hold up to three rods, cracks and lumps each, at a signal-to-noise ratio of 20 to 40 dB. `locate`
-# is told only the handbook's diffusivity.
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-blocks = on_blocks(run.store, rivals(run), run.profile.blocks)
-errors = blocks[blocks.isotropic].reindex(columns=["errors.diffusivity", "errors.start", "errors.pulse"]).abs() * [
-    100,
-    1,
-    1,
-]
-errors.columns = ["diffusivity (%)", "start (frames)", "pulse (frames)"]
-run.table(errors.agg(["median", "max"]).round(1).rename_axis(columns="error"), "calibration_errors")
-say(f"""That is over the {len(errors)} isotropic blocks. Of all {len(blocks)}, {(blocks.iou == 0).sum()} were refused or
-    came out empty.""")
+# It does. The later passes about halve the error on quiet records, where the data can still correct the guess.
 
 # %% [markdown]
 # ## The limits of the data
-#
-# The rest of this notebook returns to paper B's benchmark, in which the experiment is known.
 
 # %%
 scores = score_methods(run.store, weights, run.profile.test_sections)
@@ -651,13 +643,10 @@ run.finish()
 # ## Limits
 #
 # - The method has one training run, and has met no measured recording. Its prior saw the benchmark's kind of mask in
-#   over half of its steps, as the paper's networks did in all of theirs.
-# - The calibration takes the sources to be of the same material as the part. Steel rods in epoxy are outlined poorly,
-#   and bias the diffusivity ([notebook 13](13_beyond_the_papers.ipynb)).
-# - A source's size, the start of the heating and its length can nearly make up for one another. If you know the last
-#   two, give them.
+#   a third of its steps, and the paper's networks in all of theirs.
+# - It must be told the diffusivity and the timing, and it takes the slab as insulated and the camera as perfect.
 #
 # **Try this.** Set `snr_db = 10`. The deep disc fades from the data step's picture, and the prior answers with a
 # faint patch where it is unsure.
 #
-# **Next,** [notebook 17](17_your_own_method.ipynb) puts a method of your own into the papers' tables.
+# **Next,** [notebook 20](20_calibration.ipynb) finds the diffusivity and the timing from the recording itself.

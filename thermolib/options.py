@@ -49,7 +49,7 @@ INSPECT = {
 LOCATE = {
     "pixel_mm": INSPECT["pixel_mm"]._replace(required=True),
     "depth_mm": Option("--depth-mm", "D", "the part's thickness, or the depth to model", positive, required=True),
-    "diffusivity": INSPECT["diffusivity"]._replace(help="through the thickness, if it is roughly known"),
+    "diffusivity": INSPECT["diffusivity"]._replace(help="through the thickness; a composite needs it"),
     "pulse_s": Option("--pulse-s", "S", "how long the heating lasted, if that is known", float),
     "heating_start": Option("--heating-start", "FRAME", "the frame at which it began, if that is known", int),
     "fixed": Option("--fixed", "NAME,...", "which of those three to hold as given; otherwise all are fitted"),

@@ -5,16 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy import ndimage
+from scipy import ndimage, spatial
 
 from thermolib import InputError, Recording, locate, metrics
 from thermolib.companion.report import write_report
-from thermolib.simulation.blocks import FPS, Block
+from thermolib.simulation.blocks import FPS, Block, Source, ball, delamination
 from thermolib.simulation.panels import Panel
-from thermolib.simulation.sources import Shape
 
-GEOMETRY = {"pixel_mm": Block.pixel_mm, "depth_mm": Block.depth_mm}
-BALL = Block([Shape(np.array([9.0, 20, 3]), np.full(3, 4.5), np.eye(3))], snr_db=25)  # the frame's edge cuts it
+GEOMETRY = {"pixel_mm": Block.pixel_mm, "depth_mm": 6}
+BALL = Block([ball((9, 20, 3), 4.5)], snr_db=25)  # the frame's edge cuts it
 
 
 @pytest.fixture(scope="module")
@@ -30,9 +29,11 @@ def found(recording):
 def test_with_nothing_known_it_finds_the_experiment_and_the_source(found):
     assert found.diffusivity == pytest.approx(Block.diffusivity, rel=0.05) and found.is_isotropic
     assert found.heating_start + found.pulse_s * FPS / 2 == pytest.approx(20 + 10 / 2, abs=2)
-    assert metrics.iou(found.volume > 0.5, BALL.truth()) > 0.7 and found.unexplained < 0.1
+    assert metrics.iou(found.volume > 0.5, BALL.truth()) > 0.7 and found.unexplained < 0.05
     (source,) = found.sources.itertuples()
     assert (source.depth_mm, source.y_mm, source.size_mm) == pytest.approx((2.25, 5, 2.2), abs=0.25)
+    assert (source.deepest_mm, found.thickness_mm) == pytest.approx((3.4, 6), abs=0.4)
+    assert source.least_depth_mm == source.depth_mm and "The fit is good" in found._repr_html_()
 
 
 def test_frames_and_places_are_those_of_the_file(recording, found):
@@ -41,19 +42,64 @@ def test_frames_and_places_are_those_of_the_file(recording, found):
     pd.testing.assert_frame_equal(*(one.sources[["y_mm", "depth_mm"]] for one in (part, found)), atol=0.2)
 
 
-def test_saturated_frames_are_left_out_of_the_fit(recording):
+def test_saturated_samples_are_left_out_of_the_fit(recording):
     frames = recording.frames.clip(max=np.quantile(recording.frames, 0.996))
     found = locate(frames, FPS, **GEOMETRY, pulse_s=2)
-    assert found.health[""]["Saturated frames"] != "none"
-    assert metrics.iou(found.volume > 0.5, BALL.truth()) > 0.5  # fitting them too gives 0.2
+    assert metrics.iou(found.volume > 0.5, BALL.truth()) > 0.65  # fitting them too gives 0.2
 
 
-def test_a_composite_keeps_its_given_through_thickness_value_and_says_so():
+def test_a_composite_needs_its_diffusivity_and_holds_only_that_through_the_thickness():
     block = replace(BALL, sideways=4)
-    found = locate(block.recording(), **GEOMETRY, diffusivity=Block.diffusivity, pulse_s=2)
-    assert not found.is_isotropic and found.diffusivity == pytest.approx(Block.diffusivity)
+    recording = block.recording()
+    found = locate(recording, **GEOMETRY, diffusivity=Block.diffusivity, pulse_s=2, fixed="diffusivity")
+    assert found.is_isotropic is False and found.diffusivity == pytest.approx(Block.diffusivity)
     assert found.in_plane_diffusivity == pytest.approx([4 * Block.diffusivity] * 2, rel=0.1)
-    assert metrics.iou(found.volume > 0.5, block.truth()) > 0.6 and "the depths rest on it" in found._repr_html_()
+    assert metrics.iou(found.volume > 0.5, block.truth()) > 0.6 and "depths rest on the given" in found._repr_html_()
+    with pytest.raises(InputError, match="cannot tell which: give `diffusivity`"):
+        locate(recording, **GEOMETRY, pulse_s=2)
+
+
+def test_the_depth_is_a_range_if_nothing_tells_a_composite_from_an_isotropic_part(recording):
+    found = locate(recording, **GEOMETRY, pulse_s=2, frames=":120")
+    assert found.is_isotropic is None and np.isnan(found.thickness_mm) and "depth is a range" in found._repr_html_()
+    assert found.sources.least_depth_mm[1] < 2.25 / 2 and found.sources.depth_mm[1] == pytest.approx(2.25, rel=0.15)
+
+
+@pytest.mark.parametrize("depth_mm", [3, 12])
+def test_a_wrong_thickness_is_corrected(recording, depth_mm):
+    found = locate(recording, **GEOMETRY | {"depth_mm": depth_mm}, diffusivity=Block.diffusivity, pulse_s=2)
+    assert found.thickness_mm == pytest.approx(6, rel=0.15) and "The part fits as" in found._repr_html_()
+    assert list(found.sources.depth_mm) == pytest.approx([2.25], rel=0.1)
+
+
+@pytest.mark.parametrize(("only_rim", "sideways"), [(False, 4), (True, 4), (True, 1)])
+def test_a_delamination_in_a_thin_skin_is_one_source_at_its_depth(only_rim, sideways):
+    source = delamination(np.array([4, 24, 30]), 22, 1, only_rim, np.random.default_rng(1))
+    block = Block([source], depth=11, sideways=sideways, snr_db=15)
+    told = {"diffusivity": 0.9 * Block.diffusivity, "pulse_s": 2, "heating_start": 20}
+    (found,) = locate(block.recording(), pixel_mm=0.25, depth_mm=block.depth_mm, **told).sources.itertuples()
+    length = 0.25 * (spatial.distance.pdist(source.points).max() + 2)
+    assert found.depth_mm == pytest.approx(1, rel=0.15) and found.dip_deg < 10
+    assert found.length_mm == pytest.approx(length, abs=1.5)  # sideways flow blurs a rim by three pixels a side
+
+
+def test_a_source_s_dip_and_its_deepest_point():
+    block = Block([Source(np.linspace([4, 24, 20], [11, 24, 39.2], 100), radius=2.5)], depth=18)
+    found = locate(block.recording(), pixel_mm=0.25, depth_mm=block.depth_mm, pulse_s=2, heating_start=20)
+    (source,) = found.sources.itertuples()
+    assert source.dip_deg == pytest.approx(20, abs=4) and source.deepest_mm == pytest.approx(13.5 / 4, abs=0.4)
+
+
+def test_there_may_be_many_sources():
+    block = Block([ball((4, 8 + 16 * row, 12 + 20 * column), 2.5) for row, column in np.ndindex(3, 3)], depth=10)
+    told = {"diffusivity": Block.diffusivity, "pulse_s": 2, "heating_start": 20}
+    found = locate(block.recording(), pixel_mm=0.25, depth_mm=block.depth_mm, **told)
+    assert list(found.sources.depth_mm) == pytest.approx([1] * 9, rel=0.15)
+
+
+def test_a_start_that_is_given_quite_wrongly_lets_go_of_the_fit(recording):
+    found = locate(recording, **GEOMETRY, heating_start=2, pulse_s=2)
+    assert found.heating_start == pytest.approx(20, abs=2) and metrics.iou(found.volume > 0.5, BALL.truth()) > 0.65
 
 
 def test_what_is_fixed_is_held(recording):
@@ -71,13 +117,40 @@ def test_noise_drift_and_a_lagging_detector_give_an_empty_picture(drift, lag):
 
 
 def test_what_no_source_explains_is_refused_with_its_cause(recording):
-    with pytest.raises(InputError, match="a source that cools"):
+    with pytest.raises(InputError, match="source cools"):
         locate(600 - recording.frames, FPS, **GEOMETRY)
     with pytest.raises(InputError, match="held by `fixed`"):
         locate(recording, **GEOMETRY, diffusivity=4 * Block.diffusivity, fixed=["diffusivity"])
     lamp = Panel("PLA", pixels=24, pulse_s=20, duration=0.01).specimen().recording.frames[:88]
     with pytest.raises(InputError, match="a flash or a lamp"):
         locate(lamp, 4, pixel_mm=1, depth_mm=5)
+
+
+def test_a_volume_that_does_not_explain_the_recording_is_refused_whoever_drew_it(recording):
+    with pytest.raises(InputError, match="The fit is poor.*the volume that fkmig draws"):
+        locate(recording, **GEOMETRY, pulse_s=2, method="fkmig")
+
+
+def test_each_cause_is_told_from_the_others():
+    block = Block([ball((6, 24, 30), 3.5)], depth=14)
+    frames, geometry = block.recording().frames, {"pixel_mm": 0.25, "depth_mm": block.depth_mm}
+    rise = np.pad(block.rise(), ((21, 0), (0, 0), (0, 0)))
+    noise = np.random.default_rng(0).normal(0, 0.025, frames.shape)
+    sliding = np.stack([ndimage.shift(frame, (0, number / 25), order=1) for number, frame in enumerate(rise)])
+    with pytest.raises(InputError, match="because the part or the camera moved"):
+        locate(sliding + noise, FPS, **geometry)
+    with pytest.raises(InputError, match="moved by about 3 pixels after frame 99"):
+        locate(np.concatenate([rise[:100], np.roll(rise[100:], 3, axis=2)]) + noise, FPS, **geometry)
+    with pytest.raises(InputError, match="because a value held by `fixed` is wrong"):
+        locate(frames, FPS, **geometry, pulse_s=15, fixed="pulse_s")
+    twice = locate(frames + np.pad(rise, ((70, 0), (0, 0), (0, 0)))[:-70], FPS, **geometry)
+    assert list(twice.sources.depth_mm) == pytest.approx([1.5], rel=0.1) and "fits as two" in twice._repr_html_()
+
+
+def test_a_heater_mat_that_fills_the_frame_is_not_called_no_source():
+    mat = Source(np.mgrid[6:7, -10:60:2, -10:76:2].reshape(3, -1).T, radius=2)
+    with pytest.raises(InputError, match="warms evenly.*heater mat"):
+        locate(Block([mat], depth=14, snr_db=45).recording(), pixel_mm=0.25, depth_mm=3.5)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,12 @@ from thermolib.reconstruct.prior import Prior
 from thermolib.reconstruct.spectral import trust
 from thermolib.simulation.sections import add_noise
 
-SETTINGS = [(0.45, 60, (12, 10), 0, False), (0.1, 200, (10, 5, 4), 15, False), (0.3, 80, (12, 10), 4, True)]
+SETTINGS = [
+    (0.45, 60, (12, 10), 0, False),
+    (0.1, 200, (10, 5, 4), 15, False),
+    (0.3, 80, (12, 10), 4, True),
+    (0.1, 100, (8, 5, 4), 6, True, 4),
+]
 
 
 def normal(*shape, seed=0):
@@ -23,9 +28,10 @@ def square(row, depth=64, width=64):
     return mask
 
 
-def dense_matrix(fourier, frames, shape, pulse, pixel_offsets):
+def dense_matrix(fourier, frames, shape, pulse, pixel_offsets, sideways=1):
     """A column for each voxel, from the simulator."""
-    records = slab.surface_temperature(torch.eye(np.prod(shape)).view(-1, *shape), fourier, frames, pulse).double()
+    voxels = torch.eye(np.prod(shape)).view(-1, *shape)
+    records = slab.surface_temperature(voxels, fourier, frames, pulse, sideways).double()
     return (records - pixel_offsets * records.mean(dim=1, keepdim=True)).flatten(1).T
 
 

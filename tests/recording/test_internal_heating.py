@@ -78,7 +78,7 @@ def test_a_record_without_a_frame_rate_is_refused(buried):
 
 
 def test_a_record_that_starts_too_late_is_refused(buried):
-    with pytest.raises(InputError, match="late filming|long after the heating"):
+    with pytest.raises(InputError, match="long after the heating"):
         locate(filmed(buried.frames[150:]), pixel_mm=1, depth_mm=24)
 
 

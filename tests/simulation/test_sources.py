@@ -13,6 +13,8 @@ def test_shapes_have_their_closed_form_sizes():
     assert sources.draw([ellipse._replace(corners=True)], (30, 40), 8).sum() / 64 == pytest.approx(4 * 36, rel=0.01)
     rod = sources.rod(np.array([12, 20, 20]), 6, 10, 30, length=24)
     assert sources.draw([rod], (24, 40, 40), 3).sum() / 27 == pytest.approx(np.pi * 9 * 24, rel=0.02)
+    ring = sources.Shape(np.array([5, 20, 20]), np.array([1, 10, 10]), np.eye(3), flat_ends=True, hole=0.8)
+    assert sources.draw([ring], (10, 40, 40), 4).sum() / 64 == pytest.approx(2 * np.pi * (100 - 64), rel=0.02)
 
 
 def test_a_mode_s_response_to_a_pulse_is_the_mean_of_its_delayed_decays():

@@ -12,7 +12,7 @@ from thermolib.errors import InputError
 from thermolib.location.result import locate
 from thermolib.reconstruct.methods import apply_method
 from thermolib.reconstruct.physics import Physics
-from thermolib.simulation.blocks import FPS, SIZE, random_block
+from thermolib.simulation.blocks import FPS, random_block
 from thermolib.simulation.phantom import IMAGED_MM, PULSE_FRAMES, Phantom
 from thermolib.store import Job, Result, Store, experiment
 
@@ -23,6 +23,11 @@ FIRST_BLOCK = 100  # the design was chosen on those before it
 def rivals(space: Workspace) -> dict[str, Result | None]:
     """The methods that `locate` is compared with, and their weights."""
     return {"fkmig": None} | {name: space.weights(name) for name in ("e2e_lrg", "hybrid_lrg", "spectral")}
+
+
+def _iou(volume: np.ndarray, truth: np.ndarray) -> float:
+    """At 0.5. A `volume` may reach below the `truth`, where all that it shows is wrong."""
+    return metrics.iou(volume > 0.5, np.pad(truth, ((0, len(volume) - len(truth)), (0, 0), (0, 0))))
 
 
 @experiment(probe={"seed": FIRST_BLOCK}, rough={"on_block": 0.03})
@@ -37,23 +42,24 @@ def on_block(seed: int, weights: Mapping[str, Result | None]) -> Result:
     film = torch.from_numpy(recording.frames)
 
     def scores(diffusivity: float, start: int, pulse: int) -> dict[str, float]:
-        rise, physics = film[start:] - film[: start + 1].mean(dim=0), Physics(diffusivity * to_fourier, SIZE[0], pulse)
+        rise = film[start:] - film[: start + 1].mean(dim=0)
+        physics = Physics(diffusivity * to_fourier, block.depth, pulse)
         volumes = {name: apply_method(name, rise[None], physics, weights[name])[0].numpy() for name in weights}
         return {name: metrics.iou(volume > 0.5, truth) for name, volume in volumes.items()}
 
-    result: Result = {"as_told": scores(HANDBOOK * block.diffusivity, 0, 0), "isotropic": block.sideways == 1}
+    result: Result = {"as_told": scores(HANDBOOK * block.diffusivity, 0, 0), "refused": False}
     try:
         known = {"pixel_mm": block.pixel_mm, "depth_mm": block.depth_mm, "diffusivity": HANDBOOK * block.diffusivity}
         found = locate(recording, **known, weights=weights["spectral"])  # type: ignore[arg-type]
     except InputError:
-        return result | {"iou": 0.0, "as_fitted": dict.fromkeys(weights, 0.0), "errors": {}}
+        return result | {"refused": True, "iou": 0.0, "as_fitted": dict.fromkeys(weights, 0.0), "errors": {}}
     errors = {
         "diffusivity": found.diffusivity / block.diffusivity - 1,
         "start": found.heating_start - block.cold_frames,
         "pulse": found.pulse_s * FPS - block.pulse_frames,
     }
     as_fitted = scores(found.diffusivity, max(0, round(found.heating_start)), round(found.pulse_s * FPS))
-    return result | {"iou": metrics.iou(found.volume > 0.5, truth), "as_fitted": as_fitted, "errors": errors}
+    return result | {"iou": _iou(found.volume, truth), "as_fitted": as_fitted, "errors": errors}
 
 
 def on_blocks(store: Store, weights: Mapping[str, Result | None], count: int) -> pd.DataFrame:
@@ -79,4 +85,4 @@ def on_phantom(phantom: Phantom, weights: Result) -> Result:
         "pulse": found.pulse_s * phantom.fps - PULSE_FRAMES,
     }
     above = (255 * found.volume.max(axis=0)).round().astype(np.uint8)
-    return {"iou": metrics.iou(found.volume > 0.5, truth), "errors": errors, "from_above": above}
+    return {"iou": _iou(found.volume, truth), "errors": errors, "from_above": above}

@@ -25,6 +25,7 @@ class HeatOperator:
     """For records of `frames` frames over a slab (depth, *lateral).
 
     With `pixel_offsets`, each pixel may be off by a constant of its own, which is projected out.
+    `sideways` multiplies the diffusivity along all the lateral axes, or along each.
     """
 
     def __init__(
@@ -34,12 +35,14 @@ class HeatOperator:
         shape: tuple[int, ...],
         pulse_frames: float = 0,
         pixel_offsets: bool = False,
+        sideways: float | tuple[float, ...] = 1,
         device: torch.device | str = "cpu",
     ) -> None:
         self.shape, self.frames, self.pixel_offsets = shape, frames, pixel_offsets
-        down, along = slab.wavenumbers_squared(shape[0]), slab.wavenumbers_squared(*shape[1:])
+        down, along = slab.wavenumbers_squared(shape[0]), slab.wavenumbers_squared(*shape[1:], factors=sideways)
         # f is smooth in log(1 + rate·frames), so a spline through a few hundred rates serves every mode.
-        knots = np.linspace(0, np.log1p(fourier * frames * len(shape) * np.pi**2), 300)
+        fastest = np.pi**2 * (1 + np.max(sideways) * (len(shape) - 1))
+        knots = np.linspace(0, np.log1p(fourier * frames * fastest), 300)
         decays = slab.mode_response(np.expm1(knots) / frames, frames, pulse_frames)
         decays -= pixel_offsets * decays.mean(axis=0)
         basis, sizes, _ = linalg.svd(decays, full_matrices=False)

@@ -33,10 +33,10 @@ def lateral_dct(field: Tensor, inverse: bool = False) -> Tensor:
     return field
 
 
-def wavenumbers_squared(*shape: int) -> np.ndarray:
-    """|k|² of every mode of a grid, flattened."""
+def wavenumbers_squared(*shape: int, factors: float | tuple[float, ...] = 1) -> np.ndarray:
+    """|k|² of every mode of a grid, flattened. `factors` multiply all the axes' terms, or each."""
     axes = np.meshgrid(*[(np.pi * np.arange(size) / size) ** 2 for size in shape], indexing="ij")
-    return np.sum(axes, axis=0).ravel()
+    return np.sum(np.stack(axes, axis=-1) * factors, axis=-1).ravel()
 
 
 def mode_response(rates: np.ndarray, frames: int, pulse_frames: float) -> np.ndarray:

@@ -2,19 +2,33 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from skimage import measure
+from skimage import measure, segmentation
 
-from thermolib.location.calibration import Calibration
+from thermolib.location.depth_scale import Calibration
 from thermolib.location.experiment import Experiment
-from thermolib.location.fitting import Fit
+from thermolib.location.inverse import Picture
+from thermolib.location.judgement import in_words
 from thermolib.location.reduction import Reduced
 from thermolib.recording.stack import Window
 
 UNKNOWN = Experiment(*[np.nan] * len(Experiment._fields))
+MOST_SIDEWAYS = 9  # how many times faster than through its thickness a composite may conduct along it
+ROUND = 1.5  # a source has no dip unless it is so many times longer than thick
+
+
+def _dip(voxels: np.ndarray) -> float:
+    """In degrees from the surface: of the plane of flat `voxels` (n, 3), or of the axis of long ones."""
+    variances, axes = np.linalg.eigh(np.cov(voxels.T, ddof=0) + np.eye(3) / 12)
+    thickness, width, length = np.sqrt(variances)
+    if length < ROUND * thickness:
+        return np.nan
+    is_flat = width / thickness > length / width
+    return float(np.degrees(np.arccos(abs(axes[0, 0])) if is_flat else np.arcsin(abs(axes[0, 2]))))
 
 
 class Grid(NamedTuple):
@@ -44,23 +58,43 @@ class Estimate:
     settings: Mapping[str, object]
     health: pd.DataFrame
     grid: Grid
+    depth: int  # the given one, in voxels
     record: Reduced
     calibration: Calibration | None
-    volume: np.ndarray
-    check: Fit | None
-    reach_mm: float
+    picture: Picture | None
+
+    @cached_property
+    def volume(self) -> np.ndarray:
+        drawn = self.picture.volume.numpy() if self.picture else np.zeros((0, *self.record.view.shape[1:]), np.float32)
+        rows = max(self.depth, 1 + np.flatnonzero(drawn.max(axis=(1, 2)) > 0.5).max(initial=0))
+        return np.pad(drawn[:rows], ((0, max(0, rows - len(drawn))), (0, 0), (0, 0)))
+
+    @property
+    def reach_mm(self) -> float:
+        return self.picture.reach * self.voxel_mm if self.picture else 0.0
 
     @property
     def _experiment(self) -> Experiment:
         return self.calibration.fit.experiment if self.calibration else UNKNOWN
 
     @property
+    def sees_only_part(self) -> bool:
+        """Does the reach end above both the far face and the bottom of the volume?"""
+        return bool(self.picture and self.picture.reach < min(len(self.volume), len(self.picture.volume)))
+
+    @property
     def voxel_mm(self) -> float:
         return self.grid.voxel_mm
 
     @property
-    def is_isotropic(self) -> bool:
-        return self.calibration is None or self.calibration.is_isotropic
+    def is_isotropic(self) -> bool | None:
+        return self.calibration and {"isotropic": True, "composite": False}.get(self.calibration.material)
+
+    @property
+    def thickness_mm(self) -> float:
+        return (
+            self._experiment.thickness * self.voxel_mm if self.calibration and self.calibration.shows_wall else np.nan
+        )
 
     @property
     def diffusivity(self) -> float:
@@ -80,28 +114,38 @@ class Estimate:
 
     @property
     def biot(self) -> float:
-        return self._experiment.loss * len(self.volume)
+        return self._experiment.loss * self._experiment.thickness
 
     @property
     def unexplained(self) -> float:
-        return self.calibration.fitter.unexplained(self.check) if self.calibration and self.check else 0.0
+        return self.record.unexplained(self.picture.residual) if self.picture else 0.0
+
+    @property
+    def judgement(self) -> str:
+        return in_words(self.unexplained)
 
     @property
     def sources(self) -> pd.DataFrame:
         """A row for each connected region above 0.5, the largest first and numbered from 1.
 
         Its centre counts from the corner of the file's frames and from the surface. `size_mm` is the diameter of a ball
-        of its volume, and `length_mm` its extent along its longest axis.
+        of its volume, and `length_mm` its extent along its longest axis. It spans the depths from `top_mm` to
+        `deepest_mm`, and `dip_deg` is its angle to the surface, or NaN if it is round. `least_depth_mm` is `depth_mm`
+        unless the material may be a composite.
         """
-        window, rows = self.grid.window, []
+        window, voxel, rows = self.grid.window, self.voxel_mm, []
         corner = np.array([0, window.rows.start, window.columns.start]) / window.binning
-        for region in measure.regionprops(measure.label(self.volume > 0.5)):
-            depth, y, x = np.add(region.centroid, corner + 0.5)
-            longest = np.linalg.eigh(region.inertia_tensor)[1][:, 0]
-            top, size = region.bbox[0], region.equivalent_diameter_area
-            rows.append([y, x, depth, top, size, np.ptp(region.coords @ longest) + 1, region.area * self.voxel_mm**2])
-        columns = ["y_mm", "x_mm", "depth_mm", "top_mm", "size_mm", "length_mm", "volume_mm3"]
-        table = pd.DataFrame(self.voxel_mm * np.reshape(rows, (-1, len(columns))), columns=columns).round(3)
+        labels = measure.label(self.volume > 0.5)
+        with_edges = measure.regionprops(segmentation.expand_labels(labels), self.volume)  # which place a thin one
+        for region, with_edge in zip(measure.regionprops(labels), with_edges, strict=True):
+            depth, y, x = np.add(with_edge.centroid_weighted, corner + 0.5)
+            length = np.ptp(region.coords @ np.linalg.eigh(region.inertia_tensor)[1][:, 0]) + 1
+            lengths = voxel * np.array([y, x, depth, region.bbox[0], region.equivalent_diameter_area, length])
+            rows.append([*lengths, region.area * voxel**3, region.bbox[3] * voxel, _dip(region.coords)])
+        columns = ["y_mm", "x_mm", "depth_mm", "top_mm", "size_mm", "length_mm", "volume_mm3", "deepest_mm", "dip_deg"]
+        table = pd.DataFrame(np.reshape(rows, (-1, len(columns))), columns=columns)
+        table["least_depth_mm"] = table.depth_mm / (MOST_SIDEWAYS**0.5 if self.is_isotropic is None else 1)
+        table = table.round(3).round({"dip_deg": 0})
         return table.sort_values("volume_mm3", ascending=False).set_axis(1 + np.arange(len(table)))
 
     @property
@@ -110,4 +154,4 @@ class Estimate:
         if self.calibration is None:
             return "No heat source: the recording cannot be told from noise and drift."
         count = len(self.sources)
-        return f"{count} heat source{'s' * (count > 1)}." if count else "There is heat, but no source can be outlined."
+        return f"{count} heat source{'s' * (count > 1)}." if count else "The heat comes from beyond the frame."

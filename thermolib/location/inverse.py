@@ -1,86 +1,101 @@
 """The spectral inverse on a calibrated record.
 
-Its operator knows an isotropic, insulated slab and a perfect camera. So it is given the record that the fitted bodies
-would make there, plus whatever they leave unexplained of the real one. That remainder corrects their shapes.
+Its operator knows a slab with insulated faces and edges, and a perfect camera. So we subtract the fitted bodies' film,
+add back their film in such a slab, and invert. What the bodies had left unexplained then corrects their shapes.
 """
 
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from thermolib.heat.heat_operator import HeatOperator
-from thermolib.location.calibration import Calibration
+from thermolib.errors import InputError
+from thermolib.heat.heat_operator import HeatOperator, Measurement
+from thermolib.location.depth_scale import Calibration
 from thermolib.location.experiment import View
-from thermolib.location.fitting import MODEL_ERROR, Fit
+from thermolib.location.fitting import Fit
+from thermolib.location.judgement import in_words, is_poor, residual_of
 from thermolib.nn.training import device
 from thermolib.reconstruct import inversion, spectral
 from thermolib.reconstruct.methods import apply_method, method_named
 from thermolib.reconstruct.physics import Physics
 from thermolib.store import Result, shipped_weights
 
-ERROR_DIRECTIONS = 900  # the model's error counts as noise that is spread over this many of the data's directions
+# The model's error, which is at least this share of the signal, counts as noise in so many of the data's directions.
+LEAST_ERROR, ERROR_DIRECTIONS = 0.005, 900
 
 
 class Picture(NamedTuple):
-    """The `volume` (depth, y, x) in [0, 1]; the `check` of what it predicts; and its `reach` in pixels."""
+    """The `volume` (depth, y, x) in [0, 1], the weighted `residual` that it leaves, and its `reach` in pixels.
 
-    volume: np.ndarray
-    check: Fit
+    It `is_of_bodies` if it shows the fitted bodies alone, because it was poor with the spectral inverse.
+    """
+
+    volume: Tensor
+    residual: Tensor
     reach: float
+    is_of_bodies: bool = False
 
 
-def _remainder(rise: Tensor, calibration: Calibration) -> Tensor:
-    """`rise` (time, y, x) less the bodies' share, the drift and each pixel's offset. It is 0 where saturated."""
-    experiment, bodies, _ = calibration.fit
-    pixels = [torch.arange(side) + 0.5 for side in rise.shape[1:]]
-    view = View(rise.shape, calibration.fitter.view.depth, list(np.arange(len(rise))[:, None]), pixels, 0)
-    pictures = view.after_an_instant(experiment, *bodies.on_own_grids(view.extent(experiment))).sum(dim=0)
-    remainder = torch.addmm(rise.flatten(1), view.heating(experiment), pictures.flatten(1), alpha=-1)
-    remainder -= remainder.mean(dim=1, keepdim=True)
-    clipped = np.setdiff1d(np.arange(len(rise)), np.concatenate(calibration.fitter.view.groups))
-    remainder[clipped] = 0
-    remainder -= remainder.sum(dim=0) / (len(rise) - len(clipped))
-    remainder[clipped] = 0
-    return remainder.view_as(rise)
+def _remainder(rise: Tensor, saturated: Tensor, fit: Fit) -> Tensor:
+    """`rise` (time, y, x) less the bodies' film, the drift and each pixel's offset. It is 0 where `saturated`."""
+    remainder = View.whole(rise.shape).surface(fit.experiment, fit.cells, fit.heat).neg_().add_(rise)
+    ever = saturated.any(dim=0)
+    remainder -= (remainder.flatten(1) @ (~ever / (~ever).sum().clamp(min=1)).flatten())[:, None, None]
+    counts = torch.full(ever.shape, len(rise))
+    counts[ever] -= saturated[:, ever].sum(dim=0)
+    remainder -= remainder.masked_fill_(saturated, 0).sum(dim=0) / counts.clamp(min=1)
+    return remainder.masked_fill_(saturated, 0)
+
+
+def _measurement(remainder: Tensor, field: Tensor, fit: Fit, missed: float) -> Measurement:
+    """Of the bodies' `field` (depth, y, x) in the ideal slab, plus the `remainder`, which is the share `missed`."""
+    experiment = fit.experiment
+    remainder = remainder[None, experiment.first_frame :].to(device())
+    sideways = experiment.along_y / experiment.through, experiment.along_x / experiment.through
+    settings = experiment.through, remainder.shape[1], tuple(field.shape), experiment.pulse
+    operator = HeatOperator(*settings, pixel_offsets=True, sideways=sideways, device=device())
+    left = operator.measure(remainder)
+    ideal = left.values * operator.analyse(field[None].to(device())) / left.noise
+    doubt = max(1, float(ideal.norm()) * max(missed, LEAST_ERROR) / ERROR_DIRECTIONS**0.5)
+    return replace(left, data=(ideal + left.data) / doubt, noise=left.noise * doubt)
 
 
 @torch.no_grad()
-def _spectral_picture(rise: Tensor, calibration: Calibration, weights: Result | None) -> Picture:
-    """From the `rise` (time, y, x), with the learned prior if its `weights` are given."""
-    fitter, (experiment, bodies, residual), _ = calibration
-    shape, first = (fitter.view.depth, *rise.shape[1:]), experiment.first_frame
-    strengths = bodies.strengths(fitter.view.extent(experiment))
-    field = torch.tensordot(strengths, bodies.voxels(shape), 1)[None]
-    operator = HeatOperator(experiment.through, len(rise) - first, shape, experiment.pulse, True, device())
-    left = operator.measure(_remainder(rise, calibration)[None, first:].to(device()))
-    ideal = left.values * operator.analyse(field.to(device())) / left.noise
-    error = float(ideal.norm()) * max(fitter.unexplained(calibration.fit), MODEL_ERROR)
-    doubt = max(1, error / ERROR_DIRECTIONS**0.5)
-    measurement = replace(left, data=(ideal + left.data) / doubt, noise=left.noise * doubt)
+def picture_by(
+    method: str, rise: Tensor, saturated: Tensor, calibration: Calibration, depth: int, weights: Result | None
+) -> Picture:
+    """From the `rise` (time, y, x), to that `depth` or as deep as the bodies lie. A poor volume is refused.
 
-    volume, sources = spectral.solve(measurement, spectral.trained_prior(weights))
-    # The bodies may reach beyond the frame, so only the volume's difference from them is added to their prediction.
-    voxels = [torch.arange(side)[None] + 0.5 for side in shape]
-    change = fitter.view.surface(experiment, voxels, torch.ones(1, 3), sources.cpu() - field)[0]
-    predicted = (fitter.data - residual + fitter.weighted(change)).double()
-    gain = (predicted * fitter.data).sum() / predicted.square().sum().clamp(min=1e-30)  # a volume has no strength
-    check = Fit(experiment, bodies, (fitter.data - gain * predicted).float())
-    reach = inversion.reach(measurement, float(strengths[bodies.log_heat.argmax()]) / measurement.noise)
-    return Picture(volume[0].cpu().numpy(), check, float(reach))
-
-
-def picture_by(method: str, rise: Tensor, calibration: Calibration, weights: Result | None) -> Picture:
-    """From the `rise` (time, y, x). Paper B's methods give no temperatures, so their check and reach are spectral."""
-    reconstructor, experiment, depth = method_named(method), calibration.fit.experiment, calibration.fitter.view.depth
-    first = experiment.first_frame
-    Physics(experiment.through, depth).check(len(rise) - first)
-    is_learned = reconstructor.trained and reconstructor.in_3d
-    picture = _spectral_picture(rise, calibration, (weights or shipped_weights(method)) if is_learned else None)
+    Paper B's methods are told only the fitted diffusivity and timing.
+    """
+    reconstructor, fitter, fit = method_named(method), calibration.fitter, calibration.fit
+    experiment, record, first = fit.experiment, fitter.record, fit.experiment.first_frame
+    shape = (round(min(experiment.thickness, max(depth, float(fit.boxes[:, 1, 0].max())))), *rise.shape[1:])
+    physics = Physics(experiment.through, shape[0], min(round(experiment.pulse), len(rise) - first))
+    physics.check(len(rise) - first)
+    field, outline = fit.bodies.on_voxels(fit.boxes, fit.strengths, shape)
+    by_bodies = record.unexplained(fit.residual)
+    measurement = _measurement(_remainder(rise, saturated, fit), field, fit, by_bodies)
+    reach = float(inversion.reach(measurement, float(fit.strengths[fit.bodies.log_heat.argmax()]) / measurement.noise))
     if reconstructor.in_3d:
-        return picture
-    physics = Physics(experiment.through, depth, min(round(experiment.pulse), len(rise) - first))
-    heated = rise[first:] - rise[: first + 1].mean(dim=0)
-    return picture._replace(volume=apply_method(method, heated[None], physics, weights)[0].numpy())
+        prior = spectral.trained_prior((weights or shipped_weights(method)) if reconstructor.trained else None)
+        volume, heat = (part[0].cpu() for part in spectral.solve(measurement, prior))
+    else:
+        heated = rise[first:] - rise[: first + 1].mean(dim=0)
+        volume = heat = apply_method(method, heated[None], physics, weights)[0]
+    if method == "spectral":  # the prior and the bodies err in different ways, so their mean is surer than either
+        volume, heat = (volume + outline) / 2, (heat + field) / 2
+    picture = Picture(volume, residual_of(volume, heat, fitter, fit), reach)
+
+    if method == "spectral" and is_poor(record.unexplained(picture.residual)):
+        picture = Picture(outline, residual_of(outline, field, fitter, fit), reach, is_of_bodies=True)
+    if is_poor(missed := record.unexplained(picture.residual)):
+        cause = f"so the cause is the volume that {method} draws: use the default --method"
+        if picture.is_of_bodies and by_bodies < missed / 2:
+            cause = "so the cause is that the pixels are too coarse to outline them: film from closer, or bin less"
+        elif picture.is_of_bodies:
+            cause = "which is little better, and the cause is not known"
+        raise InputError(f"{in_words(missed)} Solid sources miss {by_bodies:.1%}, {cause}.")
+    return picture

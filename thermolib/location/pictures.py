@@ -5,12 +5,13 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from thermolib.location.estimate import Estimate
-from thermolib.location.fitting import Fit, Fitter
 from thermolib.plotting import WIDTH, gallery
 from thermolib.reconstruct.methods import method_named
 
 
 def _meaning(result: Estimate) -> str:
+    if result.picture and result.picture.is_of_bodies:
+        return "share of the voxel"
     is_learned = method_named(str(result.settings["method"])).trained
     return "probability of a source" if is_learned else "share of the strongest source"
 
@@ -52,19 +53,21 @@ def side_views(result: Estimate) -> Figure:
     for axes, along, across, span in zip(row, (1, 2), "xy", ((left, right), (top, bottom)), strict=True):
         drawn = axes.imshow(result.volume.max(axis=along), "inferno", vmin=0, vmax=1, extent=(*span, thickness, 0))
         axes.set(xlabel=f"{across} (mm)", title=f"seen along {'yx'[along - 1]}")
-        if result.reach_mm < thickness:
+        if result.sees_only_part:
             axes.axhspan(result.reach_mm, thickness, fc="none", ec="0.6", hatch="//", lw=0)
     row[0].set_ylabel("depth (mm)")
     figure.colorbar(drawn, ax=row, label=_meaning(result).replace(" of ", "\nof "), aspect=8)
     return figure
 
 
-def check(result: Estimate, fitter: Fitter, fit: Fit) -> Figure:
-    """The surface as measured, as the `fit` predicts it, and their difference: at its warmest, and at one spot."""
-    view, measured = fitter.view, result.record.pictures.numpy()
-    residual = fitter.unweighted(fit.residual).numpy()
+def check(result: Estimate) -> Figure:
+    """The surface as measured, as the volume predicts it, and their difference: at its warmest, and at one spot."""
+    assert result.calibration and result.picture
+    record, experiment = result.record, result.calibration.fit.experiment
+    view, measured = record.view, record.pictures.where(record.valid, np.nan).numpy()
+    residual = (result.picture.residual / record.weights).numpy()
     measured, residual = measured - measured[0], residual - residual[0]
-    group, y, x = np.unravel_index(measured.argmax(), measured.shape)
+    group, y, x = np.unravel_index(np.nanargmax(measured), measured.shape)
     seconds = result.grid.frame_s * np.array([frames.mean() for frames in view.groups])
     left, _, _, top = _extent(result)
     down, across = (
@@ -74,7 +77,7 @@ def check(result: Estimate, fitter: Fitter, fit: Fit) -> Figure:
     figure, grid = plt.subplot_mosaic("abc;ddd", figsize=(WIDTH, 5.4), layout="constrained")
     shown = {"measured": measured[group], "predicted": (measured - residual)[group], "residual": residual[group]}
     for axes, (title, picture) in zip([grid[name] for name in "abc"], shown.items(), strict=True):
-        limit = np.abs(picture).max() if title == "residual" else measured.max()
+        limit = np.nanmax(np.abs(picture) if title == "residual" else measured)
         style = {"cmap": "RdBu_r", "vmin": -limit} if title == "residual" else {"cmap": "inferno", "vmin": 0}
         figure.colorbar(axes.pcolormesh(across, down, picture, vmax=limit, **style), label="rise", shrink=0.8)
         axes.set(title=f"{title} at {seconds[group]:.3g} s", xlabel="x (mm)", ylabel="y (mm)", aspect=1)
@@ -82,7 +85,7 @@ def check(result: Estimate, fitter: Fitter, fit: Fit) -> Figure:
     grid["d"].plot(seconds, measured[:, y, x], "ko", ms=4, label="measured")
     grid["d"].plot(seconds, (measured - residual)[:, y, x], "#d1281e", label="predicted")
     grid["d"].plot(seconds, residual[:, y, x], "#0173b2", label="residual")
-    heating = result.grid.frame_s * (fit.experiment.start + np.array([0, fit.experiment.pulse]))
+    heating = result.grid.frame_s * (experiment.start + np.array([0, experiment.pulse]))
     grid["d"].axvspan(*heating.clip(max=seconds[-1]), color="0.88", label="heating, as fitted")
     grid["d"].set(xlabel="time (s)", ylabel="rise at the warmest spot")
     grid["d"].legend()

@@ -10,10 +10,12 @@ import torch
 
 from thermolib.errors import InputError, require_positive
 from thermolib.folders import write_result
-from thermolib.location.calibration import Given, calibrate
+from thermolib.location.calibration import Given, fitter_for, opening_fit
+from thermolib.location.causes import check_stillness, check_warming, checked_fit
+from thermolib.location.depth_scale import Calibration, calibrated
 from thermolib.location.estimate import Estimate, Grid
 from thermolib.location.inverse import picture_by
-from thermolib.location.reduction import reduced
+from thermolib.location.reduction import Reduced, reduced
 from thermolib.materials import check_diffusivity
 from thermolib.reconstruct.inversion import REFERENCE_PX
 from thermolib.reconstruct.methods import Reconstructor, method_named
@@ -35,14 +37,18 @@ class Location(Estimate):
     """The heat sources in one recording, which show themselves in a notebook. With none, the fitted values are NaN.
 
     Attributes:
-        volume: (depth, y, x) in [0, 1], on cubic voxels of side `voxel_mm`.
-        diffusivity: Through the thickness in m²/s. It is fitted if the material `is_isotropic`, and otherwise held.
+        volume: (depth, y, x) in [0, 1], on cubic voxels of side `voxel_mm`. It ends at the given depth, unless a
+            source lies deeper.
+        diffusivity: Through the thickness in m²/s. The depths rest on it.
+        is_isotropic: None if the recording cannot tell. A source may then lie as high as its `least_depth_mm`.
+        thickness_mm: As fitted, or NaN if heat had no time to come back from the far face.
         in_plane_diffusivity: Along y and x in m²/s, as fitted.
         pulse_s: How long the heating lasted, as fitted.
         heating_start: The frame of the file at which it began, as fitted.
         biot: The fitted surface loss h, as h·thickness/k.
         reach_mm: Below this depth the recording holds no information.
-        unexplained: The share of the signal that the result does not predict, beyond the noise.
+        unexplained: The share of the signal that the volume does not predict, beyond the noise.
+        judgement: That share in words. It is always good, since a poor result is refused.
     """
 
     def save(self, folder: str | Path) -> None:
@@ -50,7 +56,7 @@ class Location(Estimate):
 
         They replace an earlier result in `folder`. Any file of yours that is in the way moves to `folder/earlier`.
         """
-        names = "volume", "voxel_mm", "reach_mm", *FITTED, "in_plane_diffusivity", "biot", "unexplained"
+        names = "volume", "voxel_mm", "reach_mm", *FITTED, "in_plane_diffusivity", "thickness_mm", "biot", "unexplained"
         np.savez_compressed(packed := io.BytesIO(), **{name: getattr(self, name) for name in names})
         table = self.sources.to_csv(index=False).encode()
         write_result(Path(folder), {"results.npz": packed.getvalue(), "sources.csv": table})
@@ -83,7 +89,7 @@ def _check_size(recording: Recording, depth: int, reconstructor: Reconstructor) 
     frames = recording.frames
     if len(frames) < FEWEST_FRAMES or min(frames.shape[1:]) < FEWEST_PIXELS:
         raise InputError(f"The recording needs at least {FEWEST_FRAMES} frames of {FEWEST_PIXELS} pixels a side.")
-    size = 8 * frames.size + reconstructor.bytes_per_voxel * depth * frames[0].size
+    size = 9 * frames.size + reconstructor.bytes_per_voxel * depth * frames[0].size
     require_memory(size, "bin or crop the frames, or model less depth")
 
 
@@ -91,11 +97,22 @@ def _given(told: Mapping[str, Any], held: set[str], grid: Grid, frames: int) -> 
     """What the user has `told`, in the units of the fit."""
     diffusivity, pulse_s, start = told["diffusivity"], told["pulse_s"], told["heating_start"]
     return Given(
+        thickness=told["depth_mm"] / grid.voxel_mm,
         diffusivity=None if diffusivity is None else diffusivity * grid.to_fourier,
         pulse=None if pulse_s is None else min(pulse_s / grid.frame_s, frames),
         start=None if start is None else float(grid.places[grid.window.frame_index(start, "--heating-start")]),
         fixed=held,
     )
+
+
+def _calibrate(record: Reduced, given: Given, grid: Grid, seems_stretched: bool) -> Calibration | None:
+    """None if the record shows no source. One that the model cannot explain is refused."""
+    check_warming(record, seems_stretched)
+    check_stillness(record, grid.file_frame)
+    fitter = fitter_for(record, given)
+    if not (opening := opening_fit(fitter, given)):
+        return None
+    return calibrated(*checked_fit(fitter, opening, given, seems_stretched), given)
 
 
 def locate(
@@ -114,17 +131,18 @@ def locate(
 ) -> Location:
     """Locates heat that was released inside a part, and fits the experiment to the recording on the way.
 
-    A recording that no such heat explains raises `InputError`.
+    The volume must predict the recording. If it does not, `InputError` is raised, with the cause.
 
     Args:
         source: A path, a `Recording`, or an array (time, y, x) of raw camera values.
         fps: Frames a second, if the file does not say.
         pixel_mm: The size of one of the file's pixels on the part.
-        depth_mm: The part's thickness, or less if heat has no time to come from deeper.
+        depth_mm: The part's thickness, or less if heat has no time to come from deeper. The fit checks it.
         diffusivity: Through the thickness in m²/s. Like the next two, it is where the fit starts.
         pulse_s: How long the heating lasted.
         heating_start: The frame at which it began.
-        fixed: The names of those among the last three that are to be held as given.
+        fixed: The names of those among the last three that are to be held as given. The diffusivities along
+            the surface are always fitted.
         method: "spectral", "spectral_untrained", or one of paper B's, which is told the fitted values.
         weights: A network of your own training, in place of the method's shipped one.
         **reading: The options of :func:`load`: `time_axis`, `variable`, `frames`, `crop` and `binning`.
@@ -143,7 +161,7 @@ def locate(
     check_diffusivity(diffusivity)
     if not 0 <= (pulse_s or 0) < np.inf:
         raise InputError(f"--pulse-s must be 0 or more, not {pulse_s:g}.")
-    told = {"diffusivity": diffusivity, "pulse_s": pulse_s, "heating_start": heating_start}
+    told = {"depth_mm": depth_mm, "diffusivity": diffusivity, "pulse_s": pulse_s, "heating_start": heating_start}
     held, reconstructor = _held(fixed, told), method_named(method)
 
     recording = load(source, fps, **reading)
@@ -159,11 +177,10 @@ def locate(
     film, given = torch.from_numpy(rise.frames), _given(told, held, grid, len(rise.frames))
     if given.diffusivity:
         Physics(given.diffusivity, depth).check(len(film))
-    record = reduced(film, depth, rise.clipped)
-    if calibration := calibrate(record, given, seems_stretched):
-        volume, check, reach = picture_by(method, film, calibration, weights)
-    else:
-        volume, check, reach = np.zeros((depth, *film.shape[1:]), np.float32), None, 0.0
-    settings: dict[str, object] = {"fps": fps, "pixel_mm": pixel_mm, "depth_mm": depth_mm, **told}
+    saturated = torch.from_numpy(rise.saturated)
+    record = reduced(film, saturated)
+    calibration = _calibrate(record, given, grid, seems_stretched)
+    picture = calibration and picture_by(method, film, saturated, calibration, depth, weights)
+    settings: dict[str, object] = {"fps": fps, "pixel_mm": pixel_mm, **told}
     settings |= {"fixed": fixed or None, "method": method, **reading}
-    return Location(name_of(source), settings, health, grid, record, calibration, volume, check, reach * voxel_mm)
+    return Location(name_of(source), settings, health, grid, depth, record, calibration, picture)

@@ -32,7 +32,7 @@ def measurements(records: Tensor, physics: Physics) -> Iterator[tuple[Tensor, Me
     size = max(1, (2**21 if device().type == "cuda" else 2**16) // math.prod(shape))
     for pixel_offsets in patterned.unique().tolist():
         operator = cached_operator(
-            physics.fourier, records.shape[1], shape, physics.pulse_frames, pixel_offsets, device()
+            physics.fourier, records.shape[1], shape, physics.pulse_frames, pixel_offsets, 1, device()
         )
         for batch in (patterned == pixel_offsets).nonzero().flatten().split(size):
             yield batch, operator.measure((records if len(records) == 1 else records[batch]).to(device()))

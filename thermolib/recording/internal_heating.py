@@ -17,7 +17,7 @@ class Rise(NamedTuple):
     frames: np.ndarray  # (time, y, x), which is zero in frame 0
     step: float  # between frames, in seconds
     dead: np.ndarray  # (y, x) bool, the pixels that were filled in
-    clipped: np.ndarray  # (time,) bool, the frames that stand in for saturated ones
+    saturated: np.ndarray  # (time, y, x) bool, the samples at the camera's limit
 
 
 def is_surface_heated(history: History, rise: np.ndarray, noise: float) -> bool:
@@ -59,7 +59,8 @@ def even_rise(history: History) -> Rise:
     >>> rise.frames.shape, round(rise.step, 3), round(float(rise.frames.max()), 1)
     ((50, 16, 20), 0.2, 2.2)
     """
-    frames, clock, health, good = history.recording.frames, history.recording.times, history.health, history.usable
+    frames, clock, health = history.recording.frames, history.recording.times, history.health
+    good = np.flatnonzero(~(health.bad | health.frozen))
     if clock is None:
         raise InputError("Reconstruction needs a frame rate, and the file has none: give --fps.")
     _, dead = history.averaged(np.array_split(good, min(64, len(good))), 0.0)
@@ -68,14 +69,19 @@ def even_rise(history: History) -> Rise:
     step = float((clock[-1] - clock[0]) / (len(clock) - 1 + health.dropped))
     wanted = np.arange(clock[0], clock[-1] + step / 2, step)
     places = np.interp(wanted, clock[good], np.arange(len(good)))
-    rise = np.empty((len(wanted), *dead.shape), np.float32)
+    rise, saturated = (np.empty((len(wanted), *dead.shape), kind) for kind in (np.float32, bool))
+    limit = max(np.max(frames[number], where=~dead, initial=-np.inf) for number in good)
     with np.errstate(invalid="ignore"):
-        for frame, place in zip(rise, places, strict=True):
+        for frame, is_saturated, place in zip(rise, saturated, places, strict=True):
             before, share = int(place + 0.01), place % 1
             np.subtract(frames[good[before]], frames[good[0]], out=frame)
+            np.equal(frames[good[before]], limit, out=is_saturated)
             if 0.01 < share < 0.99:
                 frame += share * (frames[good[before + 1]] - frames[good[before]])
+                is_saturated |= frames[good[before + 1]] == limit
     repair(rise, dead)
+    repair(saturated, dead)
+    saturated &= np.count_nonzero(saturated) > 4  # so few are just the warmest
     if is_surface_heated(history, rise, noise):
         if health.curve[-1] < health.curve[0] - np.ptp(health.curve) / 2:
             raise InputError(
@@ -86,4 +92,4 @@ def even_rise(history: History) -> Rise:
             "This part was heated at its surface, by a flash or a lamp, and no heat released inside it explains that: "
             "use thermolib inspect instead."
         )
-    return Rise(rise, step, dead, np.interp(wanted, clock, health.clipped) > 0.5)
+    return Rise(rise, step, dead, saturated)

@@ -1,13 +1,19 @@
-"""Heat sources of many shapes, in 2-D and 3-D, for training and testing the spectral method."""
+"""Heat sources of many shapes, in 2-D and 3-D, on which the spectral method's prior is trained."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy import stats
+from scipy import linalg
 from torch import Tensor
 from torch.nn import functional
 
 from thermolib.heat import slab
+
+# How often each kind of source is drawn, in 2-D and in 3-D
+KINDS = {
+    2: {"square": 2, "ball": 2, "ellipse": 4, "crack": 2},
+    3: {"square": 1, "ball": 2, "ellipse": 5, "crack": 2, "coin": 3, "ring": 3, "rod": 7},
+}
 
 
 class Shape(NamedTuple):
@@ -19,6 +25,7 @@ class Shape(NamedTuple):
     corners: bool = False
     strength: float = 1.0
     flat_ends: bool = False  # makes an ellipsoid a cylinder along its first axis
+    hole: float = 0.0  # makes that cylinder a ring: the inner radius over the outer
 
 
 def draw(shapes: list[Shape], size: tuple[int, ...], fine: int = 1) -> np.ndarray:
@@ -37,7 +44,7 @@ def draw(shapes: list[Shape], size: tuple[int, ...], fine: int = 1) -> np.ndarra
         if shape.flat_ends:
             squares = [squares[0], sum(squares[1:])]
         distance = np.max(squares, axis=0) if shape.corners or shape.flat_ends else sum(squares)
-        field[box][distance <= 1] = shape.strength
+        field[box][(distance <= 1) & (squares[-1] >= shape.hole**2)] = shape.strength
     return field
 
 
@@ -50,28 +57,33 @@ def rod(centre: np.ndarray, thickness: float, tilt: float, turn: float, length: 
     return Shape(np.asarray(centre, float), np.array([length, thickness, thickness]) / 2, axes, flat_ends=True)
 
 
+def _random_shape(rng: np.random.Generator, size: tuple[int, ...]) -> Shape:
+    """One of the `KINDS` in a slab of that `size`. Most flat ones lie parallel to the surface, as delaminations do."""
+    dimensions, kinds = len(size), KINDS[len(size)]
+    kind = rng.choice(list(kinds), p=np.divide(list(kinds.values()), sum(kinds.values())))
+    thickest = min(16, 0.7 * size[0])
+    widths = rng.uniform(3, thickest, dimensions) * (1.7 if rng.random() < 0.08 else 1)
+    axes = np.linalg.qr(rng.normal(size=(dimensions, dimensions)))[0]
+    if kind in ("square", "ball"):
+        widths[:], axes = widths[0], np.eye(dimensions)
+    elif kind in ("crack", "coin", "ring"):
+        widths = np.r_[rng.uniform(1, 2.5 if kind == "crack" else 4), rng.uniform(8, 40, dimensions - 1)]
+        if rng.random() < (0.4 if kind == "crack" else 0.75):
+            axes = linalg.block_diag(1, np.linalg.qr(axes[1:, 1:])[0])
+    top = min(float(np.linalg.norm(axes[:, 0] * widths / 2)) + 0.5, 0.4 * size[0])
+    centre = np.r_[rng.uniform(top, 0.75 * size[0]), rng.uniform(0, size[1:])]
+    if kind == "rod":
+        length = 1e4 if rng.random() < 0.5 else rng.uniform(12, 80)
+        return rod(centre, rng.uniform(1.5, 0.75 * thickest), rng.normal(0, 12), rng.uniform(0, 180), length)
+    hole = rng.uniform(0.4, 0.85) if kind == "ring" else 0
+    return Shape(centre, widths / 2, axes, kind in ("square", "crack"), flat_ends=kind in ("coin", "ring"), hole=hole)
+
+
 def random_shapes(rng: np.random.Generator, size: tuple[int, ...]) -> list[Shape]:
-    """Up to five squares, discs, ellipses, cracks and (in 3-D) rods; none in one case in twenty."""
-    dimensions, shapes = len(size), []
-    unequal = rng.random() < 0.6
-    for _ in range(0 if rng.random() < 0.05 else rng.integers(1, 6 if dimensions == 2 else 4)):
-        kinds = {"square": 2, "disc": 2, "ellipse": 4, "crack": 1.5, "rod": 9 * (dimensions == 3)}
-        kind = rng.choice(list(kinds), p=np.divide(list(kinds.values()), sum(kinds.values())))
-        widths = rng.uniform(3, 16, dimensions) * (1.7 if rng.random() < 0.08 else 1)
-        axes = stats.special_ortho_group.rvs(dimensions, random_state=rng)
-        if kind in ("square", "disc"):
-            widths[:], axes = widths[0], np.eye(dimensions)
-        elif kind == "crack":
-            widths = np.r_[rng.uniform(1, 2.5), rng.uniform(8, 40, dimensions - 1)]
-            axes = axes if rng.random() < 0.6 else np.eye(dimensions)
-        top = min(float(np.linalg.norm(axes[:, 0] * widths / 2)), 0.4 * size[0])
-        centre = np.r_[rng.uniform(top, 0.75 * size[0]), rng.uniform(0, size[1:])]
-        shape = Shape(centre, widths / 2, axes, kind in ("square", "crack"))
-        if kind == "rod":
-            length = 1e4 if rng.random() < 0.7 else rng.uniform(20, 80)
-            shape = rod(centre, rng.uniform(3, 12), rng.uniform(-20, 20), rng.uniform(0, 180), length)
-        shapes.append(shape._replace(strength=rng.uniform(0.35, 1) if unequal else 1))
-    return shapes
+    """Up to five in 2-D and three in 3-D, often of unequal strength; none in one case in twenty."""
+    count = 0 if rng.random() < 0.05 else rng.integers(1, 6 if len(size) == 2 else 4)
+    weakest = 0.35 if rng.random() < 0.6 else 1
+    return [_random_shape(rng, size)._replace(strength=rng.uniform(weakest, 1)) for _ in range(count)]
 
 
 def coarsen(field: Tensor, fine: int) -> Tensor:

@@ -67,7 +67,7 @@ def read_result(path: str | Stored) -> Result:
     How they were made (settings, machine, seconds) is under "provenance".
 
     >>> read_result(DATA / "weights/spectral.json")["provenance"]["settings"]["steps"]
-    7200
+    1200
     """
     path = Path(path) if isinstance(path, str) else path
     record, arrays = read_json(path), arrays_of(path)

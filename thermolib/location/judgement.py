@@ -1,0 +1,60 @@
+"""Holds a volume against the record: does the heat in its outlined sources predict what was filmed?"""
+
+import numpy as np
+import torch
+from scipy import ndimage, optimize
+from skimage import measure, segmentation
+from torch import Tensor
+
+from thermolib.location.bodies import Cells
+from thermolib.location.fitting import Fit, Fitter
+from thermolib.store import probes
+
+GOOD = 0.05  # the largest share of the signal that a good result misses, beyond the noise
+MOST_REGIONS = 100
+
+
+def is_poor(missed: float) -> bool:
+    """Is that too large a share of the signal to miss? A probe of the store notes it, and goes on to the end."""
+    if probe := probes.running.get():
+        probe.observed.append({"missed": missed, "good": GOOD})
+    return missed > GOOD and not probe
+
+
+def in_words(missed: float) -> str:
+    """The judgement on a result that misses this share of the signal.
+
+    >>> in_words(0.93)
+    'The fit is poor: it misses 93.0% of the signal beyond the noise, and a good one misses under 5%.'
+    """
+    return (
+        f"The fit is {'poor' if missed > GOOD else 'good'}: it misses {missed:.1%} of the signal beyond the noise, "
+        f"and a good one misses under {GOOD:.0%}."
+    )
+
+
+def _beyond_the_frame(fitter: Fitter, fit: Fit) -> Tensor:
+    """(groups, y, x): the film of those parts of the bodies for which the volume has no room."""
+    places, sides = fit.cells
+    down, across = (
+        (torch.minimum(places[axis], fitter.view.shape[axis] - places[axis]) / sides[:, [axis]] + 0.5).clamp(0, 1)
+        for axis in (1, 2)
+    )
+    outside = 1 - down[:, None, :, None] * across[:, None, None, :]
+    return fitter.view.surface(fit.experiment, fit.cells, fit.heat * outside)
+
+
+def residual_of(volume: Tensor, heat: Tensor, fitter: Fitter, fit: Fit) -> Tensor:
+    """The weighted record less the film of the `heat` (depth, y, x) in and just round the `volume`'s sources.
+
+    A volume has no unit, so each source gets the strength that fits best.
+    """
+    record, labels = fitter.record, segmentation.expand_labels(measure.label(volume.numpy() > 0.5), 1.5)
+    boxes, films = ndimage.find_objects(labels), [_beyond_the_frame(fitter, fit)]
+    for index in np.argsort(-np.bincount(labels.ravel())[1:])[:MOST_REGIONS]:
+        own = heat[boxes[index]] * torch.from_numpy(labels[boxes[index]] == index + 1)
+        films.append(fitter.view.surface(fit.experiment, Cells.voxels(boxes[index]), own[None]))
+    columns = record.weighted(torch.stack(films)).flatten(1).double()
+    columns[0] *= columns[0].norm() > 1  # no signal is made of what the noise would hide
+    strengths, _ = optimize.nnls(columns.T.numpy(), record.data.flatten().double().numpy())
+    return record.data - (torch.from_numpy(strengths) @ columns).float().view_as(record.data)

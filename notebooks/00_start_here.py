@@ -144,7 +144,8 @@ plotting.show_table(run.shipped_table("own_detector").set_index(["specimens", "d
 # The **spectral inverse** locates heat sources in three dimensions, and `locate` calibrates it from the recording. It
 # has met simulations only. Here both methods stand beside the best of the papers', as we trained those. On paper B's
 # benchmark it undoes the very model that made the data, and on another solver's its lead is gone. On the rods
-# no method is told how long the heating lasted; told that, the end-to-end network is as good as `locate` at 0°.
+# no method is told how long the heating lasted. Steel is beyond the model of `locate`, which refuses two of the three
+# recordings at 45°; a refusal counts as 0.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 plotting.show_table(run.shipped_table("own_methods").set_index(["method", "test"]))
@@ -168,6 +169,7 @@ plotting.show_table(run.shipped_table("own_methods").set_index(["method", "test"
 # | see how our methods compare with the papers' | [13](13_beyond_the_papers.ipynb) |
 # | know how fast it all is | [14](14_speed.ipynb) |
 # | build our methods | [15 the detector](15_finding_defects.ipynb), [16 the inverse](16_spectral_inverse.ipynb) |
+# | see how `locate` calibrates itself | [20](20_calibration.ipynb) |
 # | put a method of your own into the papers' tables | [17](17_your_own_method.ipynb) |
 #
 # Each notebook runs alone. Cheap steps run live, and costly training is loaded from stored results unless you set

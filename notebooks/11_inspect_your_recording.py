@@ -23,6 +23,7 @@ profile = "laptop"
 recompute = False
 out = "output"
 path: str | None = None
+name: str | None = None  # what the report calls it, if not its folder and file
 fps: float | None = None
 reading = {}  # options of thermolib.load, such as {"time_axis": "last", "binning": 2}
 heating_end: int | None = None  # the first cooling frame
@@ -54,6 +55,7 @@ if path is None:
     pixel_mm, thickness_mm = round(SIDE_MM / run.profile.pixels, 3), thickness_mm or 5
 known = {"part": part, "mask": mask, "heating_end": heating_end, "weights": run.weights("detector")}
 result = thermolib.inspect(source, fps, pixel_mm, material, diffusivity, thickness_mm, **known, **reading)
+result.name = name or result.name
 result
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -78,19 +80,21 @@ if result.regions and np.isfinite(result.depth_mm).any():
     show(pictures.side_views(result), alt="A side view through each finding.")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-if result.regions:
+if result.regions and result.was_heated:
     say("## Temperature curves")
-    say("""Each curve is a finding's temperature less that of the sound material nearest to it. A gap or a hole traps
-        heat and so runs warm, and a deeper one does so later. The thin cover over a hole then cools faster, and may
-        end up colder. An early spike comes from the lamp or the surface.""")
-    show(pictures.curves(result), alt="Each finding's excess temperature against time.")
+    say("""Each of the clearest findings is shown beside the sound material nearest to it, and then as the difference
+        between the two. A gap or a hole traps heat and so runs warm, and a deeper one does so later. The thin cover
+        over a hole then cools faster, and may end up colder. Water or metal draws heat away, and runs cold. The first
+        frames may lie off the scale.""")
+    show(pictures.curves(result), alt="Each finding's temperature and that of sound material, against time.")
 
 # %% [markdown]
 # ## What was read
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 history = result.history
-plotting.show_table(summarise(result.name, history.recording, history.health, history.dead, history.excitation))
+heating = history.excitation if result.was_heated else None
+plotting.show_table(summarise(result.name, history.recording, history.health, history.dead, heating))
 show(pictures.mean_curve(result), alt="The mean of each frame against time.")
 
 # %% [markdown] tags=["lab-only"]
@@ -134,10 +138,14 @@ elif result.truth is not None:
 # %% [markdown]
 # ## Limits
 #
-# The findings come from a neural network that was trained on simulated tests only. It marks what differs from most of
-# the part, so it lists real features such as ribs and ply drops too, and it cannot see a flaw that covers over half
-# of the part. A flaw that is narrower than it is deep is often too faint. A lamp's reflection or a sticker is now and
-# then taken for a flaw. The errors of the depths leave out any error in the diffusivity or the thickness.
+# The findings come from a neural network that was trained on simulated tests only. It marks what differs from the
+# sound material, so it may list real features such as fasteners, ribs and ply drops too. A lamp's reflection or a
+# sticker is now and then taken for a flaw. Most of the part is taken to be sound, unless the thickness and the material
+# say otherwise or a cooler zone surrounds it.
+#
+# What would have shown holds for a round air gap in a plate of one material, away from its edges. A tighter gap, such
+# as a bond that touches but does not hold, shows less or not at all. The errors of the depths leave out any error in
+# the diffusivity or the thickness.
 
 # %% [markdown] tags=["lab-only"]
 # **Try this.** Set `thickness_mm = 6` for this 5 mm plate. The diffusivity comes out 44% too high and every depth 20%

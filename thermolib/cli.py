@@ -64,7 +64,8 @@ def parser() -> argparse.ArgumentParser:
     return root
 
 
-def _dispatch(options: argparse.Namespace) -> None:
+def _dispatch(options: argparse.Namespace) -> str | None:
+    """Returns what is to be said if an inspection has no verdict."""
     from thermolib.companion import report, runner
 
     if options.command == "run":
@@ -83,11 +84,16 @@ def _dispatch(options: argparse.Namespace) -> None:
         given = {key: value for key, value in vars(options).items() if value is not None and key != "command"}
         paths, notebook = given.pop("paths"), report.REPORTS[options.command]
         if len(paths) > 1:
-            from thermolib.companion.batch import write_reports
+            from thermolib.companion.batch import INDEX, write_reports
 
-            print(f"Wrote {write_reports(notebook, paths, given, options.out)}")
-        else:
-            print(f"Wrote {report.write_report(notebook, given | {'path': paths[0]}, options.out)}")
+            without = write_reports(notebook, paths, given, options.out)
+            print(f"Wrote {options.out / INDEX}")
+            return f"No verdict on {without} of the {len(paths)} recordings." if without else None
+        print(f"Wrote {report.write_report(notebook, given | {'path': paths[0]}, options.out)}")
+        if options.command == "inspect":
+            valid, verdict = report.verdict_in(options.out)
+            return None if valid else verdict
+    return None
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -95,7 +101,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a folder's name may hold signs that the console lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        _dispatch(parser().parse_args(arguments))
+        if no_verdict := _dispatch(parser().parse_args(arguments)):
+            print(f"thermolib: {no_verdict}", file=sys.stderr)
+            return 3
     except (InputError, OSError) as error:
         print(f"thermolib: {with_flags(str(error))}", file=sys.stderr)
         return 2

@@ -19,7 +19,7 @@ from filelock import BaseFileLock, FileLock
 MARK = ".thermolib-output"  # it holds a checksum of each file as it was written
 WRITING, PARTIAL, EARLIER = ".thermolib-writing", ".thermolib-partial", "earlier"
 # What a result of `inspect` or `locate` may consist of. Two results of one kind differ only in the optional files.
-OPTIONAL_FILES = ("scores.csv", "depth_mm.png", "depth_mm.tif")
+OPTIONAL_FILES = ("scores.csv", "review.csv", "sensitivity.csv", "depth_mm.png", "depth_mm.tif")
 MAPS = ("defect_map.png", "defect_map.tif", "labels.tif")
 RESULT_FILES = ("report.html", "results.npz", "defects.csv", "sources.csv", *MAPS, *OPTIONAL_FILES)
 

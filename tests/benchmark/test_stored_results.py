@@ -61,8 +61,8 @@ def test_the_spectral_score_on_rods(defined_in):
 def test_the_scores_on_other_people_s_recordings(defined_in, samples):
     """Their probes see a simulated stand-in, and so would miss a change in how these files are read."""
     notebook, weights = defined_in("15"), shipped_weights("detector")
-    for file, crop in notebook.OUTSIDE.values():
-        job = Job(notebook.on_outside_recording, file=file, crop=crop, weights=weights, stand_in=False)
+    for file in notebook.OUTSIDE.values():
+        job = Job(notebook.on_outside_recording, file=file, change="as filmed", weights=weights, stand_in=False)
         assert np.abs(job.function(**job.settings)["map"] - stored(job)["map"].astype(int)).mean() < 0.05
     job = Job(defined_in("03").on_measured_plate, method=tuned(Workspace(), "CFRP")["PCA"], stand_in=False)
     assert job.function(**job.settings)["defects"]["auc"] == pytest.approx(stored(job)["defects"]["auc"], abs=1e-3)

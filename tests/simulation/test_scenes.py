@@ -5,6 +5,7 @@ from hypothesis import given, strategies
 from thermolib.simulation.conduction import Plate, front_face
 from thermolib.simulation.layers import Layers, flash_response
 from thermolib.simulation.scenes import random_scene
+from thermolib.simulation.video import random_video
 
 
 @pytest.mark.parametrize("kind", ["hole", "gap"])
@@ -30,6 +31,15 @@ def test_a_scene_is_repeatable_and_its_groups_are_means_of_its_frames(seed):
     scene, again = random_scene(seed, (24, 28)), random_scene(seed, (24, 28))
     np.testing.assert_array_equal(film := scene.film(), again.film())
     assert np.isfinite(film).all() and not scene.plate.labels[~scene.plate.part].any()
-    if not (scene.stretched or scene.motion.any()):
+    if not (scene.stretched or scene.video or scene.motion.any()):
         last = np.arange(len(film))[-8:]
         assert (scene.film([last])[0] - film[last].mean(axis=0)).std() < scene.noise + 1e-5
+
+
+@given(strategies.integers(0, 10_000))
+def test_a_video_has_whole_grey_levels_and_strays_by_less_than_its_codecs_step(seed):
+    rng = np.random.default_rng(seed)
+    video, film = random_video(rng, (24, 28), 10, span=1), rng.random((10, 24, 28), np.float32)
+    greys = video.of(rng, film, list(np.arange(10)[:, None])) / video.grey
+    errors = (greys - film / video.grey)[:, ~video.strokes.any(axis=0)]
+    assert np.allclose(greys, np.rint(greys), atol=1e-3) and errors.std() < 0.3 + video.step

@@ -11,13 +11,14 @@ import numpy as np
 import pandas as pd
 
 from thermolib.companion.folders import claim_folder, working_in
-from thermolib.companion.report import write_report
+from thermolib.companion.report import verdict_in, write_report
 from thermolib.errors import InputError, with_flags
 from thermolib.folders import EARLIER, write_file
 from thermolib.templates import render
 
 SUMMARY, INDEX = "summary.csv", "index.html"
 COLUMNS = ["recording", "test", "findings", "highest_score", "inspected_percent", "error", "folder"]
+COLUMNS += ["valid", "for_review", "verdict"]
 
 
 def folder_names(paths: Sequence[str]) -> list[str]:
@@ -31,18 +32,35 @@ def folder_names(paths: Sequence[str]) -> list[str]:
     return names
 
 
+def short_names(paths: Sequence[str]) -> list[str]:
+    """As much of the end of each path as tells them all apart.
+
+    >>> short_names(["/tests/partA/run.npz", "/tests/partB/run.npz"])
+    ['partA/run.npz', 'partB/run.npz']
+    """
+    parts = [Path(path).parts for path in paths]
+    kept = next(n for n in count(1) if len({each[-n:] for each in parts}) == len(set(parts)))
+    return [Path(*each[-kept:]).as_posix() for each in parts]
+
+
 def _inspected(notebook: str, parameters: Mapping[str, Any], out: Path) -> dict[str, Any]:
     try:
         write_report(notebook, parameters, out)
     except (InputError, OSError) as error:
         message = with_flags(str(error))
-        print(f"thermolib: {Path(parameters['path']).name}: {message}", file=sys.stderr)
+        print(f"thermolib: {parameters['name']}: {message}", file=sys.stderr)
         return {"error": message}
     scores = pd.read_csv(out / "defects.csv").score
     with np.load(out / "results.npz") as results:
         share, test = int(100 * results["inspected"].mean()), str(results["test"])
     row = {"test": test, "findings": len(scores), "highest_score": scores.max(), "inspected_percent": share}
-    return row | {"folder": out.name}
+    valid, verdict = verdict_in(out)
+    return row | {
+        "folder": out.name,
+        "valid": valid,
+        "for_review": len(pd.read_csv(out / "review.csv")),
+        "verdict": verdict,
+    }
 
 
 def _as_text(cell: Any) -> Any:
@@ -50,17 +68,17 @@ def _as_text(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
-def write_reports(notebook: str, paths: Sequence[str], parameters: Mapping[str, Any], out: Path) -> Path:
-    """Returns the summary page's path. If any recording failed, that is raised once the others are done."""
+def write_reports(notebook: str, paths: Sequence[str], parameters: Mapping[str, Any], out: Path) -> int:
+    """Returns how many have no verdict. If any recording failed, that is raised once the others are done."""
     with working_in(out):
         claim_folder(out)  # so that a run which is cut short can be repeated
         rows = [
-            {"recording": Path(path).name} | _inspected(notebook, {**parameters, "path": path}, out / name)
-            for path, name in zip(paths, folder_names(paths), strict=True)
+            {"recording": name} | _inspected(notebook, {**parameters, "path": path, "name": name}, out / folder)
+            for path, name, folder in zip(paths, short_names(paths), folder_names(paths), strict=True)
         ]
         cells = [{name: _as_text(cell) for name, cell in row.items()} for row in rows]
         write_file(out, SUMMARY, pd.DataFrame(cells, columns=COLUMNS, dtype=object).to_csv(index=False).encode())
         write_file(out, INDEX, render("batch.html", rows=rows).encode())
     if failed := sum("error" in row for row in rows):
         raise InputError(f"{failed} of the {len(rows)} recordings failed: see {out / INDEX}.")
-    return out / INDEX
+    return sum(not row["valid"] for row in rows)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import nbformat
+import numpy as np
 from nbformat import NotebookNode
 
 from thermolib.companion.folders import prepared, working_in
@@ -43,12 +44,19 @@ def write_report(name: str, options: Mapping[str, Any], out: Path) -> Path:
     source = find_notebook(name)
     parameters = {key: value for key, value in options.items() if key not in READING}
     parameters["reading"] = {key: value for key, value in options.items() if key in READING}
+    title = options.get("name") or Path(*Path(options["path"]).parts[-2:]).as_posix()
     with working_in(out) as staging:
         notebook = execute(source, parameters | {"out": str(staging)}, shutdown_kernel="immediate")
         _make_standalone(notebook)
         nbformat.write(notebook, staging / f"{source.stem}.ipynb")
-        page = render("document.html", name=Path(options["path"]).name, notebook_html=_to_html(notebook))
+        page = render("document.html", name=title, notebook_html=_to_html(notebook))
         (staging / "report.html").write_text(page, encoding="utf-8")
         notebooks = [f"{find_notebook(number).stem}.ipynb" for number in REPORTS.values()]
         write_result(out, prepared(out, [f"{source.stem}.ipynb", *RESULT_FILES]), [*notebooks, RERUN])
     return out / "report.html"
+
+
+def verdict_in(out: Path) -> tuple[bool, str]:
+    """Whether the inspection in `out` is valid, and its verdict."""
+    with np.load(out / "results.npz") as results:
+        return bool(results["valid"]), str(results["verdict"])

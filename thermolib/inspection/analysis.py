@@ -5,11 +5,15 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from thermolib.inspection import zones
 from thermolib.inspection.depth import Reading, Sounding, objection_to_curves
-from thermolib.inspection.detector import detect, detector_network
-from thermolib.inspection.findings import as_labels, as_table, list_findings
+from thermolib.inspection.detector import Detection, detect
+from thermolib.inspection.findings import Finding, as_labels, as_table, list_findings
 from thermolib.inspection.in_plane import in_plane_diffusivities
+from thermolib.inspection.network import Network
+from thermolib.inspection.review import for_review, plain_contrast
 from thermolib.nn.training import with_weights
+from thermolib.recording.health import filled_evenly
 from thermolib.recording.preprocessing import History
 from thermolib.store import Result
 
@@ -27,13 +31,13 @@ class Analysis:
         thickness_mm: float | None = None,
     ) -> None:
         self.history, self.pixel_mm, self.thickness_mm = history, pixel_mm, thickness_mm
-        self._traits = history.excitation.traits
-        log_odds, part = detect(with_weights(detector_network(), weights), history.bands, part)
-        self.inspected = part & ~history.blind
-        self.defect_map = np.where(self.inspected, log_odds, min(log_odds.min(), 0))
-        self.regions = list_findings(self.defect_map)
-        self.labels = as_labels(self.regions, self.inspected.shape)
-        self.diffusivity = diffusivity or self.measured_diffusivity
+        self._traits, self._given_diffusivity = history.excitation.traits, diffusivity
+        self._network = with_weights(Network(), weights)
+        self.bands = history.bands._replace(pictures=filled_evenly(history.bands.pictures, history.dead))
+        self._mark(detect(self._network, self.bands, part))
+        if (zone := self._sounder_zone()) is not None:
+            self._mark(detect(self._network, self.bands, part, reference=zone))
+        self.diffusivity = None if self.contradiction else diffusivity or self.measured_diffusivity
         self.findings = as_table(self.regions, history.recording.window, pixel_mm)
         if diffusivity or thickness_mm:
             readings = pd.DataFrame(self.readings, self.findings.index, Reading._fields)
@@ -42,18 +46,52 @@ class Analysis:
             self.findings["depth_error_mm"] = (depths * readings.error.to_numpy(float)).round(3)
             self.findings["depth_note"] = readings.note
 
-    @property
-    def test(self) -> str:
-        """The kind of test: flash, pulse, step, lock-in, transmission, missed (cooling only) or none."""
-        return self.history.excitation.kind
+    def _mark(self, detection: Detection) -> None:
+        self._detection, self.inspected = detection, detection.part & ~self.history.blind
+        self.defect_map = np.where(self.inspected, detection.log_odds, min(detection.log_odds.min(), 0))
+        self.regions = list_findings(self.defect_map)
+        self.labels = as_labels(self.regions, self.inspected.shape)
+        self._plain = plain_contrast(self.bands, detection.sound)
+        for outdated in ("sounding", "contradiction"):
+            vars(self).pop(outdated, None)
 
     @property
-    def verdict(self) -> str:
-        """The count of findings, and the share of the frame that was inspected."""
-        if not self.inspected.any():
-            return "No verdict: no part was recognised, so 0% of the frame was inspected."
-        count, share = len(self.regions), np.floor(100 * self.inspected.mean())
-        return f"{count or 'No'} finding{'s' * (count != 1)} in the {share:.0f}% of the frame that was inspected."
+    def _drawn_wall(self) -> float | None:
+        """ℓ = L/√α of the sound part, if all that it takes is given."""
+        if self.thickness_mm and self._given_diffusivity and self.history.recording.times is not None:
+            return self.thickness_mm / 1000 / self._given_diffusivity**0.5
+        return None
+
+    def _sounder_zone(self) -> np.ndarray | None:
+        """(y, x): the sound zone, if that is not the majority that the detector takes it to be."""
+        if self._drawn_wall and not self._objection_to_curves:
+            zone = zones.zone_by_wall(self.history, self.sounding, self._plain, self._drawn_wall)
+            if zone is not None or not self.contradiction:
+                return zone
+        return zones.zone_by_rim(self.inspected, self._plain)
+
+    @cached_property
+    def contradiction(self) -> str | None:
+        """How the thickness, the material and the clock are at odds with the recording, if they are."""
+        if not self.thickness_mm or self._objection_to_curves:
+            return None
+        return zones.contradiction(self.sounding, self.thickness_mm, self._given_diffusivity)
+
+    @cached_property
+    def doubts(self) -> list[tuple[str, Finding]]:
+        """The regions of the `review`, each with its reason."""
+        return for_review(self._detection, self.inspected, self.labels > 0, self._plain)
+
+    @property
+    def review(self) -> pd.DataFrame:
+        """What is not called a defect but deserves a look. The columns are those of the findings, and the `reason`."""
+        table = as_table([region for _, region in self.doubts], self.history.recording.window, self.pixel_mm)
+        return table.assign(reason=[reason for reason, _ in self.doubts])
+
+    @property
+    def review_labels(self) -> np.ndarray:
+        """(y, x): the pixels of each item of the `review` hold its number."""
+        return as_labels([region for _, region in self.doubts], self.labels.shape)
 
     @property
     def _objection_to_curves(self) -> str | None:
@@ -92,8 +130,16 @@ class Analysis:
         """Why the recording gives no depths at all, if it does not."""
         if self._traits.is_from_behind:
             return "heat that comes through the part carries no echo"
-        if self._objection_to_curves or self.diffusivity:
-            return self._objection_to_curves
+        if reason := self._objection_to_curves or self.contradiction:
+            return reason
+        cool = (self.labels > 0) & self._plain.is_cool
+        if not self._drawn_wall and cool.sum() > zones.LARGEST_COOL * self.inspected.sum():
+            return (
+                "the cool findings are so large that they may be the sound material, and the rest the flaw. The "
+                "thickness and the material together would tell"
+            )
+        if self.diffusivity:
+            return None
         if self.thickness_mm:
             return f"the diffusivity could not be measured, since {self.why_not_measured}"
         return "neither the thickness nor the material or diffusivity is given"
@@ -105,8 +151,9 @@ class Analysis:
     @cached_property
     def readings(self) -> list[Reading]:
         """Each finding's depth."""
-        reason = self.why_no_depth
-        return [Reading(np.nan, np.nan, reason) if reason else self.sounding.read(one) for one in self.regions]
+        if reason := self.why_no_depth:
+            return [Reading(np.nan, np.nan, reason)] * len(self.regions)
+        return [self.sounding.read(one, self._drawn_wall or np.inf) for one in self.regions]
 
     @cached_property
     def depth_mm(self) -> np.ndarray:

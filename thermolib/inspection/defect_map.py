@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from thermolib.enhance.method import Data, Method
-from thermolib.inspection.detector import detect, detector_network
+from thermolib.inspection.detector import detect
+from thermolib.inspection.network import Network
 from thermolib.nn.training import with_weights
 from thermolib.recording.bands import Bands, band_groups
 from thermolib.recording.excitation import Excitation
@@ -29,5 +30,5 @@ class DefectMap(Method):
         cooling = as_cooling(cooling)
         samples = np.repeat(np.arange(len(cooling.rise)), [len(group) for group in cooling.groups] or 1)
         pictures = average_groups(cooling.rise, band_groups(samples, cooling.times, Excitation("flash")), 0.0)
-        network = with_weights(detector_network(), self.weights or shipped_weights("detector"))
+        network = with_weights(Network(), self.weights or shipped_weights("detector"))
         return detect(network, Bands(pictures, cooling.has_baseline, "flash")).log_odds[None]

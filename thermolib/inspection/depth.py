@@ -1,6 +1,6 @@
 """Depths: of each finding with its error, and of every pixel."""
 
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from thermolib.inspection.detector import sound_pixels
 from thermolib.inspection.echoes import Echoes, chances, flaw_echoes, wall_echoes
 from thermolib.inspection.findings import Finding, as_labels
 from thermolib.inspection.plate_model import Sampling
-from thermolib.inspection.wall import fit_wall
+from thermolib.inspection.wall import LEAST_MISFIT, fit_wall
 from thermolib.recording.groups import growing_groups
 from thermolib.recording.preprocessing import History
 
@@ -20,6 +20,7 @@ UNEVENNESS = 0.001  # of the contrast of sound material
 # frame's time over L²/α, and what is left on the best recordings.
 SPREADS, LATENESS, LEAST_ERROR = 2.0, 1.2, 0.14
 LARGEST_ERROR = 0.6
+HANDBOOK_ERROR = 1.6  # the factor by which a real part's diffusivity may differ from the handbook's
 
 
 class Reading(NamedTuple):
@@ -58,9 +59,17 @@ class Sounding:
         gains = np.maximum(curves.T @ curves.mean(axis=1), 0)
         bright = gains >= 0.5 * np.median(gains)
         self.curve = np.median(curves[:, bright] * np.median(gains) / np.maximum(gains[bright], 1e-30), axis=1)
-        self.wall = fit_wall(self.sampling, self.curve, clock, test, clock[history.health.offset_steps])
-
+        self._fit_wall = partial(fit_wall, self.sampling, self.curve, clock, test, clock[history.health.offset_steps])
+        self.wall = self._fit_wall()
         self._level = np.maximum(self.curve, 0.01 * self.curve.max())
+
+    def bears_out(self, thickness: float) -> bool:
+        """Whether a wall of about that `thickness` ℓ is within the fit's error, and fits nearly as well as any."""
+        low, high = thickness / HANDBOOK_ERROR**0.5, thickness * HANDBOOK_ERROR**0.5
+        apart = 2 * abs(np.log(self.wall.thickness / np.clip(self.wall.thickness, low, high)))
+        if not 0 < apart < 2.5 * self.wall.error:
+            return not apart
+        return self._fit_wall((low, high)).misfit < 2 * max(self.wall.misfit, LEAST_MISFIT)
 
     @cached_property
     def echoes(self) -> Echoes:
@@ -87,8 +96,8 @@ class Sounding:
         """(groups,): the mean rise of its core."""
         return self.rise[:, *finding.core].mean(axis=1)
 
-    def read(self, finding: Finding) -> Reading:
-        """The depth of the finding's core."""
+    def read(self, finding: Finding, deepest: float = np.inf) -> Reading:
+        """The depth of the finding's core, which cannot lie beyond the `deepest` ℓ."""
         # A wide core averages away the noise in the scatter, though not its smoother part.
         scatter = self.scatter * min(1, 8 / len(finding.core[0])) ** 0.25
         (chance,) = chances(self.echoes, self.contrast(self.curve_of(finding)[:, None]), scatter)
@@ -100,7 +109,9 @@ class Sounding:
         if error > LARGEST_ERROR:
             reason = "its echo came before the first frames" if late > vague else "its echo is too unclear to time"
             return Reading(np.nan, np.nan, reason)
-        return Reading(float(np.exp(middle)), error)
+        if np.exp(middle) * (1 - error) > deepest:
+            return Reading(np.nan, np.nan, "its echo comes from beyond the given thickness")
+        return Reading(float(min(np.exp(middle), deepest)), error)
 
     def depth_map(self, readings: list[Reading]) -> np.ndarray:
         """(y, x): ℓ of the first flaw, or of the back wall where there is none. NaN where it cannot be read."""

@@ -1,5 +1,6 @@
-"""The network that marks flaws and the part, and how it is applied to a frame of any size."""
+"""How the network is applied to a frame of any size, and how it finds the sound pixels that it compares with."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,20 +9,17 @@ from scipy import ndimage
 from torch import nn
 from torch.nn import functional
 
-from thermolib.inspection.features import FEATURES, features
+from thermolib.inspection.features import features
+from thermolib.inspection.network import resized
 from thermolib.nn.training import in_batches
-from thermolib.nn.unet import UNet
-from thermolib.recording.bands import Bands, shrink
+from thermolib.recording.bands import Bands
 
-LARGEST = 160  # pixels along the side of a square of the frame's area; the training has no frame much larger
-PASSES = 3
-STEEPEST = 6.0
-SUSPECT = -1.0  # log-odds above which a pixel is no longer taken as sound
-
-
-def detector_network() -> UNet:
-    """From the features to the log-odds that a pixel is flawed, and that it belongs to the part."""
-    return UNet(FEATURES, outputs=2, levels=5, width=32, widest=64).start_at(torch.tensor([-2.5, 2.0]))
+# A frame's size is the side of a square of its area, in pixels.
+SMALLEST = 45  # size to which a frame is shrunk, in search of wide flaws
+LARGEST = 160  # size at which the part and its sound pixels are sought
+# Log-odds above which a pixel is no longer taken as sound, after each pass. The first doubts freely, since a wide and
+# faint flaw hides in the background for as long as it counts as sound.
+SUSPECT = (-2.5, -1.0)
 
 
 class Detection(NamedTuple):
@@ -29,58 +27,57 @@ class Detection(NamedTuple):
 
     log_odds: np.ndarray  # that the pixel lies over a flaw
     part: np.ndarray
+    sound: np.ndarray  # what it was compared with
 
 
 def sound_pixels(part: np.ndarray, suspect: np.ndarray) -> np.ndarray:
     """(y, x) bool: the `part` without its rim and without what is `suspect` or next to it, if that leaves enough."""
     sound = ~ndimage.maximum_filter(suspect | ~part, 5)
-    return sound if sound.sum() >= 0.1 * part.sum() > 0 else part if part.any() else ~part
+    return sound if sound.sum() >= 0.03 * part.sum() > 0 else part if part.any() else ~part
 
 
-def _log_odds(network: nn.Module, bands: Bands, sound: np.ndarray, mirrored: bool) -> np.ndarray:
-    """(2, y, x): the network's answer, averaged over the four mirror images if `mirrored`."""
-    inputs = torch.from_numpy(features(bands, sound))[None]
-    flips: list[tuple[int, ...]] = [(), (2,), (3,), (2, 3)] if mirrored else [()]
-    return np.mean([np.flip(in_batches(network, inputs.flip(axes), 1), axes) for axes in flips], axis=(0, 1))
+def _shrunk(pictures: np.ndarray, factor: float) -> np.ndarray:
+    height, width = (math.ceil(side / factor) for side in pictures.shape[1:])
+    return functional.adaptive_avg_pool2d(torch.tensor(pictures, dtype=torch.float64), (height, width)).numpy()
 
 
-def _enlarged(pictures: np.ndarray, factor: int, shape: tuple[int, ...]) -> np.ndarray:
-    large = functional.interpolate(torch.from_numpy(pictures)[None], scale_factor=float(factor), mode="bilinear")
-    return large[0, :, : shape[0], : shape[1]].numpy()
+def _answers(network: nn.Module, bands: Bands, sound: np.ndarray, factor: float) -> np.ndarray:
+    """(2, y, x): the log-odds of a flaw and of the part, from the frame shrunk by that `factor`."""
+    (share,) = _shrunk(sound[None], factor)
+    inputs = features(bands._replace(pictures=_shrunk(bands.pictures, factor)), share > 0.7 * share.max())
+    return in_batches(lambda batch: resized(network(batch), sound.shape), torch.from_numpy(inputs)[None], 1)[0]
 
 
-def _with_soft_outlines(log_odds: np.ndarray) -> np.ndarray:
-    """On unfamiliar recordings the network finds a flaw but is too sure of where it ends.
+def _factors(shape: tuple[int, ...]) -> list[float]:
+    """By which a frame is shrunk, in rising order. One that is smaller than any in training is enlarged instead."""
+    halvings = math.floor(math.log2(math.sqrt(math.prod(shape)) / SMALLEST))
+    return [2**power for power in range(halvings + 1)] or [0.5]
 
-    So round each region above zero, the log-odds may fall no faster than `STEEPEST` over that region's own radius.
+
+def flaw_log_odds(network: nn.Module, bands: Bands, sound: np.ndarray) -> np.ndarray:
+    """(y, x): the highest answer over the frame at its full size, at half of it, and so on.
+
+    The network sees only a short way, so a wide and faint flaw shows best in a shrunk frame.
     """
-    regions, count = ndimage.label(log_odds > 0, np.ones((3, 3)))
-    if not count:
-        return log_odds
-    radii = ndimage.maximum(ndimage.distance_transform_edt(regions), regions, np.arange(1, count + 1))
-    distance, nearest = ndimage.distance_transform_edt(regions == 0, return_indices=True)
-    return np.maximum(log_odds, -STEEPEST * distance / radii[regions[*nearest] - 1], dtype=np.float32)
+    return np.max([_answers(network, bands, sound, factor)[0] for factor in _factors(sound.shape)], axis=0)
 
 
-def detect(network: nn.Module, bands: Bands, part: np.ndarray | None = None) -> Detection:
+def detect(
+    network: nn.Module, bands: Bands, part: np.ndarray | None = None, reference: np.ndarray | None = None
+) -> Detection:
     """Marks the flaws, and the `part` (y, x) too unless it is given.
 
-    The first pass takes every pixel as sound, and each later one leaves out what the one before has found. A large
-    frame is shrunk for those passes. It is then searched once more at each finer scale, for the smaller flaws.
+    The first pass takes every pixel as sound, or those of the `reference` (y, x). Each later one leaves out what the
+    one before has found.
     """
-    shape = bands.pictures.shape[1:]
-    factor = 2 ** max(0, int(np.ceil(np.log2(np.sqrt(np.prod(shape)) / LARGEST))))
-    coarse = bands.binned(factor)
-    given = shrink(np.ones(shape) if part is None else part, factor) > 0.5
-    sound = sound_pixels(given, ~given)
-    for number in range(PASSES):
-        answer = _log_odds(network, coarse, sound, mirrored=number == PASSES - 1)
-        sound = sound_pixels(answer[1] > 0 if part is None else given, answer[0] > SUSPECT)
-    log_odds, in_part = _enlarged(answer, factor, shape)
-    part = in_part > 0 if part is None else part
-    while factor > 1:
-        factor //= 2
-        sound = shrink(sound_pixels(part, log_odds > SUSPECT), factor) > 0
-        finer = _log_odds(network, bands.binned(factor), sound, mirrored=False)
-        log_odds = np.maximum(log_odds, _enlarged(finer, factor, shape)[0])
-    return Detection(np.where(part, _with_soft_outlines(log_odds), log_odds.min()), part)
+    everywhere = np.ones(bands.pictures.shape[1:], bool)
+    factor = next(one for one in _factors(everywhere.shape) if math.sqrt(everywhere.size) / one <= LARGEST)
+    found = everywhere if part is None else part
+    doubted = ~everywhere if reference is None else ~reference
+    sound = sound_pixels(found, doubted)
+    for suspect in SUSPECT:
+        log_odds, in_part = _answers(network, bands, sound, factor)
+        if part is None:
+            found = (in_part > 0) | (log_odds > 0)
+        sound = sound_pixels(found, doubted | (log_odds > suspect))
+    return Detection(flaw_log_odds(network, bands, sound), found, sound)

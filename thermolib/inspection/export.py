@@ -6,7 +6,7 @@ import numpy as np
 import tifffile
 
 from thermolib.inspection import pictures
-from thermolib.inspection.analysis import Analysis
+from thermolib.inspection.verdict import Verdict
 from thermolib.plotting.display import to_png
 
 
@@ -15,17 +15,19 @@ def _tiff(picture: np.ndarray) -> bytes:
     return file.getvalue()
 
 
-def files(result: Analysis, arrays: dict[str, np.ndarray]) -> dict[str, bytes]:
-    """The list, the maps as pictures and as 32-bit TIFF, and `results.npz` with the further `arrays`."""
-    maps = {name: getattr(result, name) for name in ("defect_map", "depth_mm", "labels", "inspected")}
+def files(result: Verdict, arrays: dict[str, np.ndarray]) -> dict[str, bytes]:
+    """The tables, the maps as pictures and as 32-bit TIFF, and `results.npz` with the further `arrays`."""
+    maps = {name: getattr(result, name) for name in ("defect_map", "depth_mm", "labels", "review_labels", "inspected")}
     if result.history.excitation.traits.is_periodic:
         maps["amplitude"], maps["phase"] = result.history.lock_in
     y_px, x_px = result.history.recording.window.file_pixel(*(np.arange(side) for side in result.labels.shape))
     facts = {"y_px": y_px, "x_px": x_px, "diffusivity": result.diffusivity or np.nan, "test": result.test}
+    facts |= {"valid": result.valid, "verdict": result.verdict}
     np.savez(packed := io.BytesIO(), **(maps | arrays | facts))  # type: ignore[arg-type]
 
-    contents = {"defects.csv": result.findings.to_csv(index=False).encode(), "results.npz": packed.getvalue()}
-    contents["labels.tif"] = _tiff(result.labels.astype(np.int32))
+    tables = {"defects.csv": result.findings, "review.csv": result.review, "sensitivity.csv": result.sensitivity}
+    contents = {name: table.to_csv(index=False).encode() for name, table in tables.items()}
+    contents |= {"results.npz": packed.getvalue(), "labels.tif": _tiff(result.labels.astype(np.int32))}
     drawings = {"defect_map": pictures.defect_map}
     if np.isfinite(result.depth_mm).any():
         drawings["depth_mm"] = pictures.depth_map

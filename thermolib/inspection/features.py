@@ -1,24 +1,26 @@
-"""What the detector is shown: pictures of how each pixel differs from the sound ones, free of units and of the lamp."""
+"""What the detector is shown: pictures of how each pixel differs from the sound ones, free of units and of the lamp.
+
+Every step treats rows and columns alike, and both ends of each, so the features turn and mirror with the frame.
+"""
 
 import numpy as np
-from numpy.polynomial import legendre
 from scipy import ndimage
 
 from thermolib.recording.bands import BANDS, Bands
+from thermolib.recording.health import even_grid
 from thermolib.recording.kinds import TRAITS
 
 SCALES = (0.7, 1.5, 3.0)  # pixels of smoothing
-DEGREE = 5  # of the polynomial that stands for the lamp
+SURROUNDINGS = 23  # pixels across the square over which the background is averaged, twice
 FLOOR = 3e-4  # in relative contrast: no part is more uniform than this, however quiet the camera
-SAMPLE = 2000  # sound pixels that are enough for a median
-FEATURES = 2 * BANDS + len(SCALES) + 5
+SAMPLE = 3000  # sound pixels that are enough for a median
+FEATURES = 5 * BANDS + 7
 
 
 def _sample(pictures: np.ndarray, sound: np.ndarray) -> np.ndarray:
     """(k, y, x) -> (k, n): evenly chosen ones among the `sound` pixels."""
-    chosen = np.flatnonzero(sound)
-    chosen = chosen[np.linspace(0, len(chosen) - 1, min(SAMPLE, len(chosen))).astype(int)]
-    return pictures.reshape(len(pictures), -1)[:, chosen]
+    chosen = sound & even_grid(sound.shape, max(1, round(np.sqrt(sound.sum() / SAMPLE))))
+    return pictures.reshape(len(pictures), -1).take(np.flatnonzero(chosen if chosen.any() else sound), axis=1)
 
 
 def _median(pictures: np.ndarray, sound: np.ndarray) -> np.ndarray:
@@ -26,22 +28,27 @@ def _median(pictures: np.ndarray, sound: np.ndarray) -> np.ndarray:
     return sample[:, sample.shape[1] // 2, None, None]
 
 
-def standardised(pictures: np.ndarray, sound: np.ndarray) -> np.ndarray:
-    """Each of the `pictures` (k, y, x) less its median, over its robust standard deviation."""
-    centred = pictures - _median(pictures, sound)
-    return centred / np.hypot(1.48 * _median(np.abs(centred), sound), FLOOR)
+def scatter(centred: np.ndarray, sound: np.ndarray) -> np.ndarray:
+    """(k, 1, 1): the robust standard deviation about zero of each of the pictures (k, y, x), and at least `FLOOR`."""
+    return np.hypot(1.48 * _median(np.abs(centred), sound), FLOOR)
 
 
-def _with_stand_in_zero(pictures: np.ndarray, sound: np.ndarray) -> np.ndarray:
-    """A rise for a recording whose zero is unknown, or whose frames were each stretched to their own range.
+def smoothed(pictures: np.ndarray, scale: float) -> np.ndarray:
+    """Each of the `pictures` (k, y, x), blurred over `scale` pixels."""
+    return ndimage.gaussian_filter(pictures, (0, scale, scale), truncate=2.5)
+
+
+def rise_of(bands: Bands, sound: np.ndarray) -> np.ndarray:
+    """(`BANDS`, y, x) float64. If the zero is unknown, or each frame was stretched to its own range, it is made up.
 
     The lamp's pattern is all that tells the size of the rise then. So each band is given a level in proportion to
-    how strongly it shows the first band's pattern.
+    how uneven it is.
     """
+    pictures = bands.pictures.astype(float)
+    if bands.has_zero:
+        return pictures
     centred = pictures - _median(pictures, sound)
-    sample = _sample(ndimage.gaussian_filter(centred, (0, 1, 1)), sound).astype(float)
-    first = sample[0] / max(np.sqrt(np.mean(sample[0] ** 2)), 1e-30)
-    return centred + (10 * np.abs(sample @ first) / len(first)).astype(np.float32)[:, None, None]
+    return centred + 25 * _median(np.abs(smoothed(centred, 1.5)), sound) + 0.01 * centred.std()
 
 
 def contrast(rise: np.ndarray, sound: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -51,25 +58,36 @@ def contrast(rise: np.ndarray, sound: np.ndarray) -> tuple[np.ndarray, np.ndarra
     before the heat arrives or beside the part, c is taken relative to a small positive number instead.
     """
     median = _median(rise, sound)
-    level = np.hypot(median, 0.2 * np.median(np.abs(median))) + np.float32(1e-30)
+    level = np.hypot(median, 0.2 * np.median(np.abs(median))) + 1e-30
     rise, median = rise / level, median / level
     gain = (rise * median).sum(axis=0) / max(np.square(median).sum(), 1e-6)
     return gain, (rise - gain * median) / np.hypot(gain.clip(min=0), 0.1)
 
 
+def _less_paraboloid(pictures: np.ndarray, sound: np.ndarray) -> np.ndarray:
+    y, x = np.meshgrid(*(np.linspace(-1, 1, side) for side in sound.shape), indexing="ij")
+    terms = np.array([np.ones_like(y), y, x, y * y, y * x, x * x])
+    design = _sample(terms, sound)
+    # The small ridge keeps it tame where there are no sound pixels to hold it.
+    normal = design @ design.T + 1e-3 * design.shape[1] * np.eye(len(terms))
+    return pictures - np.tensordot(np.linalg.solve(normal, design @ _sample(pictures, sound).T).T, terms, 1)
+
+
+def _nearby(pictures: np.ndarray) -> np.ndarray:
+    for _ in range(2):
+        pictures = ndimage.uniform_filter(pictures, SURROUNDINGS, mode="constant", axes=(-2, -1))
+    return pictures
+
+
 def less_background(pictures: np.ndarray, sound: np.ndarray) -> np.ndarray:
-    """`pictures` (k, y, x) less a polynomial, and an offset for each row and column, fitted to the `sound` pixels."""
-    down, across = (legendre.legvander(np.linspace(-1, 1, side), DEGREE).astype(np.float32) for side in sound.shape)
-    terms = np.array([np.outer(down[:, i], across[:, j]) for i in range(DEGREE + 1) for j in range(DEGREE + 1 - i)])
-    design, pictures = _sample(terms, sound).astype(float), pictures - _median(pictures, sound)
-    # The small ridge keeps the polynomial tame where there are no sound pixels to hold it.
-    normal = design @ design.T + 3e-4 * design.shape[1] * np.eye(len(terms))
-    weights = np.linalg.solve(normal, design @ _sample(pictures, sound).T)
-    rest = pictures - np.tensordot(weights.T.astype(np.float32), terms, 1)
-    limit = 3 * _median(np.abs(rest), sound)  # a flaw that is not yet known must not tint its whole row
-    for axis in (0, 1):
-        total = (rest.clip(-limit, limit) * sound).sum(axis=axis + 1, keepdims=True)
-        rest -= total / (sound.sum(axis=axis, keepdims=True, dtype=np.float32) + 8)
+    """`pictures` (k, y, x) less what the `sound` pixels show: over the frame, nearby, and in each row and column."""
+    rest = _less_paraboloid(pictures - _median(pictures, sound), sound)
+    limit = 4 * scatter(rest, sound)  # a flaw that is not yet known must not tint its surroundings
+    rest -= _nearby(rest.clip(-limit, limit) * sound) / (_nearby(1.0 * sound) + 0.01)
+    limit = 2 * scatter(rest, sound)
+    tame = rest.clip(-limit, limit) * sound
+    for axis in (-2, -1):
+        rest -= tame.sum(axis=axis, keepdims=True) / (sound.sum(axis=axis, keepdims=True) + 8)
     return rest
 
 
@@ -77,15 +95,15 @@ def whitened(pictures: np.ndarray, sound: np.ndarray) -> np.ndarray:
     """C^(-1/2) r for each pixel's values r in `pictures` (k, y, x), where C is their covariance over sound pixels.
 
     Its length is the Mahalanobis distance, which discounts whatever sound material does anyway. C is estimated
-    twice, the second time without the quarter of the pixels that lay farthest out.
+    three times, each without the fifth of the pixels that lay farthest out by the estimate before.
     """
-    sample = _sample(pictures, sound).astype(float)
-    for _ in range(2):
-        variances, axes = np.linalg.eigh(sample @ sample.T / sample.shape[1])
+    sample = usual = _sample(pictures, sound)
+    for _ in range(3):
+        variances, axes = np.linalg.eigh(usual @ usual.T / usual.shape[1])
         whitening = axes / np.sqrt(variances.clip(min=0) + 1e-6 * variances[-1] + (FLOOR / 10) ** 2) @ axes.T
         distances = np.square(whitening @ sample).sum(axis=0)
-        sample = sample[:, distances <= np.quantile(distances, 0.75)]
-    return np.tensordot(whitening.astype(np.float32), pictures, 1)
+        usual = sample[:, distances <= np.quantile(distances, 0.8) * (1 + 1e-6)]
+    return np.tensordot(whitening, pictures, 1)
 
 
 def features(bands: Bands, sound: np.ndarray) -> np.ndarray:
@@ -94,24 +112,31 @@ def features(bands: Bands, sound: np.ndarray) -> np.ndarray:
     | Pictures | What they show |
     |---|---|
     | 0 | The gain |
-    | 1-11 | How the contrast grows from each band to the next |
-    | 12, 13 | The first band and the mean of all, less their background: marks and reflections |
-    | 14-25 | The whitened contrast |
-    | 26-28 | Its Mahalanobis distance at the three `SCALES` |
-    | 29 | The contrast's absolute size |
-    | 30, 31 | Constants: how steep the median curve is, or 0 if its zero is unknown; and the kind of test |
+    | 1-11 | How the contrast grows from each band to the next, in its own unit |
+    | 12-22 | That growth, blurred and over its scatter |
+    | 23-33 | The same against its surroundings |
+    | 34, 35 | The first band and the mean of all, likewise: marks and reflections |
+    | 36-59 | The whitened contrast, at the two larger `SCALES` |
+    | 60-62 | Its Mahalanobis distance at all three |
+    | 63 | The contrast's size |
+    | 64-66 | Constants: the growth's scatter; how steep the median curve is, or 0 without a zero; the kind of test |
     """
-    rise = bands.pictures if bands.has_zero else _with_stand_in_zero(bands.pictures, sound)
+    rise = rise_of(bands, sound)
     gain, relative = contrast(rise, sound)
     log_gain = np.log(np.hypot(gain.clip(min=0), 0.1))
-    growth = standardised(np.diff(relative, axis=0), sound)
     rest = less_background(relative + log_gain, sound)
-    surface = standardised(np.stack([rest[0], rest.mean(axis=0)]), sound)
-    white = [whitened(ndimage.gaussian_filter(rest, (0, scale, scale), truncate=2.5), sound) for scale in SCALES]
+    blurred = [smoothed(rest, scale) for scale in SCALES]
+    local = np.concatenate([np.diff(blurred[0], axis=0), [rest[0], rest.mean(axis=0)]])
+    noise = scatter(local, sound)
+    white = [whitened(pictures, sound) for pictures in blurred]
+    growth = np.diff(relative - _median(relative, sound), axis=0)
+    wide = smoothed(growth, SCALES[1])
+    scaled = [growth / 0.01, wide / scatter(wide, sound), local / noise, *white[1:]]
+    squeezed = np.arcsinh(np.concatenate(scaled, dtype=np.float32) / 2)
     distances = [np.log(np.square(one).mean(axis=0) + 0.1) / 2 for one in white]
     size = np.log10(relative.std(axis=0) + FLOOR) + 2
     curve = np.abs(_median(rise, sound)) + 1e-30
-    constants = bands.has_zero * (1 + np.log(curve.max() / curve.mean())), TRAITS[bands.kind].code
-    squeezed = np.arcsinh(np.concatenate([growth, surface, white[1]]) / 2)
+    steepness = bands.has_zero * (1 + np.log(curve.max() / curve.mean()))
+    constants = np.log10(np.median(noise)) + 2.5, steepness, TRAITS[bands.kind].code
     pictures = [2 * log_gain, *squeezed, *distances, size, *(np.full_like(gain, value) for value in constants)]
     return np.array(pictures, np.float32).clip(-7, 7)

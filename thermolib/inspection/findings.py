@@ -8,25 +8,26 @@ from scipy import ndimage, spatial
 
 from thermolib.recording.stack import Window
 
-THRESHOLD = 2.0  # log-odds; chosen on validation scenes
+THRESHOLD = 3.0  # log-odds; chosen on validation scenes
 
 
 @dataclass(frozen=True)
 class Finding:
     """The `pixels` (rows, columns) that are more likely flawed than not, and the map's peak among them.
 
-    `inwards` is each pixel's distance from the outline.
+    `inwards` is each pixel's distance from the outline, and `values` is the map there.
     """
 
     pixels: tuple[np.ndarray, np.ndarray]
     inwards: np.ndarray
+    values: np.ndarray
     score: float
 
     @property
     def position(self) -> tuple[int, int]:
-        """(y, x) of the innermost pixel, or of the most central among several."""
+        """(y, x) of the innermost pixel, or of the most central and then the clearest among several."""
         offsets = np.hypot(*(axis - axis.mean() for axis in self.pixels))
-        best = np.argmax(self.inwards - 1e-3 * offsets)
+        best = np.lexsort((self.values, -offsets.round(6), self.inwards))[-1]
         return int(self.pixels[0][best]), int(self.pixels[1][best])
 
     @property
@@ -42,8 +43,9 @@ class Finding:
         hull = spatial.ConvexHull(middles_of_sides.reshape(-1, 2))
         corners, across = hull.points[hull.vertices], hull.equations[:, :2]
         widths = np.ptp(corners @ across.T, axis=0)
-        along = across[widths.argmin(), ::-1] * [1, -1]
-        return float(np.ptp(corners @ along)), float(widths.min())
+        lengths = np.ptp(corners @ (across[:, ::-1] * [1, -1]).T, axis=0)
+        width, length = min(zip(widths.round(6), lengths.round(6), strict=True))
+        return float(length), float(width)
 
 
 def list_findings(log_odds: np.ndarray, threshold: float | None = None) -> list[Finding]:
@@ -52,11 +54,13 @@ def list_findings(log_odds: np.ndarray, threshold: float | None = None) -> list[
     findings = []
     for number, box in enumerate(ndimage.find_objects(regions), 1):
         inside = regions[box] == number
-        score = float(log_odds[box][inside].max())
-        if score >= (THRESHOLD if threshold is None else threshold):
+        values = log_odds[box][inside]
+        if values.max() >= (THRESHOLD if threshold is None else threshold):
             rows, columns = np.nonzero(inside)
             inwards = ndimage.distance_transform_edt(np.pad(inside, 1))[1:-1, 1:-1][inside]
-            findings.append(Finding((rows + box[0].start, columns + box[1].start), inwards, score))
+            findings.append(
+                Finding((rows + box[0].start, columns + box[1].start), inwards, values, float(values.max()))
+            )
     return sorted(findings, key=lambda finding: -finding.score)
 
 

@@ -13,11 +13,14 @@ from thermolib.inspection.detector import sound_pixels
 from thermolib.plotting import WIDTH, gallery, outline
 
 MOST_NUMBERS = 60
-MOST_SIDE_VIEWS, MOST_CURVES = 40, 12
+MOST_SIDE_VIEWS, MOST_CURVES = 40, 6
+SPIKE = 3  # samples after a flash in which the lamp and the surface still show
 NOT_READ = "0.72"
 
 
-def _numbered_map(result: Analysis, picture: np.ndarray, label: str, cmap: str, limits: tuple[float, float]) -> Figure:
+def _numbered_map(
+    result: Analysis, picture: np.ndarray, label: str, cmap: str, limits: tuple[float, float], with_review: bool = False
+) -> Figure:
     """`picture` with the findings outlined and numbered. NaN is grey."""
     window, aspect = result.history.recording.window, np.divide(*picture.shape).clip(0.3, 1.6)
     side = min(5.2, 4.3 / aspect)
@@ -29,20 +32,25 @@ def _numbered_map(result: Analysis, picture: np.ndarray, label: str, cmap: str, 
     outline(axes, result.labels > 0)
     halo = patheffects.withStroke(linewidth=2.5, foreground="black")
     style: dict[str, Any] = {"color": "white", "size": 11, "weight": "bold", "path_effects": [halo]}
-    for number, finding in enumerate(result.regions[:MOST_NUMBERS], 1):
+    numbered = {str(number): finding for number, finding in enumerate(result.regions[:MOST_NUMBERS], 1)}
+    if with_review and result.doubts:
+        outline(axes, result.review_labels > 0, "white")
+        axes.collections[-1].set_linestyle("dashed")
+        numbered |= {f"R{number}": region for number, (_, region) in enumerate(result.doubts, 1)}
+    for number, finding in numbered.items():
         # The number goes beside a small finding, towards the middle of the frame, so that it hides nothing.
         (y, x), is_wide = finding.position, finding.inwards.max() > 0.035 * max(picture.shape)
         way = 0 if is_wide else 1 if x < 0.9 * picture.shape[1] else -1
         row, column = window.file_pixel(np.array(y), np.array(x + way * finding.inwards.max()))
         place: dict[str, Any] = {"ha": ["center", "left", "right"][way], "va": "center", "textcoords": "offset points"}
-        axes.annotate(str(number), (float(column), float(row)), (2 * way, 0), **place, **style)
+        axes.annotate(number, (float(column), float(row)), (2 * way, 0), **place, **style)
     return figure
 
 
 def defect_map(result: Analysis) -> Figure:
     """The detector's score. What was not inspected is grey."""
     picture = np.where(result.inspected, result.defect_map, np.nan)
-    return _numbered_map(result, picture, "score (log-odds of a flaw)", "inferno", (-8, 8))
+    return _numbered_map(result, picture, "score (log-odds of a flaw)", "inferno", (-8, 8), with_review=True)
 
 
 def depth_map(result: Analysis) -> Figure:
@@ -81,20 +89,31 @@ def side_views(result: Analysis) -> Figure:
     return figure
 
 
+def _span(*values: np.ndarray | float) -> tuple[float, float]:
+    joined = np.hstack(values)
+    return joined.min() - 0.1 * np.ptp(joined), joined.max() + 0.1 * np.ptp(joined)
+
+
 def curves(result: Analysis) -> Figure:
-    """For each of the clearest findings, its core's temperature less that of the nearest sound material."""
+    """For each of the clearest findings, its core's curve beside that of the nearest sound material, and their gap."""
     cooling, findings = result.history.cooling, result.regions[:MOST_CURVES]
-    recording, (figure, panels) = result.history.recording, _panels(len(findings))
+    recording, (figure, panels) = result.history.recording, _panels(2 * len(findings))
     sound = np.nonzero(sound_pixels(result.inspected, ndimage.maximum_filter(result.labels > 0, 3)))
-    for number, (axes, finding) in enumerate(zip(panels, findings, strict=True), 1):
+    clock, unit = "frames" if recording.times is None else "s", recording.unit or "camera values"
+    # The later samples set the scale, or the first one's spike would flatten all else.
+    settled, later = slice(SPIKE, None), cooling.times >= cooling.times[-1] / 25
+    for number, (finding, both, gap) in enumerate(zip(findings, panels[::2], panels[1::2], strict=True), 1):
         distances = np.hypot(*(axis - middle for axis, middle in zip(sound, finding.position, strict=True)))
         near = distances.argsort()[: 3 * len(finding.inwards) + 100]
         nearby = cooling.rise[:, sound[0][near], sound[1][near]].mean(axis=1)
-        excess = cooling.rise[:, *finding.core].mean(axis=1) - nearby
-        axes.axhline(0, color="0.6", lw=0.8)
-        axes.plot(cooling.times, excess, "#d1281e")
-        axes.set(title=f"finding {number}", xlabel=f"time ({'frames' if recording.times is None else 's'})")
-        axes.set_ylabel(f"excess ({recording.unit or 'camera values'})" if number % 4 == 1 else "")
+        own = cooling.rise[:, *finding.core].mean(axis=1)
+        both.plot(cooling.times, own, "#d1281e", label="finding")
+        both.plot(cooling.times, nearby, "k", lw=1, label="sound")
+        both.set(title=f"{number}: rise ({unit})", xlabel=f"time ({clock})", ylim=_span(own[later], nearby[later]))
+        gap.axhline(0, color="0.6", lw=0.8)
+        gap.plot(cooling.times, own - nearby, "#d1281e")
+        gap.set(title=f"{number}: difference", xlabel=f"time ({clock})", ylim=_span((own - nearby)[settled], 0))
+    panels[0].legend(fontsize=8)
     return figure
 
 

@@ -30,8 +30,8 @@ class Sampling:
         self.counts = np.array([len(group) for group in groups])
         self.times = group_means(clock, groups)
         self._clock = clock[np.concatenate(groups)]
-        step = np.median(np.diff(clock))
-        self.instants = np.r_[1e-4 * step, np.geomspace(step / 8, clock[-1] - clock[0] + step, INSTANTS - 1)]
+        step, longest = np.median(np.diff(clock)), 1.5 * np.ptp(clock)  # the heating may have come before the film
+        self.instants = np.r_[1e-4 * step, np.geomspace(step / 8, longest, INSTANTS - 1)]
         # √t·T is smooth in √t, and its integral over 2√t is that of T over time.
         self._spline = interpolate.CubicSpline(np.sqrt(self.instants), np.diag(np.sqrt(self.instants)))
         self._integral = self._spline.antiderivative()

@@ -1,6 +1,7 @@
 """`inspect`, and what it returns."""
 
 from collections.abc import Mapping
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +9,8 @@ import numpy as np
 
 from thermolib.errors import InputError, require_positive
 from thermolib.folders import write_result
-from thermolib.inspection.analysis import Analysis
 from thermolib.inspection.findings import THRESHOLD
+from thermolib.inspection.verdict import Verdict
 from thermolib.materials import check_diffusivity, material_named
 from thermolib.recording.loading import Source, load, name_of
 from thermolib.recording.masks import Drawing, load_mask, load_part
@@ -18,9 +19,10 @@ from thermolib.store import Result, shipped_weights
 from thermolib.templates import render
 
 FEWEST_PIXELS = 12
+THINNEST_MM = 0.02
 
 
-class Inspection(Analysis):
+class Inspection(Verdict):
     """The findings in one recording, which show themselves in a notebook. The pictures are (y, x).
 
     Attributes:
@@ -37,7 +39,7 @@ class Inspection(Analysis):
     truth: np.ndarray | None
 
     def save(self, folder: str | Path, **arrays: np.ndarray) -> None:
-        """Writes `defects.csv`, the maps, and `results.npz` with any further `arrays`.
+        """Writes `defects.csv` and the other tables, the maps, and `results.npz` with any further `arrays`.
 
         They replace an earlier result in `folder`. Any file of yours that is in the way moves to `folder/earlier`.
         """
@@ -86,12 +88,17 @@ def inspect(
 
     >>> from thermolib.simulation.panels import Panel
     >>> recording = Panel("PVC", pixels=48, duration=0.3, sound=True).specimen().recording
-    >>> inspect(recording)
-    <Inspection: No findings in the 100% of the frame that was inspected.>
+    >>> result = inspect(recording, pixel_mm=2, material="PVC")
+    >>> len(result.findings), result.valid, list(result.sensitivity)[:2]
+    (0, True, ['depth_mm', 'width_mm'])
     """
     require_positive(pixel_mm=pixel_mm, diffusivity=diffusivity, thickness_mm=thickness_mm)
     handbook = material_named(material).diffusivity if material else None
     check_diffusivity(diffusivity)
+    if thickness_mm and thickness_mm < THINNEST_MM:
+        raise InputError(
+            f"--thickness-mm is {thickness_mm:g}, which is too thin: if that is in metres, multiply by 1000."
+        )
     recording = load(source, fps, **reading)
     outline = None if part is None else load_part(part, recording)
     truth = None if mask is None else load_mask(mask, recording)
@@ -106,6 +113,8 @@ def inspect(
         history, weights or shipped_weights("detector"), outline, pixel_mm, diffusivity or handbook, thickness_mm
     )
     result.name, result.truth = name_of(source), truth
+    if isinstance(source, str | PathLike):  # many a folder holds a run.npz
+        result.name = f"{Path(source).absolute().parent.name}/{result.name}"
     result.settings = {
         "fps": fps,
         "pixel_mm": pixel_mm,

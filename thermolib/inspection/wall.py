@@ -21,11 +21,17 @@ class Wall(NamedTuple):
     loss: float
     error: float
     duration: float  # from the start of the heating to the last frame
+    misfit: float = 0.0  # as a share of the curve
+
+    @property
+    def visible(self) -> float:
+        """The `thickness`, or as much of it as the recording is long enough to show."""
+        return min(self.thickness, np.sqrt(self.duration / SHORTEST))
 
     @property
     def objection(self) -> str | None:
         """Why the `thickness` cannot be trusted, if it cannot."""
-        if self.duration < SHORTEST * self.thickness**2:
+        if self.visible < self.thickness:
             return "the recording is too short to see the back wall"
         if not self.error < WORST_ERROR:
             return "the sound material's curve does not time the back wall well enough"
@@ -48,16 +54,27 @@ GUESSES = [Unknowns(start=0.5, stop=0, log_crossing=value, biot=0.05, log_glow=-
 CROSSING = Unknowns._fields.index("log_crossing")
 
 
-def fit_wall(sampling: Sampling, curve: np.ndarray, clock: np.ndarray, test: Excitation, steps: np.ndarray) -> Wall:
+def fit_wall(
+    sampling: Sampling,
+    curve: np.ndarray,
+    clock: np.ndarray,
+    test: Excitation,
+    steps: np.ndarray,
+    between: tuple[float, float] | None = None,
+) -> Wall:
     """From the sound material's rise `curve` (groups,). The camera's level jumps at the times `steps`.
 
-    Stray light from the lamp and a drift of the camera join the fit only if they more than halve its misfit.
+    Stray light from the lamp and a drift of the camera join the fit only if they more than halve its misfit. The
+    thickness may be held `between` two values of ℓ.
     """
-    tick, span = np.median(np.diff(clock)), clock[-1] - clock[test.cold - 1]
+    tick, span = np.median(np.diff(clock)), clock[-1] - clock[max(test.cold - 1, 0)]
     traits, first, last = test.traits, clock[test.cold], clock[min(test.end, len(clock) - 1)]
     if traits.is_from_behind:
         face, earliest, latest = back_face, clock[0] - span / 10, first
         weights = np.full_like(curve, 1 / curve.max())
+    elif not test.cold:  # whatever heated the part is taken for a flash
+        face, earliest, latest, weights = front_face, first - span / 2, first - tick / 10, np.ones_like(curve)
+        curve = curve - curve.min()
     else:
         face, earliest, latest = front_face, first - 2 * tick, first - tick / 10
         if traits.is_instant:
@@ -66,21 +83,25 @@ def fit_wall(sampling: Sampling, curve: np.ndarray, clock: np.ndarray, test: Exc
         since_on, since_off = (sampling.times[:, None] - [first, last] + tick).clip(min=0).T
         settled = np.where(since_off > 0, since_off, since_on)
         weights = 1 / np.hypot(curve, 0.3 * np.median(np.abs(curve))) / (1 + 4 * tick / np.maximum(settled, tick))
-    size = np.linalg.norm(curve * weights)
+    size, lowest, highest = np.linalg.norm(curve * weights), LOWEST, HIGHEST
+    if between:
+        low, high = np.log(np.square(between) / span)
+        lowest, highest = lowest._replace(log_crossing=low), highest._replace(log_crossing=high)
+    guesses = np.unique(np.clip(GUESSES, lowest, highest), axis=0)
 
-    def wall_of(unknowns: Unknowns, error: float = 0.0) -> Wall:
+    def wall_of(unknowns: Unknowns) -> Wall:
         start = stop = earliest + unknowns.start * (latest - earliest)
         if traits.is_lit:
             stop = last + unknowns.stop * tick if traits.cools else np.inf
         thickness = np.sqrt(span * np.exp(unknowns.log_crossing))
-        return Wall(Lamp(start, stop), thickness, unknowns.biot / thickness, error, clock[-1] - start)
+        return Wall(Lamp(start, stop), thickness, unknowns.biot / thickness, 0.0, clock[-1] - start)
 
     def residual(values: np.ndarray, with_nuisances: bool) -> np.ndarray:
         unknowns = Unknowns(*values)
         lamp, thickness, loss, *_ = wall_of(unknowns)
         columns = [sampling.heating(lamp) @ sampling.in_time(face(sampling.q, thickness, loss))]
         columns += [sampling.means(1.0 * (sampling.since(step - tick / 2) > 0)) for step in steps]
-        if traits.is_from_behind:  # the cold frames hold the first of the rise
+        if traits.is_from_behind or not test.cold:  # the zero is then not quite known
             columns.append(np.ones_like(curve))
         if lamp.stop > lamp.start:  # the lamp is mirrored in the part for as long as it is on
             columns.append(sampling.means(np.sign(sampling.since(lamp.start)) - np.sign(sampling.since(lamp.stop))))
@@ -92,15 +113,15 @@ def fit_wall(sampling: Sampling, curve: np.ndarray, clock: np.ndarray, test: Exc
         # A thin wall that loses much heat can mimic a thick one, but is far less likely.
         return np.r_[rest, LEAST_MISFIT * size * unknowns.biot]
 
-    def best_fit(with_nuisances: bool) -> tuple[float, Wall]:
-        options = {"bounds": (LOWEST, HIGHEST), "ftol": 1e-3, "max_nfev": 25, "args": (with_nuisances,)}
-        fit = min((optimize.least_squares(residual, guess, **options) for guess in GUESSES), key=lambda one: one.cost)
+    def best_fit(with_nuisances: bool) -> Wall:
+        options = {"bounds": (lowest, highest), "ftol": 1e-3, "max_nfev": 25, "args": (with_nuisances,)}
+        fit = min((optimize.least_squares(residual, guess, **options) for guess in guesses), key=lambda one: one.cost)
         misfit = float(np.linalg.norm(fit.fun) / size)
         # What is left is no noise but a smooth error of the model, and all of it may mimic another wall.
         others = np.delete(fit.jac, CROSSING, axis=1)
         own = fit.jac[:, CROSSING] - others @ np.linalg.lstsq(others, fit.jac[:, CROSSING])[0]
         error = np.hypot(misfit, LEAST_MISFIT) * size / max(np.linalg.norm(own), 1e-9)
-        return misfit, wall_of(Unknowns(*fit.x), float(error))
+        return wall_of(Unknowns(*fit.x))._replace(error=float(error), misfit=misfit)
 
-    (plain_misfit, plain), (misfit, cluttered) = best_fit(False), best_fit(True)
-    return cluttered if plain_misfit > max(2 * misfit, LEAST_MISFIT) else plain
+    plain, cluttered = best_fit(False), best_fit(True)
+    return cluttered if plain.misfit > max(2 * cluttered.misfit, LEAST_MISFIT) else plain

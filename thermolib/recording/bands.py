@@ -20,18 +20,6 @@ class Bands(NamedTuple):
     has_zero: bool
     kind: Kind
 
-    def binned(self, factor: int) -> "Bands":
-        """With each `factor` × `factor` pixels averaged."""
-        return self._replace(pictures=shrink(self.pictures, factor))
-
-
-def shrink(pictures: np.ndarray, factor: int) -> np.ndarray:
-    """(..., y, x) averaged over squares of `factor` pixels. The last row and column are repeated to fill them."""
-    *others, height, width = pictures.shape
-    padded = np.pad(pictures, [(0, 0)] * len(others) + [(0, -height % factor), (0, -width % factor)], "edge")
-    squares = padded.reshape(*others, -1, factor, padded.shape[-1] // factor, factor)
-    return squares.mean(axis=(-3, -1), dtype=np.float32)
-
 
 def _exactly(groups: list[np.ndarray], count: int) -> list[np.ndarray]:
     """A short recording has fewer frames than there are bands, so some are used twice."""

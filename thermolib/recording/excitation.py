@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import fft, optimize, stats
+from scipy import fft, ndimage, optimize
 
 from thermolib.recording.kinds import TRAITS, Kind, Traits
 
@@ -70,7 +70,22 @@ def _is_transmission(clock: np.ndarray, rise: np.ndarray) -> bool:
 
 
 def _jitter(curve: np.ndarray) -> float:
-    return stats.median_abs_deviation(np.diff(curve, 2), scale="normal") / np.sqrt(6)
+    bends = np.diff(curve, 2)
+    return 1.4826 * np.median(np.abs(bends - np.median(bends))) / np.sqrt(6)
+
+
+def _is_the_cameras_own(clock: np.ndarray, curve: np.ndarray) -> bool:
+    """An unheated scene's mean still wanders, drifts smoothly, and jumps when the shutter corrects it.
+
+    Heat shows otherwise: after each switch of the lamp the curve moves fast at first, and then ever more slowly.
+    """
+    jitter, moves = _jitter(curve), np.diff(curve)
+    beside = ndimage.maximum_filter(np.abs(moves), footprint=[1, 0, 1], mode="mirror")
+    jumps = np.abs(moves) > 10 * np.maximum(beside, jitter)
+    steady = np.r_[0, np.cumsum(np.where(jumps, ndimage.median_filter(moves, 3, mode="mirror"), moves))]
+    rest = steady - np.polynomial.Polynomial.fit(clock, steady, 3)(clock)
+    wandering = 3 * jitter * np.sqrt(len(curve))  # a random walk strays from its trend by less
+    return bool(np.abs(rest).max() <= 0.025 * np.ptp(steady) + wandering)
 
 
 def _cold_frames(curve: np.ndarray, warm: int, tolerance: float) -> int:
@@ -100,14 +115,13 @@ def _pulse(curve: np.ndarray, end: int | None) -> Excitation:
 def _any_test(clock: np.ndarray, curve: np.ndarray, end: int | None) -> Excitation:
     jitter, change = _jitter(curve), curve - curve[0]
     largest = np.abs(change).max()
-    if largest <= 12 * jitter and end is None:
-        period = _period(clock, curve)
-        return Excitation("lock-in", period=period) if period else Excitation("none")
     first_move = int(np.argmax(np.abs(change) >= 0.1 * largest))
     sign = 1 if change[first_move] > 0 else -1
     cold = _cold_frames(sign * curve, first_move, 3 * jitter + 0.001 * largest)
     if end is None and len(curve) - cold > 16 and (period := _period(clock[cold:], curve[cold:])):
         return Excitation("lock-in", cold if sign > 0 else 0, len(curve), 1, period)
+    if _is_the_cameras_own(clock, curve):
+        return Excitation("none", 0, end or 0)
     pulse, rise = _pulse(sign * curve, end), sign * (curve - np.median(curve[:cold]))
     recovers = rise[-1] < 0.75 * rise.max()
     if pulse.kind == "missed" or (sign < 0 and not recovers and end is None):

@@ -42,13 +42,19 @@ class FrameHealth:
         return self.saturated & (self.saturated.mean() < 0.5)
 
 
+def even_grid(shape: tuple[int, ...], stride: int) -> np.ndarray:
+    """(y, x) bool: every `stride`-th row and column, counted from the nearer edge so that it is symmetric."""
+    rows, columns = (np.minimum(np.arange(side), np.arange(side)[::-1]) % stride == 0 for side in shape)
+    return rows[:, None] & columns
+
+
 def check_frames(recording: Recording) -> FrameHealth:
     """Examines every frame on a grid of at most a few thousand pixels."""
     telemetry = _telemetry_rows(recording.frames)
     rows = np.flatnonzero(~telemetry)
     frames = recording.frames[:, rows[0] : rows[-1] + 1]
     stride = int(np.ceil(np.sqrt(frames[0].size / PROBE_PIXELS)))
-    probe = frames[:, ::stride, ::stride].reshape(len(frames), -1).astype(np.float64)
+    probe = frames[:, even_grid(frames.shape[1:], stride)].astype(np.float64, order="C")
 
     missing = np.mean(~np.isfinite(probe), axis=1)
     bad = (missing == 1) | (missing > np.median(missing[missing < 1].tolist() or 0) + SMALLEST_SHARE)
@@ -162,3 +168,15 @@ def repair(frames: np.ndarray, dead: np.ndarray) -> None:
         raise InputError("Every pixel of the recording holds a NaN or never changes: check the export.")
     rows, columns = ndimage.distance_transform_edt(dead, return_distances=False, return_indices=True)
     frames[:, dead] = frames[:, rows[dead], columns[dead]]
+
+
+def filled_evenly(pictures: np.ndarray, dead: np.ndarray) -> np.ndarray:
+    """`pictures` (k, y, x) with each `dead` pixel the mean of its neighbours. Unlike `repair`, it favours no side."""
+    pictures, live = np.where(dead, 0, pictures), ~dead
+    while live.any() and not live.all():
+        rows, columns = np.nonzero(~live & ndimage.maximum_filter(live, 3))
+        around = rows[:, None] + np.repeat([0, 1, 2], 3), columns[:, None] + np.tile([0, 1, 2], 3)
+        totals = np.pad(pictures, ((0, 0), (1, 1), (1, 1)))[:, *around].sum(axis=2, dtype=float)
+        pictures[:, rows, columns] = totals / np.pad(live, 1)[around].sum(axis=1)
+        live[rows, columns] = True
+    return pictures

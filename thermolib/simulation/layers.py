@@ -4,7 +4,7 @@ Depths are shares of the thickness L, times are in units of L²/α, and the step
 implicit through the thickness, and sideways it is a blur. `conduction` is the accurate solver.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -19,16 +19,18 @@ class Layers:
     faces: np.ndarray
     solid: np.ndarray  # (layers, y, x) bool; False where material is missing
     capacity: np.ndarray  # (layers, y, x), relative to the sound material's
+    conductivity: np.ndarray  # (layers, y, x) through the thickness, likewise
     resistance: np.ndarray  # (layers - 1, y, x) below each layer, relative to the whole plate's L/k
     spread: tuple[float, float]  # √(α_y/α)·L and √(α_x/α)·L, in pixels
     biot: float = 0.0  # hL/k of the two faces
     edge_loss: float = 0.0  # h·Δx/k at the frame's edges
+    spreading: slice = field(default_factory=lambda: slice(None))  # the layers in which heat also flows sideways
 
     @classmethod
     def sound(cls, faces: np.ndarray, shape: tuple[int, int], spread: tuple[float, float]) -> "Layers":
         """A uniform, insulated plate."""
-        size = (len(faces) - 1, *shape)
-        return cls(faces, np.ones(size, bool), np.ones(size, np.float32), np.zeros(size, np.float32)[1:], spread)
+        ones = np.ones((len(faces) - 1, *shape), np.float32)
+        return cls(faces, ones > 0, ones.copy(), ones.copy(), 0 * ones[1:], spread)
 
 
 def _sideways_modes(size: int, edge_loss: float) -> tuple[Tensor, Tensor]:
@@ -64,7 +66,8 @@ def flash_response(plate: Layers, light: np.ndarray, times: np.ndarray, from_beh
     """
     widths = np.diff(plate.faces).astype(np.float32)[:, None, None]
     capacity, solid = plate.capacity * widths, plate.solid
-    links = (solid[1:] & solid[:-1]) / ((widths[1:] + widths[:-1]) / 2 + plate.resistance)
+    halves = widths / plate.conductivity / 2
+    links = (solid[1:] & solid[:-1]) / (halves[1:] + halves[:-1] + plate.resistance)
     back = solid & ~np.pad(solid[1:], ((0, 1), (0, 0), (0, 0)))
     outflow = np.float32(plate.biot) * back
     outflow[0] += plate.biot
@@ -74,11 +77,13 @@ def flash_response(plate: Layers, light: np.ndarray, times: np.ndarray, from_beh
     temperature = (lit * light / capacity).astype(np.float32)
 
     modes = [_sideways_modes(size, plate.edge_loss) for size in light.shape]
-    hollow = np.flatnonzero(~solid.all(axis=(1, 2)))
-    missing, present = torch.from_numpy(~solid[hollow]).float(), torch.from_numpy(solid).float()
+    present = torch.from_numpy(solid[plate.spreading]).float()
+    hollow = np.flatnonzero(~solid[plate.spreading].all(axis=(1, 2)))
+    missing = 1 - present[hollow]
     surface = np.empty((len(times), *light.shape), np.float32)
     for number, dt in enumerate(np.diff(times, prepend=0).tolist()):
-        before = torch.from_numpy(_solve_columns(capacity * temperature, capacity + dt * outflow, dt * links))
+        temperature = _solve_columns(capacity * temperature, capacity + dt * outflow, dt * links)
+        before = torch.from_numpy(temperature[plate.spreading])
         down, across = (
             vectors * torch.exp(-(spread**2 * dt * rates).clamp(max=30)) @ vectors.T
             for (rates, vectors), spread in zip(modes, plate.spread, strict=True)
@@ -87,6 +92,6 @@ def flash_response(plate: Layers, light: np.ndarray, times: np.ndarray, from_beh
         if len(hollow):
             after[hollow] += before[hollow] * (down @ (missing @ across))
             after *= present
-        temperature = after.numpy()
+        temperature[plate.spreading] = after.numpy()
         surface[number] = temperature[0]
     return surface

@@ -52,12 +52,17 @@ def turned(rng: np.random.Generator, size: Size, centre: np.ndarray) -> tuple[np
     return y[:, None] * cosine + x * sine, x * cosine - y[:, None] * sine
 
 
-def patch(rng: np.random.Generator, size: Size, centre: np.ndarray, width: float, longest: float = 3) -> np.ndarray:
-    """(y, x) bool: a rectangle, ellipse, triangle or ragged blot, up to `longest` times as long as wide."""
+def patch(
+    rng: np.random.Generator, size: Size, centre: np.ndarray, width: float, longest: float = 3, straight: bool = True
+) -> np.ndarray:
+    """(y, x) bool: an ellipse or a ragged blot, up to `longest` times as long as wide.
+
+    If its sides may be `straight`, it is as often a rectangle or a triangle.
+    """
     stretch = np.sqrt(between(rng, 1, longest)) if rng.random() < 0.5 else 1
     u, v = turned(rng, size, centre)
     u, v = u / (width / 2 * stretch), v / max(width / 2 / stretch, 1)
-    kind = rng.choice(4, p=[0.35, 0.35, 0.08, 0.22])
+    kind = rng.choice(4, p=[0.35, 0.33, 0.06, 0.26] if straight else [0, 0.3, 0, 0.7])
     if kind == 0:
         return (abs(u) < 0.9) & (abs(v) < 0.9)
     if kind == 1:
@@ -72,6 +77,33 @@ def strip(rng: np.random.Generator, size: Size, width: float) -> np.ndarray:
     """(y, x) bool: a straight band, which may cross the whole frame."""
     along, across = turned(rng, size, anywhere(rng, size))
     return (abs(across) < width / 2) & (abs(along) < between(rng, 0.2, 3) * max(size))
+
+
+def cell_walls(rng: np.random.Generator, size: Size, pitch: float) -> np.ndarray:
+    """(y, x) from 0 to 1: the walls of a honeycomb, or the ribs of a printed grid. Neither is quite regular."""
+    wobble = between(rng, 0.005, 0.06)
+    u, v = (
+        2 * np.pi * (axis / pitch + wobble * texture(rng, size, pitch))
+        for axis in turned(rng, size, anywhere(rng, size))
+    )
+    if rng.random() < 0.55:
+        distance = (np.cos(u) + 2 * np.cos(u / 2) * np.cos(v * 0.866) + 1).clip(min=0) / 2
+    else:
+        distance = np.minimum(1 + np.cos(u), 1 + np.cos(v) * (rng.random() < 0.85))
+    return np.exp(-distance / between(rng, 0.1, 0.5))
+
+
+def characters(rng: np.random.Generator, size: Size) -> list[np.ndarray]:
+    """(y, x) bool for each stroke of a line of digits, which have seven strokes as on a display."""
+    (top, left), half, pen = anywhere(rng, size).astype(int), rng.integers(3, 7), rng.choice([1, 1, 2])
+    level = [(row * half, 0, pen, half + pen) for row in range(3)]
+    upright = [(row * half, column * half, half + pen, pen) for row, column in np.ndindex(2, 2)]
+    strokes = []
+    for start in left + (half + pen + 1) * np.arange(rng.integers(2, 7)):
+        for down, across, height, width in level + upright:
+            strokes.append(ink := np.zeros(size, bool))
+            ink[top + down :, start + across :][:height, :width] = True
+    return strokes
 
 
 def scribble(rng: np.random.Generator, size: Size) -> np.ndarray:

@@ -1,23 +1,25 @@
-"""Random plates: their material, their flaws, and the marks on them that are no flaws."""
+"""Random plates: their material, how they are built, and the marks on them that are no flaws."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy import ndimage
 
 from thermolib.simulation.layers import Layers
-from thermolib.simulation.patterns import Size, anywhere, between, patch, scribble, strip, texture, turned
+from thermolib.simulation.patterns import (
+    Size,
+    anywhere,
+    between,
+    cell_walls,
+    patch,
+    rough_texture,
+    scribble,
+    texture,
+    turned,
+)
+from thermolib.simulation.random_flaws import BEHIND, Flaw, add_flaws
 
-KINDS = ("gap", "hole", "inclusion", "lump")
-
-
-class Flaw(NamedTuple):
-    """`depth` is a share of the thickness. `width` is that of the largest disc inside it, in pixels."""
-
-    kind: str
-    depth: float
-    width: float
+BUILDS = {"plain": 0.41, "ideal": 0.14, "painted": 0.16, "sandwich": 0.13, "stiffened": 0.16}
 
 
 class RandomPlate(NamedTuple):
@@ -32,25 +34,71 @@ class RandomPlate(NamedTuple):
 
 
 def _material(rng: np.random.Generator, size: Size, count: int, is_ideal: bool) -> Layers:
-    """Isotropic or not, and most often mottled at some depth, as a weave or uneven resin makes it."""
-    spread = between(rng, 4, 28) if is_ideal else between(rng, 1.5, 18)
+    """Isotropic or not, and most often mottled at some depth, as a weave or uneven resin makes it.
+
+    The wall has `count` layers. The `BEHIND` layers that follow it are empty so far.
+    """
+    spread = between(rng, 4, 32) if is_ideal else between(rng, *((0.1, 1.5) if rng.random() < 0.14 else (1.5, 16)))
     anisotropy = between(rng, 0.5, 2) if rng.random() < (0.7 if is_ideal else 0.3) else 1
     faces = np.linspace(0, 1, count + 1) ** rng.uniform(1.55, 1.9)
+    faces = np.r_[faces, 1 + between(rng, 0.4, 5) * np.linspace(0, 1, BEHIND + 1)[1:] ** 2]
     layers = Layers.sound(faces, size, (spread * anisotropy, spread / anisotropy))
-    layers.biot = between(rng, 0.005, 0.6)
+    layers.solid[count:], layers.spreading = False, slice(0, count)
+    layers.biot = between(rng, 0.001, 0.6)
     layers.edge_loss = between(rng, 0.01, 0.7) / spread if rng.random() < (0.75 if is_ideal else 0.2) else 0
-    for _ in range(0 if is_ideal else rng.choice(3, p=[0.35, 0.4, 0.25])):
-        field = texture(rng, size, between(rng, 0.6, 5))
+    for _ in range(rng.choice(3, p=[0.7, 0.2, 0.1] if is_ideal else [0.35, 0.4, 0.25])):
+        field = (rough_texture if is_ideal else texture)(rng, size, between(rng, 0.6, 5)).clip(-6, 6)
         if rng.random() < 0.3:
             pitch = between(rng, 3, 14) / (2 * np.pi)
             field = 0.4 * field + np.prod(np.sin(np.array(turned(rng, size, anywhere(rng, size))) / pitch), axis=0)
-        top = rng.integers(count // 2)
-        chosen = slice(top, top + rng.integers(1, count // 3))
-        if rng.random() < 0.6:
-            layers.resistance[chosen] += between(rng, 0.005, 0.2) * np.diff(faces)[top] * (field.clip(-3) + 3)
-        else:
-            layers.capacity[chosen] *= np.exp(between(rng, 0.003, 0.06) * field)
+        top = rng.integers(count // 2) * rng.integers(2)
+        chosen = slice(0, 2) if is_ideal else slice(top, top + int(between(rng, 1, count)))
+        varied = layers.conductivity if rng.random() < 0.65 else layers.capacity
+        varied[chosen] *= np.exp(between(rng, 0.004, 0.12) / np.sqrt(chosen.stop - chosen.start) * field)
     return layers
+
+
+def _paint(rng: np.random.Generator, layers: Layers) -> None:
+    """Makes the plate a metal under a coat that conducts far worse, and whose thickness wanders."""
+    coat = int(np.searchsorted(layers.faces, between(rng, 0.02, 0.1)))
+    wandering = np.exp(between(rng, 0.01, 0.08) * texture(rng, layers.solid.shape[1:], between(rng, 2, 14)))
+    layers.conductivity[:coat] *= between(rng, 0.002, 0.15) / wandering
+    layers.capacity[:coat] *= rng.uniform(0.4, 0.9) * wandering ** rng.integers(2)
+    layers.spreading, layers.biot = slice(coat, layers.spreading.stop), layers.biot / 30
+
+
+def _core(rng: np.random.Generator, layers: Layers) -> None:
+    """Makes the plate the skin of a honeycomb, of a print's infill or of foam, or the coating on a metal."""
+    size = layers.solid.shape[1:]
+    if rng.random() < 0.75:
+        pitch = between(rng, 4, 22)
+        layers.spread = (pitch / between(rng, 1.7, 8),) * 2
+        glue = between(rng, 0.3, 1.2) * np.exp(between(rng, 0.02, 0.2) * texture(rng, size, between(rng, 2, 6)))
+        share = np.array([glue * cell_walls(rng, size, pitch)] * BEHIND)
+        share[1:] *= between(rng, 0.1, 1)  # glue forms a fillet along each wall
+        layers.capacity[-BEHIND:], layers.conductivity[-BEHIND:] = share + 0.002, share * between(rng, 0.2, 1.5) + 0.03
+    else:
+        conductivity = between(rng, 0.05, 30)
+        layers.capacity[-BEHIND:], layers.conductivity[-BEHIND:] = min(conductivity, 1.5), conductivity
+    layers.solid[-BEHIND:] = True
+
+
+def _stiffen(rng: np.random.Generator, layers: Layers) -> None:
+    """Adds what the drawing asks for: a straight rib on the back, or steps in the thickness."""
+    size = layers.solid.shape[1:]
+    across = turned(rng, size, np.multiply(size, rng.uniform(0.2, 0.8, 2)))[0]
+    layers.faces[-BEHIND:] = 1 + np.cumsum(rng.uniform(0.1, 0.55, BEHIND))
+    if rng.random() < 0.65:
+        half = rng.uniform(3, 0.3 * min(size))
+        layers.solid[-BEHIND:] = abs(across) < half
+        web = abs(across) < half * rng.uniform(0, 0.3)
+        layers.capacity[-1, web] *= 3
+        layers.conductivity[-BEHIND] *= between(rng, 0.5, 1)  # the glue
+    else:
+        pitch = between(rng, 8, 50)
+        for step in range(rng.integers(1, BEHIND + 1)):
+            layers.solid[step - BEHIND] = across > (step - 1) * pitch
+    layers.spreading = slice(None)
 
 
 def _outline(rng: np.random.Generator, size: Size) -> np.ndarray:
@@ -62,71 +110,13 @@ def _outline(rng: np.random.Generator, size: Size) -> np.ndarray:
             part = patch(rng, size, centre, np.sqrt(part.size) * rng.uniform(0.65, 1.2), longest=1.5)
         else:
             y, x = np.indices(size) - centre[:, None, None]
-            tilt, halves = rng.normal(0, 0.08) * rng.integers(2), np.multiply(size, rng.uniform(0.28, 0.6, 2))
+            tilt, halves = rng.normal(0, 0.08) * rng.integers(2), np.multiply(size, rng.uniform(0.25, 0.6, 2))
             part = (abs(y + tilt * x) < halves[0]) & (abs(x - tilt * y) < halves[1])
+        if rng.random() < 0.2:  # a corner or a slot is cut out
+            part &= ~patch(rng, size, anywhere(rng, size), 0.35 * min(size))
     for _ in range(rng.integers(1, 4) * (rng.random() < 0.06)):
         part &= ~patch(rng, size, anywhere(rng, size), between(rng, 3, 14), longest=1)
     return part
-
-
-def _regions(rng: np.random.Generator, size: Size, depths: np.ndarray) -> Iterator[tuple[np.ndarray, int]]:
-    """Each flaw's pixels, and which of the `depths`, given in pixels of sideways spread, it lies at."""
-
-    def at(centre: np.ndarray, widest: float) -> tuple[np.ndarray, int]:
-        level = int(rng.integers(len(depths)))
-        narrowest = np.clip(0.7 * depths[level], 2, widest / 2)
-        return patch(rng, size, centre, between(rng, narrowest, widest)), level
-
-    layout = rng.choice(["sound", "few", "grid", "large", "strips"], p=[0.17, 0.39, 0.14, 0.21, 0.09])
-    if layout == "grid":
-        counts = np.maximum(2, np.round(np.divide(size, between(rng, 14, 32)))).astype(int)
-        pitch, jitter = np.divide(size, counts + rng.uniform(0, 0.6)), rng.uniform(0, 0.08)
-        for place in np.ndindex(*counts):
-            centre = np.divide(size, 2) + pitch * (place - (counts - 1) / 2 + rng.normal(0, jitter, 2))
-            yield at(centre, 0.8 * pitch.min())
-    elif layout == "large":
-        width = 2 * np.sqrt(between(rng, 0.05, 0.42) * np.prod(size) / np.pi)
-        yield patch(rng, size, np.multiply(size, rng.uniform(0.15, 0.85, 2)), width), int(rng.integers(len(depths)))
-    elif layout == "strips":
-        for _ in range(rng.integers(1, 3)):
-            yield strip(rng, size, between(rng, 3, 0.25 * min(size))), int(rng.integers(len(depths)))
-    if layout not in ("sound", "grid"):
-        for _ in range(rng.integers(1, 8) if layout == "few" else rng.integers(3)):
-            yield at(anywhere(rng, size), 0.4 * min(size))
-
-
-def _add_flaws(
-    rng: np.random.Generator, layers: Layers, part: np.ndarray, strength: float
-) -> tuple[np.ndarray, list[Flaw]]:
-    """Gaps and holes trap heat. An inclusion, such as water or metal, and a lump on the back draw it away.
-
-    `strength` is a gap's usual resistance, over that of the whole plate.
-    """
-    chances, count = [0.52, 0.33, 0.08, 0.07], len(layers.solid)
-    usual, wall = rng.choice(KINDS, p=chances), count
-    if usual == "lump":  # the rest of the plate is thinner than the lumps
-        wall -= int(rng.integers(1, count // 3 + 1))
-        layers.solid[wall:] = False
-    levels = np.arange(np.searchsorted(layers.faces, 0.035), wall)
-    labels, flaws = np.zeros(part.shape, int), []
-    for region, choice in _regions(rng, part.shape, layers.faces[levels] * np.sqrt(np.prod(layers.spread))):
-        region &= part
-        is_minority = np.sum(region | (labels > 0)) < 0.45 * part.sum()  # or nothing would say which is the flaw
-        if region.sum() < 3 or not is_minority or labels[ndimage.maximum_filter(region, 5)].any():
-            continue
-        kind, level = usual if rng.random() < 0.8 else rng.choice(KINDS[:3]), levels[choice]
-        if kind == "gap":
-            layers.resistance[level - 1, region] += strength * between(rng, 0.5, 2)
-        elif kind == "hole":
-            layers.solid[level:, region] = False
-        elif kind == "inclusion":
-            layers.capacity[level : level + 2, region] *= between(rng, 1.3, 4)
-        else:
-            layers.solid[:, region], level = True, wall
-        box = np.pad(region[np.ix_(region.any(axis=1), region.any(axis=0))], 1)
-        flaws.append(Flaw(str(kind), float(layers.faces[level]), 2 * ndimage.distance_transform_edt(box).max() - 1))
-        labels[region] = len(flaws)
-    return labels, flaws
 
 
 def _surface(rng: np.random.Generator, layers: Layers) -> tuple[np.ndarray, np.ndarray]:
@@ -136,34 +126,37 @@ def _surface(rng: np.random.Generator, layers: Layers) -> tuple[np.ndarray, np.n
         np.exp((rng.random() < 0.6) * between(rng, 0.001, 0.04) * texture(rng, size, between(rng, 0.5, 4)))
         for _ in range(2)
     )
-    for _ in range(rng.integers(1, 6) * (rng.random() < 0.45)):
-        kind = rng.choice(["pen", "paint", "sticker", "stain"], p=[0.2, 0.25, 0.35, 0.2])
-        mark = patch(rng, size, anywhere(rng, size), between(rng, 2, 0.3 * min(size)), longest=8)
+    for _ in range(rng.integers(1, 6) * (rng.random() < 0.5)):
+        kind = rng.choice(["pen", "paint", "sticker", "stain"], p=[0.17, 0.23, 0.43, 0.17])
+        mark = patch(rng, size, anywhere(rng, size), between(rng, 2.5, 0.4 * min(size)), longest=8)
         absorbs = between(rng, 0.3, 0.97) if rng.random() < 0.75 else between(rng, 1.03, 1.7)
         if kind == "pen":
             mark = scribble(rng, size)
         elif kind == "sticker":
-            layers.resistance[rng.integers(2), mark] += between(rng, 0.01, 0.4)
-            absorbs = between(rng, 0.25, 0.75)
+            layers.resistance[rng.integers(2), mark] += between(rng, 0.01, 0.4) * rng.integers(2)
+            layers.conductivity[: rng.integers(1, 3), mark] *= between(rng, 0.1, 1)
+            absorbs = between(rng, 0.12, 0.75)
         cover = ndimage.gaussian_filter(mark.astype(float), between(rng, 1, 4)) if kind == "stain" else mark
         absorptivity = absorptivity * absorbs**cover
         emissivity = (
-            emissivity * rng.choice([1, rng.uniform(0.9, 1.1), between(rng, 0.3, 1)], p=[0.3, 0.5, 0.2]) ** cover
+            emissivity * rng.choice([1, rng.uniform(0.9, 1.1), between(rng, 0.08, 1)], p=[0.3, 0.5, 0.2]) ** cover
         )
     return absorptivity, emissivity
 
 
-def random_plate(rng: np.random.Generator, size: Size, layers: int = 12, is_ideal: bool = False) -> RandomPlate:
-    """A plate on `size` pixels, cut into so many `layers`.
+def random_plate(rng: np.random.Generator, size: Size, layers: int = 11, build: str = "plain") -> RandomPlate:
+    """A plate on `size` pixels, whose wall is cut into so many `layers`. `build` is one of `BUILDS`.
 
     An ideal one is as people draw it in a finite-element program: spotless, and with flaws that may be far fainter.
     """
-    material, spotless = _material(rng, size, layers, is_ideal), np.ones(size)
-    if is_ideal:
-        labels, flaws = _add_flaws(rng, material, spotless > 0, between(rng, 0.003, 0.2))
+    material, spotless = _material(rng, size, layers, build == "ideal"), np.ones(size)
+    if build == "ideal":
+        labels, flaws = add_flaws(rng, material, spotless > 0, between(rng, 0.003, 0.3), spotless < 0)
         return RandomPlate(material, spotless > 0, labels, flaws, spotless, spotless)
-    part = _outline(rng, size)
-    labels, flaws = _add_flaws(rng, material, part, between(rng, 0.02, 3))
+    if build != "plain":
+        {"painted": _paint, "sandwich": _core, "stiffened": _stiffen}[build](rng, material)
+    part, bonded = _outline(rng, size), material.solid[layers].copy()
+    labels, flaws = add_flaws(rng, material, part, between(rng, 0.2 if bonded.any() else 0.05, 5), bonded)
     if rng.random() < 0.7:  # otherwise the plate goes on behind its holder
         material.solid &= part
     return RandomPlate(material, part, labels, flaws, *_surface(rng, material))

@@ -12,9 +12,10 @@ from scipy import interpolate, ndimage, signal
 
 from thermolib.simulation.layers import flash_response
 from thermolib.simulation.patterns import Size, anywhere, between, patch, rough_texture, texture, turned, unevenness
-from thermolib.simulation.random_plates import RandomPlate, random_plate
+from thermolib.simulation.random_plates import BUILDS, RandomPlate, random_plate
+from thermolib.simulation.video import Video, random_video
 
-HEATINGS = {"flash": 0.48, "pulse": 0.23, "step": 0.09, "lock-in": 0.08, "transmission": 0.12}
+HEATINGS = {"flash": 0.56, "pulse": 0.22, "step": 0.07, "lock-in": 0.07, "transmission": 0.08}
 Pair = tuple[np.ndarray, np.ndarray]  # a time course (frames,) and its picture (y, x)
 
 
@@ -38,9 +39,18 @@ def _light(rng: np.random.Generator, size: Size) -> np.ndarray:
 
 
 def _heat(
-    plate: RandomPlate, light: np.ndarray, heating: str, power: np.ndarray, elapsed: np.ndarray, growth: float
+    plate: RandomPlate,
+    light: np.ndarray,
+    heating: str,
+    power: np.ndarray,
+    elapsed: np.ndarray,
+    growth: float,
+    bend: float,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The plate's own temperature at the times `elapsed`, as courses (frames, n) of n pictures that follow a flash."""
+    """The plate's own temperature at the times `elapsed`, as courses (frames, n) of n pictures that follow a flash.
+
+    Radiance grows faster than temperature, by the share `bend` at a flash's peak.
+    """
     span = elapsed[0] / growth**3, elapsed[-1]
     times = np.geomspace(*span, 1 + int(np.log(span[1] / span[0]) / np.log(growth)))
     pictures = flash_response(plate.layers, light * plate.absorptivity, times, heating == "transmission")
@@ -50,6 +60,8 @@ def _heat(
     if power[1:].any():
         courses[0] *= np.sqrt(2)  # the mean of 1/√t over the first interval, and not its value in the middle
         courses = signal.fftconvolve(courses, power[:, None], axes=0)[: len(power)]
+    else:
+        pictures *= 1 + bend * pictures / pictures[np.searchsorted(times, elapsed[0]) :].max()
     return courses, pictures * plate.emissivity.astype(np.float32)
 
 
@@ -68,17 +80,20 @@ def _surroundings(rng: np.random.Generator, size: Size, power: np.ndarray, rise:
     yield rise * rng.choice([0, between(rng, 0.03, 0.6), between(rng, 1.5, 2.5)], p=[0.6, 0.33, 0.07]), grain
 
 
-def _stray_light(rng: np.random.Generator, size: Size, power: np.ndarray) -> Iterator[Pair]:
-    """The lamp mirrored in the surface, and its glow over all of it."""
+def _stray_light(rng: np.random.Generator, emissivity: np.ndarray, power: np.ndarray) -> Iterator[Pair]:
+    """The lamp mirrored in the surface, and its glow over all of it, which is brightest where the emissivity is low."""
+    size = emissivity.shape
     glow = _lagging(power, len(power) * between(rng, 0.003, 0.35))
     if power[1:].any() and rng.random() < 0.6:
         glow = power / power.max()
     for _ in range(rng.integers(1, 3) * (rng.random() < 0.5)):
         u, v = (axis / between(rng, 2, 0.2 * max(size)) for axis in turned(rng, size, anywhere(rng, size)))
-        sharpness = rng.choice([2, 2, 4])
+        sharpness, u = rng.choice([2, 2, 4]), u * (rng.random() < 0.75)  # on a tube, the glint is a line
         yield between(rng, 0.04, 1.2) * glow, np.exp(-np.minimum((u**sharpness + v**sharpness) / 2, 30))
     if rng.random() < 0.25:
         yield between(rng, 0.03, 0.6) * glow, np.exp(0.5 * unevenness(rng, size))
+    if rng.random() < 0.4:
+        yield between(rng, 0.1, 4) * glow, (1.08 - emissivity).clip(min=0)
 
 
 def _roughness(rng: np.random.Generator, size: Size, rise: np.ndarray) -> Iterator[Pair]:
@@ -88,6 +103,10 @@ def _roughness(rng: np.random.Generator, size: Size, rise: np.ndarray) -> Iterat
         since = np.abs(np.arange(len(rise)) - rng.integers(number + 1)) + 1
         fading = since ** -between(rng, 0.8, 2 if number > 1 else 6)
         yield strength * 0.7**number * rise * fading, rough_texture(rng, size, grain * rng.uniform(0.7, 1.4))
+    lasting, frames = between(rng, 0.002, 0.04) * len(rise), np.arange(len(rise)) + 1
+    for peak in np.geomspace(1, len(rise), 10 * (rng.random() < 0.6)) * rng.uniform(0.7, 1.4):
+        passing = np.exp(-(np.log(frames / peak) ** 2) / rng.uniform(0.3, 1.5)) / (1 + peak / lasting) ** 2.5
+        yield 0.5 * strength * rise * passing, rough_texture(rng, size, grain * rng.uniform(1, 2))
 
 
 def _camera_faults(rng: np.random.Generator, size: Size, frames: int, noise: float) -> Iterator[Pair]:
@@ -125,6 +144,7 @@ class Scene:
 
     seed: int
     plate: RandomPlate
+    build: str
     heating: str
     cold: int
     frame_time: float
@@ -133,6 +153,7 @@ class Scene:
     noise: float
     motion: np.ndarray  # (2,) pixels over the whole film
     stretched: bool
+    video: Video | None  # if the film was saved as one
 
     @property
     def curve(self) -> np.ndarray:
@@ -157,7 +178,7 @@ class Scene:
         if self.stretched:
             film -= film.min(axis=(1, 2), keepdims=True)
             film /= film.max(axis=(1, 2), keepdims=True)
-        return film
+        return self.video.of(rng, film, groups) if self.video else film
 
 
 def _bench(
@@ -172,17 +193,18 @@ def _bench(
             clamps |= patch(rng, size, place, between(rng, 5, 0.3 * min(size)))
     still, pairs = rng.normal(0, 0.3) * (plate.emissivity - 1), []
     still += (rng.random() < 0.3) * between(rng, 0.002, 0.1) * texture(rng, size, between(rng, 5, 20))
+    in_shade = np.where(ndimage.binary_fill_holes(plate.part) & ~clamps, 0.2, 1)  # what is seen through a bolt hole
     for cover in filter(np.any, (~plate.part & ~clamps, clamps)):
-        pairs += [(course, picture * cover) for course, picture in _surroundings(rng, size, power, rise)]
+        pairs += [(course, picture * cover * in_shade) for course, picture in _surroundings(rng, size, power, rise)]
         still += rng.normal(0, 0.4) * cover
     return plate._replace(part=plate.part & ~clamps, labels=plate.labels * ~clamps), pairs, still
 
 
 def _filmed_from(rng: np.random.Generator, heating: str, power: np.ndarray) -> int:
     """The first frame that is filmed, counted from the start of the heating. Mostly there are cold frames before it."""
-    if rng.random() < 0.76:
+    if rng.random() < 0.72:
         return -int(between(rng, 1, 40))
-    missed = int(between(rng, 1, (0.3 if heating == "lock-in" else 0.1) * len(power) + 1)) - 1
+    missed = int(between(rng, 1, 0.35 * len(power) + 1)) - 1
     return missed + (int(power.sum()) if heating == "pulse" and rng.random() < 0.8 else 0)
 
 
@@ -191,32 +213,34 @@ def _joined(pairs: list[Pair]) -> tuple[np.ndarray, np.ndarray]:
     return np.column_stack(courses), np.array(pictures, np.float32)
 
 
-def random_scene(seed: int, size: Size = (96, 128), layers: int = 12, growth: float = 1.4) -> Scene:
+def random_scene(seed: int, size: Size = (96, 128), layers: int = 11, growth: float = 1.4) -> Scene:
     """The scene of that `seed`, on a frame of at least 24 pixels a side.
 
     More `layers`, and time steps with a `growth` nearer to 1, make it more exact.
 
-    One in six is ideal, as a finite-element program gives it: with no noise or clutter, but with its mesh showing.
+    One in seven is ideal, as a finite-element program gives it: with no noise or clutter, but with its mesh showing.
 
     >>> scene = random_scene(1, size=(32, 40))
     >>> scene.film().shape[1:], scene.plate.labels.shape
     ((32, 40), (32, 40))
     """
     rng = np.random.default_rng([seed, 0])
-    is_ideal, heating = rng.random() < 1 / 6, str(rng.choice(list(HEATINGS), p=list(HEATINGS.values())))
-    plate = random_plate(rng, size, layers, is_ideal)
+    build, heating = (str(rng.choice(list(chances), p=list(chances.values()))) for chances in (BUILDS, HEATINGS))
+    is_ideal, build = build == "ideal", "plain" if build == "sandwich" and heating == "transmission" else build
+    plate = random_plate(rng, size, layers, build)
     power = _power(rng, heating, frames := int(between(rng, 20 if heating == "flash" else 60, 2000)))
-    frame_time = between(rng, 0.5 if heating == "transmission" else 0.12, 4) / frames
+    length = between(rng, 0.5 if heating == "transmission" else 0.14, 4 if rng.random() < 0.7 else 15)
+    frame_time = length * (1 if build in ("plain", "ideal") else 4 if build == "painted" else 2.5) / frames
     elapsed = frame_time * (np.arange(frames) + (0.5 if power[1:].any() else rng.uniform(0.4, 1)))
     light = np.ones(size) if is_ideal and rng.random() < 0.8 else _light(rng, size)
-    courses, pictures = _heat(plate, light, heating, power, elapsed, growth)
+    courses, pictures = _heat(plate, light, heating, power, elapsed, growth, bend=0 if is_ideal else rng.random() ** 3)
     rise = courses @ pictures[:, plate.part].mean(axis=1)
     courses, rise = courses / np.median(rise), rise / np.median(rise)
 
     plate, pairs, still = (plate, [], np.zeros(size)) if is_ideal else _bench(rng, plate, power, rise)
     pairs += zip(courses.T, pictures * plate.part, strict=True)
     if heating != "transmission" and not is_ideal:
-        pairs += _stray_light(rng, size, power)
+        pairs += _stray_light(rng, plate.emissivity, power)
     if heating != "transmission" and rng.random() < (0.8 if is_ideal else 0.15):
         pairs += _roughness(rng, size, rise)
     courses, pictures = _joined(pairs)
@@ -226,11 +250,15 @@ def random_scene(seed: int, size: Size = (96, 128), layers: int = 12, growth: fl
     first = _filmed_from(rng, heating, power)
     cold = max(-first, 0)
     courses = np.pad(courses[max(first, 0) :], ((cold, 0), (0, 0)))
-    blur, noise = (0, between(rng, 1e-6, 1e-3)) if is_ideal else (rng.uniform(0, 1.3), between(rng, 0.001, 0.12))
+    blur, noise = (0, between(rng, 1e-6, 1e-3)) if is_ideal else (rng.uniform(0, 1.3), between(rng, 0.001, 0.09))
     pictures = ndimage.gaussian_filter(np.r_[pictures, [still]], (0, blur, blur), truncate=2.5, output=np.float32)
     pictures *= 1 + min(noise, between(rng, 3e-4, 0.005)) * rng.standard_normal(size, np.float32)
     pairs = list(zip([*courses.T, np.ones(len(courses))], pictures, strict=True))
     pairs += [] if is_ideal else _camera_faults(rng, size, len(courses), noise)
     motion = (rng.random() < 0.15 and not is_ideal) * rng.normal(0, 0.8, 2)
-    stretched = not cold and rng.random() < 0.5
-    return Scene(seed, plate, heating, cold, frame_time, *_joined(pairs), noise, motion, stretched)
+    stretched = not cold and rng.random() < 0.35
+    (courses, pictures), video = _joined(pairs), None
+    if rng.random() < (0.6 if stretched else 0.22):
+        hottest = 1 if stretched else (courses @ np.quantile(pictures, 0.9, axis=(1, 2))).max()
+        video = random_video(rng, size, len(courses), span=max(abs(hottest), 1))
+    return Scene(seed, plate, build, heating, cold, frame_time, courses, pictures, noise, motion, stretched, video)

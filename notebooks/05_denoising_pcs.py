@@ -178,6 +178,10 @@ run.save_table(table.set_axis(["all pixels (mK)", "defect pixels (mK)"], axis=1)
 # them. `figures/a_true_error.csv` gives the error over those alone, and on PVC the Masked-CAAE's is seven times the
 # camera's.
 #
+# Part of that is our short training. With four times the steps, on one validation panel of each material ([notebook
+# 21](21_settings_and_training.ipynb)), its error falls to between 11 and 20 mK. That is about the camera's noise, and
+# below it on PLA.
+#
 # Tuned for rebuilding, all four remove noise, and our variant of the Masked-CAAE the least. Its search chose a mask
 # ratio so small that it rounds to no patch at all, since hidden patches only make rebuilding harder.
 #
@@ -245,7 +249,10 @@ for material in DESIGNS:
     error = per_seed(errors[errors.material == material], "all")
     removed.append(lead(error[MASKED], error.Raw))
 
-scope, claim = "the models of Tables 2–4", "Its reconstruction gives the clearest first 20 components"
+scope, claim = (
+    "the models of Tables 2–4, trained for seconds",
+    "Its reconstruction gives the clearest first 20 components",
+)
 limits = f"{scope}; against each material's best rival"
 run.claim("A Fig. 4", claim, sum(gains) / 3, "dB", limits, "a plot", least=1, measured=bool(data_dir))
 claim = "It removes noise from the record"

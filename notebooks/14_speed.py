@@ -138,7 +138,7 @@ def time_report(work, shape, profile):
             io.savemat(path, {"imageArray": np.moveaxis((100 * flash_frames(shape)).astype(np.uint16), 0, -1)})
         else:
             path, notebook = Path(scratch) / "rods.npy", "12"
-            film, options = whole_phantom(shape)
+            film, options = small_block() if profile == "smoke" else whole_phantom(shape)
             np.save(path, film)
             options["time_axis"] = "first"
             del film

@@ -92,14 +92,14 @@ def train(steps):
 
 
 def test_later_notebooks_get_the_networks_that_were_trained_in_their_folder(tmp_path, monkeypatch):
-    with pytest.raises(InputError, match="no spectral at the paper's size"):
-        Workspace("paper", tmp_path).weights("spectral")
+    with pytest.raises(InputError, match="no e2e_cmp at the paper's size"):
+        Workspace("paper", tmp_path).weights("e2e_cmp")
     for profile, steps in (("paper", 9), ("laptop", 3)):
-        assert Workspace(profile, tmp_path).train({"spectral": Job(train, steps=steps)})["spectral"]["steps"] == steps
-    assert [Workspace(profile, tmp_path).weights("spectral")["steps"] for profile in ("paper", "laptop")] == [9, 3]
-    assert Workspace("laptop", tmp_path / "other").weights("spectral") is shipped_weights("spectral")
-    note = tmp_path / "store/trained/laptop/spectral.json"  # now as 0.4 wrote it, with the version that it shipped
-    note.write_text(json.dumps([json.loads(note.read_text())[0], "train_prior()", ["mine", "ed7e84a2962fc544"]]))
-    assert Workspace("laptop", tmp_path).weights("spectral")["steps"] == 3
-    monkeypatch.setitem(shipped_weights("spectral"), "provenance", {"digest": "after an upgrade"})
-    assert Workspace("laptop", tmp_path).weights("spectral") is shipped_weights("spectral")
+        assert Workspace(profile, tmp_path).train({"e2e_cmp": Job(train, steps=steps)})["e2e_cmp"]["steps"] == steps
+    assert [Workspace(profile, tmp_path).weights("e2e_cmp")["steps"] for profile in ("paper", "laptop")] == [9, 3]
+    assert Workspace("laptop", tmp_path / "other").weights("e2e_cmp") is shipped_weights("e2e_cmp")
+    note = tmp_path / "store/trained/laptop/e2e_cmp.json"  # now as 0.4 wrote it, with the version that it shipped
+    note.write_text(json.dumps([json.loads(note.read_text())[0], "train_network()", ["mine", "316612b7a42f95e5"]]))
+    assert Workspace("laptop", tmp_path).weights("e2e_cmp")["steps"] == 3
+    monkeypatch.setitem(shipped_weights("e2e_cmp"), "provenance", {"digest": "after an upgrade"})
+    assert Workspace("laptop", tmp_path).weights("e2e_cmp") is shipped_weights("e2e_cmp")

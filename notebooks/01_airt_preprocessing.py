@@ -250,7 +250,7 @@ say(f"The contrast is {contrast(Y):.3f} as a rise, {contrast(Y + 22):.3f} in °C
 #
 # We add a third score, the area under the ROC curve (**[AUC](../docs/glossary.md#auc)**). It is the chance that a
 # defect pixel can be told from a sound one by its value alone, from 0.5 for a blind image to 1 for a perfect one. It
-# depends only on the order of the grey values, so no stretching of them can improve it. Notebook 03 shows why that
+# depends only on the order of the grey values, so no stretching of them can improve it. Notebook 19 shows why that
 # matters.
 
 # %%

@@ -34,6 +34,7 @@ MATERIALS = {
 def material_named(name: str) -> Material:
     """The entry of `MATERIALS` called `name`, in any letter case.
 
+    >>> from thermolib.materials import material_named
     >>> f"{material_named('pvc').diffusivity:.1e} m²/s"
     '1.2e-07 m²/s'
     """

@@ -34,6 +34,8 @@ def sound_region(labels: np.ndarray) -> np.ndarray:
 def score(images: np.ndarray, labels: np.ndarray, local: bool = False) -> Scores:
     """Scores of `images` (k, y, x). With `local`, a defect's sound region is the nearest `RING` pixels of it.
 
+    >>> import numpy as np
+    >>> from thermolib.metrics import score
     >>> labels = np.pad(np.ones((4, 4), int), 18)
     >>> image = 10 * labels + np.random.default_rng(0).normal(size=labels.shape)
     >>> score(image[None], labels).snr_db.round()
@@ -83,6 +85,8 @@ def pick_without_truth(images: np.ndarray) -> int:
 def auc(image: np.ndarray, labels: np.ndarray) -> float:
     """The chance that a defect pixel is brighter than a sound one: 0.5 is blind, 1 is perfect.
 
+    >>> import numpy as np
+    >>> from thermolib.metrics import auc
     >>> auc(np.array([[3.0, 1, 2, 4, 0]]), labels=np.array([[1, 0, 0, 0, 0]]))
     0.75
     """
@@ -111,6 +115,8 @@ def upright(image: np.ndarray, labels: np.ndarray) -> np.ndarray:
 def iou(predicted: np.ndarray, truth: np.ndarray) -> float:
     """`|P ∩ G| / |P ∪ G|` of two boolean arrays (Eq. 16); NaN when both are empty.
 
+    >>> import numpy as np
+    >>> from thermolib.metrics import iou
     >>> iou(np.array([True, True, False]), np.array([True, False, False]))
     0.5
     """

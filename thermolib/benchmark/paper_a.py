@@ -189,6 +189,7 @@ def enhancement(
     `faint_auc` is the AUC once the defects' signal is cut to a tenth. "Untrained encoder" is the Masked-CAAE before its
     first step, and shows what a score owes to no learning at all.
 
+    >>> from thermolib.benchmark import enhancement
     >>> table = enhancement({"last frame": lambda cooling: cooling.rise[-1:]}, profile="smoke")
     >>> table[table.method == "last frame"].material.tolist()
     ['CFRP', 'PLA', 'PVC']

@@ -96,6 +96,8 @@ def reconstruction(
 
     The result holds mean squared errors, with a row per SNR in dB and a column per method.
 
+    >>> import numpy as np
+    >>> from thermolib.benchmark import reconstruction
     >>> def nothing(surface, fourier, depth):
     ...     return np.zeros((len(surface), depth, surface.shape[2]))
     >>> errors = reconstruction({"nothing": nothing}, profile="smoke")

@@ -35,6 +35,7 @@ def folder_names(paths: Sequence[str]) -> list[str]:
 def short_names(paths: Sequence[str]) -> list[str]:
     """As much of the end of each path as tells them all apart.
 
+    >>> from thermolib.companion.batch import short_names
     >>> short_names(["/tests/partA/run.npz", "/tests/partB/run.npz"])
     ['partA/run.npz', 'partB/run.npz']
     """

@@ -35,6 +35,7 @@ def interval(values: ArrayLike) -> Interval:
 def verdict(found: Interval, half_claim: float) -> str:
     """On the claim that a number is positive. `half_claim` is half of the effect that the paper reports.
 
+    >>> from thermolib.companion.claims import interval, verdict
     >>> [verdict(interval(values), half_claim=5) for values in ([11, 12, 13], [1, 2, 3], [-1, 0, 1], [-9, 0, 9])]
     ['reproduced', 'smaller', 'not reproduced', 'undecided']
     """

@@ -141,6 +141,7 @@ def start(notebook: str, profile: str = "laptop", recompute: bool = False, out: 
 
     `profile` is "smoke", "laptop" or "paper". With `recompute`, no stored result is used.
 
+    >>> from thermolib import start
     >>> run = start("my_notebook", profile="smoke")
     >>> run.profile.seeds
     1

@@ -106,6 +106,8 @@ class MaskedCAAE(Autoencoder):
 
     The CNN head has `layers` convolutions of `width` channels, each `kernel` samples long.
 
+    >>> import numpy as np
+    >>> from thermolib.enhance import MaskedCAAE
     >>> frames = np.random.default_rng(0).random((200, 12, 16))
     >>> MaskedCAAE(steps=5).fit_transform(frames).shape
     (32, 12, 16)

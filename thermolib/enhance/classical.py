@@ -14,6 +14,8 @@ from thermolib.recording.preprocessing import Cooling, as_cooling
 class Raw(Method):
     """The frames themselves, spaced evenly in the logarithm of time.
 
+    >>> import numpy as np
+    >>> from thermolib.enhance import Raw
     >>> flash = np.r_[np.zeros(5), np.arange(1, 201) ** -0.5][:, None, None] * np.ones((12, 16))
     >>> Raw().fit_transform(flash).shape
     (32, 12, 16)
@@ -63,6 +65,8 @@ class TSR(Method):
 
     The images are the coefficients, then the first and the second derivative at log-spaced times.
 
+    >>> import numpy as np
+    >>> from thermolib.enhance import TSR
     >>> flash = np.r_[np.zeros(5), np.arange(1, 201) ** -0.5][:, None, None] * np.ones((12, 16))
     >>> TSR(degree=4).fit_transform(flash).shape
     (31, 12, 16)
@@ -119,6 +123,8 @@ class PPT(Method):
 
     T is the share `window` of the record. The sum allows uneven times.
 
+    >>> import numpy as np
+    >>> from thermolib.enhance import PPT
     >>> flash = np.r_[np.zeros(5), np.arange(1, 201) ** -0.5][:, None, None] * np.ones((12, 16))
     >>> PPT(window=1).fit_transform(flash).shape
     (32, 12, 16)

@@ -21,6 +21,8 @@ class Method:
 
     A method of your own needs only `transform`. One that can denoise adds `denoise(cooling)`.
 
+    >>> import numpy as np
+    >>> from thermolib.enhance import Method
     >>> class Mean(Method):
     ...     def transform(self, cooling):
     ...         return cooling.rise.mean(axis=0, keepdims=True)

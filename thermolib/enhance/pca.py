@@ -19,6 +19,8 @@ class PCA(Method):
 
     `scaling` says how the curves are centred first: see `Scaler`.
 
+    >>> import numpy as np
+    >>> from thermolib.enhance import PCA
     >>> frames = np.random.default_rng(0).random((200, 12, 16))
     >>> PCA(components=4).fit_transform(frames).shape
     (4, 12, 16)

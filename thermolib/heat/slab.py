@@ -66,6 +66,8 @@ def surface_temperature(
     `sources` (n, depth, *lateral) is the temperature that the heat would raise if it stayed put.
     It is released at frame 0, or evenly over `pulse_frames`. `sideways` multiplies the lateral diffusivity.
 
+    >>> import torch
+    >>> from thermolib.heat.slab import surface_temperature
     >>> top_half = torch.tensor([1.0, 1, 0, 0]).view(1, 4, 1)
     >>> surface_temperature(top_half, fourier=0.45, frames=100)[0, [0, -1], 0]
     tensor([1.0000, 0.5000])

@@ -18,7 +18,8 @@ from thermolib.store import Result, shipped_weights
 class DefectMap(Method):
     """A single image, in which higher is more suspect. Like the other methods, it is shown only the cooling.
 
-    >>> from thermolib.simulation.panels import Panel
+    >>> from thermolib import DefectMap
+    >>> from thermolib.simulation import Panel
     >>> DefectMap().fit_transform(Panel("PVC", pixels=32).specimen().recording).shape
     (1, 32, 32)
     """

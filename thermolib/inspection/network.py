@@ -81,6 +81,9 @@ def resized(pictures: Tensor, shape: tuple[int, ...]) -> Tensor:
 class Network(nn.Module):
     """A small U-Net, from (batch, `FEATURES`, y, x) to the log-odds (batch, 2, y, x) of a flaw and of the part.
 
+    >>> import torch
+    >>> from thermolib.inspection.features import FEATURES
+    >>> from thermolib.inspection.network import Network
     >>> network, features = Network(), torch.randn(1, FEATURES, 21, 30)
     >>> torch.allclose(network(features.rot90(1, (2, 3))), network(features).rot90(1, (2, 3)), atol=1e-4)
     True

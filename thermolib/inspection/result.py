@@ -86,7 +86,15 @@ def inspect(
         weights: A detector of your own training, in place of the shipped one.
         **reading: The options of :func:`load`: `time_axis`, `variable`, `frames`, `crop` and `binning`.
 
-    >>> from thermolib.simulation.panels import Panel
+    Returns:
+        The `findings`, their map and the `verdict`. Check `valid` first: an empty list from a test that could have
+        shown nothing does not mean that the part is sound.
+
+    Raises:
+        InputError: If the recording cannot be read, or an option makes no sense.
+
+    >>> from thermolib import inspect
+    >>> from thermolib.simulation import Panel
     >>> recording = Panel("PVC", pixels=48, duration=0.3, sound=True).specimen().recording
     >>> result = inspect(recording, pixel_mm=2, material="PVC")
     >>> len(result.findings), result.valid, list(result.sensitivity)[:2]

@@ -24,6 +24,7 @@ def is_poor(missed: float) -> bool:
 def in_words(missed: float) -> str:
     """The judgement on a result that misses this share of the signal.
 
+    >>> from thermolib.location.judgement import in_words
     >>> in_words(0.93)
     'The fit is poor: it misses 93.0% of the signal beyond the noise, and a good one misses under 5%.'
     """

@@ -131,8 +131,6 @@ def locate(
 ) -> Location:
     """Locates heat that was released inside a part, and fits the experiment to the recording on the way.
 
-    The volume must predict the recording. If it does not, `InputError` is raised, with the cause.
-
     Args:
         source: A path, a `Recording`, or an array (time, y, x) of raw camera values.
         fps: Frames a second, if the file does not say.
@@ -147,7 +145,14 @@ def locate(
         weights: A network of your own training, in place of the method's shipped one.
         **reading: The options of :func:`load`: `time_axis`, `variable`, `frames`, `crop` and `binning`.
 
-    >>> from thermolib import slab
+    Returns:
+        The `volume`, a table of its `sources`, and the fitted values.
+
+    Raises:
+        InputError: With the cause, if the input is bad or the volume does not predict the recording.
+
+    >>> import torch
+    >>> from thermolib import locate, slab
     >>> cube = torch.zeros(1, 16, 24, 24)
     >>> cube[0, 4:9, 8:13, 8:13] = 100
     >>> film = 295 + slab.surface_temperature(cube, fourier=0.2, frames=200, pulse_frames=10)[0].numpy()

@@ -106,6 +106,9 @@ def optimise(
     `watch` is called before each step with its number. `replay` lets a GPU record one step and repeat it, which suits a
     `batch_loss` that does all its work on the device and accepts the step as a tensor of shape (1,).
 
+    >>> import torch
+    >>> from torch import nn
+    >>> from thermolib.nn import optimise
     >>> line, x = nn.Linear(1, 1), torch.linspace(-1, 1, 20)[:, None]
     >>> losses = optimise(line, lambda step: (line(x) - 2 * x).square().mean(), steps=200, learning_rate=0.1)
     >>> round(line.weight.item(), 1)

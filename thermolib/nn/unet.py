@@ -22,6 +22,8 @@ class UNet(nn.Module):
     Level l has width·2^l channels, or `widest` if that is fewer. With one input and output and width 16, three
     levels have 109,073 weights and five have 1,810,257, as in paper B.
 
+    >>> import torch
+    >>> from thermolib.nn import UNet
     >>> UNet(inputs=32, outputs=6)(torch.zeros(1, 32, 50, 70)).shape
     torch.Size([1, 6, 50, 70])
     """

@@ -96,14 +96,20 @@ def _checked(values: ArrayLike, axes: str) -> Tensor:
 def reconstruct_sections(
     surface: ArrayLike, fourier: float = 0.45, depth: int = 64, method: str = "spectral"
 ) -> np.ndarray:
-    """Heat sources in independent 2-D sections: `surface` (n, time, y) -> (n, depth, y) in [0, 1].
+    """Locates heat sources in independent 2-D sections.
 
-    `surface` is the temperature or its rise, in any unit, with frame 0 at the instant of heating.
-    `fourier` is
-    α·Δt/Δx², and `depth` the thickness in pixels of the slab, whose back is insulated. The learned
-    methods return the probability that a pixel belongs to a source. `method` is a name in `METHODS`.
+    Args:
+        surface: (n, time, y), the temperature or its rise in any unit, with frame 0 at the instant of heating.
+        fourier: α·Δt/Δx², the diffusivity in pixels and frames.
+        depth: The thickness in pixels of the slab, whose back is insulated.
+        method: A name in `thermolib.reconstruct.METHODS`, such as "spectral", "fkmig" or "hybrid_lrg".
 
-    >>> from thermolib.simulation.sections import Sections
+    Returns:
+        (n, depth, y) in [0, 1]. The learned methods give the probability that a pixel belongs to a source.
+
+    >>> import numpy as np
+    >>> from thermolib import reconstruct_sections
+    >>> from thermolib.simulation import Sections
     >>> sources = Sections().masks("test", count=1)
     >>> image = reconstruct_sections(Sections().film(sources), fourier=0.45, depth=64)
     >>> float(np.mean((image > 0.5) == sources.numpy())) > 0.99
@@ -117,12 +123,21 @@ def reconstruct_sections(
 def reconstruct_volume(
     frames: ArrayLike, fourier: float, depth: int, pulse_frames: int = 0, method: str = "spectral"
 ) -> np.ndarray:
-    """As `reconstruct_sections`, for `frames` (time, y, x) heated for `pulse_frames` -> (depth, y, x).
+    """Locates heat sources in a volume. `fourier`, `depth` and `method` are as in :func:`reconstruct_sections`.
 
     The spectral methods solve the 3-D problem. The paper's take one section along x for each y, and scale
     each to its own range.
 
-    >>> from thermolib import slab
+    Args:
+        frames: (time, y, x), the temperature or its rise in any unit, with frame 0 at the start of the heating.
+        pulse_frames: For how many frames the heating lasted.
+
+    Returns:
+        (depth, y, x) in [0, 1].
+
+    >>> import numpy as np
+    >>> import torch
+    >>> from thermolib import reconstruct_volume, slab
     >>> cube = torch.zeros(1, 16, 20, 20)
     >>> cube[0, 4:9, 8:13, 8:13] = 1
     >>> frames = slab.surface_temperature(cube, fourier=0.2, frames=200, pulse_frames=10)[0]

@@ -24,6 +24,7 @@ class Physics:
 
     `fourier` is the Fourier number α·Δt/Δx². For a diffusivity of 8.1e-8 m²/s, 25 frames a second and 0.17 mm pixels:
 
+    >>> from thermolib.reconstruct import Physics
     >>> round(Physics(fourier=8.1e-8 / 25 / 0.17e-3**2, depth=48, pulse_frames=50).fourier, 3)
     0.112
     """

@@ -71,6 +71,8 @@ def invert(records: Tensor, physics: Physics, weights: Result | None = None) -> 
 def trust(records: Tensor, fourier: float, depth: int, pulse: int) -> Trust:
     """How deep `records` (n, time, *lateral) can see, in a slab `depth` pixels thick and heated for `pulse` frames.
 
+    >>> import torch
+    >>> from thermolib.reconstruct.spectral import trust
     >>> noise = torch.randn(1, 100, 40, generator=torch.Generator().manual_seed(0))
     >>> trust(noise, fourier=0.45, depth=20, pulse=0).reach
     tensor([0.])

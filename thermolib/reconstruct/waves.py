@@ -97,6 +97,8 @@ def virtual_waves(
     Each section has its own λ, at the corner of its L-curve, unless `weight` gives one. `constraint` is what ADMM
     enforces, and `threshold` replaces its entry in `THRESHOLDS`. One iteration gives the plain Tikhonov solution.
 
+    >>> import torch
+    >>> from thermolib.reconstruct import virtual_waves
     >>> virtual_waves(torch.rand(3, 256, 40), fourier=0.45, rows=64).shape
     torch.Size([3, 64, 40])
     """

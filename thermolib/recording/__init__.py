@@ -16,6 +16,8 @@ class Recording:
     `numbers` count the frames from 0, with gaps where the file shows that some were dropped.
     `origin` says in words which variable and axis the frames came from, and `selection` which part.
 
+    >>> import numpy as np
+    >>> from thermolib import Recording
     >>> Recording(np.zeros((50, 4, 6)), times=np.arange(50) / 25).frames.shape
     (50, 4, 6)
     """

@@ -32,6 +32,9 @@ def band_groups(frames: np.ndarray, clock: np.ndarray, excitation: Excitation) -
     Heat flow slows down after each switch of the lamp, so the bands start with one frame and grow longer.
     Under a lock-in lamp, half of them gather the frames of one phase instead.
 
+    >>> import numpy as np
+    >>> from thermolib.recording.bands import band_groups
+    >>> from thermolib.recording.excitation import Excitation
     >>> [len(group) for group in band_groups(np.arange(10, 310), np.arange(310), Excitation("flash", 10, 10))]
     [1, 1, 2, 4, 5, 9, 12, 19, 30, 44, 69, 104]
     """

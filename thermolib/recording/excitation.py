@@ -138,6 +138,8 @@ def find_excitation(
 
     With `as_pulse`, any test is read as a warm flash or pulse, for those who want only the cooling after its peak.
 
+    >>> import numpy as np
+    >>> from thermolib.recording.excitation import find_excitation
     >>> t = np.arange(400.0)
     >>> lamp = find_excitation(t, np.sqrt(t) - 3 * np.cos(2 * np.pi * t / 50))
     >>> lamp.kind, round(lamp.period)

@@ -52,7 +52,10 @@ def is_surface_heated(history: History, rise: np.ndarray, noise: float) -> bool:
 def even_rise(history: History) -> Rise:
     """The usable frames less the first, with those between them interpolated. A surface-heated part is refused.
 
+    >>> import numpy as np
     >>> from thermolib import Recording
+    >>> from thermolib.recording.internal_heating import even_rise
+    >>> from thermolib.recording.preprocessing import History
     >>> spot = np.exp(-np.sum((np.indices((16, 20)) - 8) ** 2, axis=0) / 20)
     >>> frames = 295 + np.linspace(0, 2, 50)[:, None, None] * (0.1 + spot)
     >>> rise = even_rise(History(Recording(frames, np.arange(50) / 5)))

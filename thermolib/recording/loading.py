@@ -42,7 +42,6 @@ def load(
     """Reads a file, or a folder or zip of frames, as (time, y, x) float32 with no baseline removed or repair made.
 
     The values are the file's own, except that a file which carries its calibration gives temperatures.
-    A file that is unclear raises InputError.
 
     Args:
         path: The file, folder or zip. An array or a `Recording` takes the same options.
@@ -53,6 +52,14 @@ def load(
         crop: "Y0:Y1,X0:X1", the rows and columns to read.
         binning: How many pixels a side to average while reading.
 
+    Returns:
+        The `frames`, with their `times` and `unit` where those are known.
+
+    Raises:
+        InputError: If the file is damaged or unclear, or would not fit in memory.
+
+    >>> import numpy as np
+    >>> from thermolib import load
     >>> frames = np.random.default_rng(0).normal(295, 0.02, (50, 12, 16))
     >>> np.savez("plate.npz", frames=frames, time_ms=40 * np.arange(50))
     >>> recording = load("plate.npz", frames="10:", binning=2)

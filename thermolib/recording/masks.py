@@ -69,6 +69,9 @@ def load_mask(path: Drawing, recording: Recording) -> np.ndarray:
     Zero is sound, unless most of the mask has one other value, as in a black-on-white drawing. In the
     result, 0 is sound and each connected defect has its own number from 1.
 
+    >>> import numpy as np
+    >>> from PIL import Image
+    >>> from thermolib import Recording, load_mask
     >>> drawn = np.zeros((20, 30), np.uint8)
     >>> drawn[3:5, 4:6] = drawn[12:15, 20:23] = 255
     >>> Image.fromarray(drawn).save("mask.png")

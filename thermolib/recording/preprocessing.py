@@ -174,10 +174,18 @@ class History:
 def prepare(recording: Recording | np.ndarray, samples: int = SAMPLES, heating_end: int | None = None) -> Cooling:
     """Keeps the cooling, removes the baseline, averages down to `samples` frames and repairs dead pixels.
 
-    `recording` may be a bare array (time, y, x) of camera values, whose times are then counted in frames.
     Blank, torn and frozen frames are skipped, and so are saturated ones unless they are most of the recording.
-    `heating_end` is the index of the first cooling frame, found from the data if None.
 
+    Args:
+        recording: It may be a bare array (time, y, x) of camera values, whose times are then counted in frames.
+        samples: The most frames to keep. Late frames, which change slowly, are averaged in larger groups.
+        heating_end: The index of the first cooling frame. It is found from the data if None.
+
+    Returns:
+        The `rise` (time, y, x) and its `times`, which is what paper A's methods work on.
+
+    >>> import numpy as np
+    >>> from thermolib import prepare
     >>> flash = np.r_[np.zeros(5), 10 / np.sqrt(np.arange(1, 301))]
     >>> frames = 295 + flash[:, None, None] + np.random.default_rng(0).normal(0, 0.02, (305, 12, 16))
     >>> cooling = prepare(frames)

@@ -60,6 +60,8 @@ def flash_response(plate: Layers, light: np.ndarray, times: np.ndarray, from_beh
     There is one step to each of the rising `times`, so the error falls with their spacing. Heat that the blur would
     carry into missing material stays where it is.
 
+    >>> import numpy as np
+    >>> from thermolib.simulation.layers import Layers, flash_response
     >>> plate = Layers.sound(np.linspace(0, 1, 9), (4, 4), spread=(2, 2))
     >>> flash_response(plate, np.ones((4, 4)), np.geomspace(0.01, 3, 30))[-1, 0].round(2)
     array([1., 1., 1., 1.], dtype=float32)

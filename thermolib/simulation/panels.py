@@ -75,6 +75,7 @@ class Specimen(NamedTuple):
 class Panel:
     """One test of one panel. `seed` draws the layout, the lamp's aim, the textures and the noise.
 
+    >>> from thermolib.simulation import Panel
     >>> recording, labels, depths_mm, _ = Panel("PVC", pixels=32, duration=0.1).specimen()
     >>> recording.frames.shape, len(depths_mm)
     ((190, 32, 32), 15)
@@ -131,6 +132,8 @@ class Panel:
 class FaintPanel:
     """The test of `panel`, with what its defects add to the record multiplied by `strength`. The noise is the same.
 
+    >>> import numpy as np
+    >>> from thermolib.simulation import FaintPanel, Panel
     >>> nothing_left = FaintPanel(Panel(pixels=24), strength=0).specimen().clean
     >>> bool(np.allclose(nothing_left, Panel(pixels=24, sound=True).specimen().clean))
     True

@@ -58,6 +58,7 @@ def _surface(cells: int, fps: float) -> np.ndarray:
 class Phantom:
     """`turn` is the rods' angle from the y axis in degrees; sections run along x. `seed` draws the camera's noise.
 
+    >>> from thermolib.simulation import Phantom
     >>> Phantom(turn=45, pixels=24).film().shape
     torch.Size([2000, 24, 24])
     """

@@ -220,6 +220,7 @@ def random_scene(seed: int, size: Size = (96, 128), layers: int = 11, growth: fl
 
     One in seven is ideal, as a finite-element program gives it: with no noise or clutter, but with its mesh showing.
 
+    >>> from thermolib.simulation.scenes import random_scene
     >>> scene = random_scene(1, size=(32, 40))
     >>> scene.film().shape[1:], scene.plate.labels.shape
     ((32, 40), (32, 40))

@@ -29,6 +29,7 @@ def add_noise(records: Tensor, snr_db: float | Tensor, seed: int) -> Tensor:
 class Sections:
     """64×256 pixels, 256 frames and Fo = 0.45; or the same physics on a grid `shrink` times coarser.
 
+    >>> from thermolib.simulation import Sections, add_noise
     >>> sources = Sections().masks("test", count=2)
     >>> sources.shape, add_noise(Sections().film(sources), snr_db=30, seed=0).shape
     (torch.Size([2, 64, 256]), torch.Size([2, 256, 256]))

@@ -66,6 +66,8 @@ def read_result(path: str | Stored) -> Result:
 
     How they were made (settings, machine, seconds) is under "provenance".
 
+    >>> from thermolib.store import read_result
+    >>> from thermolib.store.files import DATA
     >>> read_result(DATA / "weights/spectral.json")["provenance"]["settings"]["steps"]
     1200
     """

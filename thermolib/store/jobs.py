@@ -30,6 +30,8 @@ def experiment(
     A timing has nothing to repeat, and its probe is None. Raise `version` after a change that alters the numbers only
     at their full size.
 
+    >>> import numpy as np
+    >>> from thermolib.store import Job, experiment
     >>> @experiment(probe={"draws": 10})
     ... def mean_of_noise(draws, seed=0):
     ...     return {"mean": np.random.default_rng(seed).normal(size=draws).mean()}
@@ -51,6 +53,7 @@ class Job:
     at which to save its progress. A job is computed afresh on every call if its function is no `experiment`, or if its
     settings hold an object of your own.
 
+    >>> from thermolib.store import Job
     >>> def square(side):
     ...     return {"area": side**2}
     >>> Job(square, side=2).key == Job(square, side=2.0).key != Job(square, side=3).key

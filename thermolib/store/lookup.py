@@ -32,6 +32,7 @@ class Store:
     With `recompute` it trusts only what was computed since the recomputation began: now, or when
     the runner left `RECOMPUTE_MARK` in the folder, which is how a killed run resumes.
 
+    >>> from thermolib.store import Job, Store
     >>> def square(side):
     ...     return {"area": side**2}
     >>> Store("store").get(Job(square, side=3))["area"]

@@ -1,6 +1,6 @@
 # Short names for the tasks in tasks.py, which `python3 tasks.py --help` describes.
 PYTHON ?= python3
-TASKS := setup figures test book lab lint unit smoke tried committed lowest lock
+TASKS := setup figures test book lab lint unit smoke tried committed browsed lowest lock
 
 .PHONY: $(TASKS) notebooks
 .NOTPARALLEL:

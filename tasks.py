@@ -63,6 +63,12 @@ def book() -> None:
     run("sphinx", *options, ".", "build/book", environment=ONE_THREAD)
 
 
+def browsed() -> None:
+    """Build the book, and then try it in a browser."""
+    book()
+    run("pytest", "-q", "tests/browse_book.py", environment=ONE_THREAD)
+
+
 def lab() -> None:
     """Open the notebooks in JupyterLab."""
     run(
@@ -113,10 +119,10 @@ def committed() -> None:
 
 
 def test() -> None:
-    """Run lint, and then tried, unit, committed and book, two at a time."""
+    """Run lint, and then tried, unit, committed and browsed, two at a time."""
     lint()
     with ThreadPoolExecutor(2) as pool:
-        checks = {check.__name__: pool.submit(check) for check in (tried, unit, committed, book)}  # longest first
+        checks = {check.__name__: pool.submit(check) for check in (tried, unit, committed, browsed)}  # longest first
         try:
             failures = [f"{name}: {error}" for name, check in checks.items() if (error := check.exception())]
         finally:
@@ -155,7 +161,8 @@ def main() -> None:
     """Runs the task that the command line names."""
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(required=True, metavar="TASK")
-    for task in (figures, test, book, lab, notebooks, setup, lint, unit, smoke, tried, committed, lowest, lock):
+    checks = (lint, unit, smoke, tried, committed, browsed, lowest)
+    for task in (figures, test, book, lab, notebooks, setup, *checks, lock):
         command = commands.add_parser(task.__name__, help=task.__doc__)
         command.set_defaults(task=task, names=[])
         if task is notebooks:

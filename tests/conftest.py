@@ -1,5 +1,6 @@
 import ast
 import os
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -24,6 +25,17 @@ def samples():
     if "THERMOLIB_SAMPLES" not in os.environ:
         pytest.skip("set THERMOLIB_SAMPLES to a folder of third-party recordings (see docs/contributing.md)")
     return Path(os.environ["THERMOLIB_SAMPLES"])
+
+
+@pytest.fixture(scope="module")
+def browser():
+    program = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome", "chrome"))), None)
+    if not program:
+        pytest.skip("there is no Chromium or Chrome on the PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
 
 
 def definitions(number):

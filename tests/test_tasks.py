@@ -14,7 +14,9 @@ from thermolib.companion.runner import PACKAGE, all_notebooks
 ROOT = PACKAGE.parent
 
 
-@pytest.mark.parametrize("failing", ["ruff", "smoke", "tests/try_this.py", "--nbval", "sphinx", None])
+@pytest.mark.parametrize(
+    "failing", ["ruff", "smoke", "tests/try_this.py", "--nbval", "sphinx", "tests/browse_book.py", None]
+)
 def test_one_failing_check_fails_them_all(failing, tmp_path, monkeypatch):
     test, environments = runpy.run_path(str(ROOT / "tasks.py"))["test"], {}
 

@@ -18,6 +18,26 @@ jobs:
       - uses: actions/upload-pages-artifact@v4
         with:
           path: build/book
+      - uses: actions/upload-artifact@v4
+        with:
+          name: notebooks
+          path: build/book/notebooks/*.ipynb
+  # Colab opens only what is in a repository, so the notebooks that install thermolib get a branch, which each run replaces.
+  colab:
+    needs: build
+    runs-on: ubuntu-latest
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/checkout@v6
+      - run: git switch --orphan colab-notebooks
+      - uses: actions/download-artifact@v4
+        with:
+          name: notebooks
+      - run: |
+          git add *.ipynb
+          git -c user.name=github-actions -c user.email=github-actions@github.com commit -m "Notebooks of $GITHUB_SHA"
+          git push --force origin colab-notebooks
   publish:
     needs: build
     runs-on: ubuntu-latest

@@ -1,7 +1,5 @@
 """What `thermolib inspect` writes for several recordings, and how a report looks in a real browser."""
 
-import shutil
-
 import nbformat
 import numpy as np
 import pandas as pd
@@ -13,8 +11,6 @@ from thermolib.cli import main
 from thermolib.companion.batch import folder_names, write_reports
 from thermolib.errors import InputError, with_flags
 from thermolib.plotting.viewer import Viewer
-
-BROWSER = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
 
 
 @pytest.fixture(scope="module")
@@ -76,20 +72,18 @@ def test_the_saved_notebook_shows_a_still_picture_in_place_of_the_viewer(batch):
     assert set(output.data) == {"image/png", "text/plain"}
 
 
-@pytest.mark.skipif(not BROWSER, reason="there is no Chromium or Chrome on the PATH")
-def test_the_first_screen_shows_the_verdict_the_map_and_the_list(batch):
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=BROWSER).new_page(viewport={"width": 1280, "height": 800})
-        page.goto((batch / "good/report.html").as_uri())
-        picture = page.get_by_alt_text("The defect map")
-        for part in (page.get_by_text("of the frame that was inspected"), picture, page.locator("table").first):
-            box = part.bounding_box()
-            assert box["x"] + box["width"] <= 1280 and box["y"] + box["height"] <= 800
-        assert picture.bounding_box()["height"] > 400
-        assert all(len(image.get_attribute("alt")) > 15 for image in page.locator("img").all())
-        assert "No description" not in page.content()
-        page.set_viewport_size({"width": 400, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") <= 400
+def test_the_first_screen_shows_the_verdict_the_map_and_the_list(browser, batch):
+    page = browser.new_page(viewport={"width": 1280, "height": 800})
+    page.goto((batch / "good/report.html").as_uri())
+    picture = page.get_by_alt_text("The defect map")
+    for part in (page.get_by_text("of the frame that was inspected"), picture, page.locator("table").first):
+        box = part.bounding_box()
+        assert box["x"] + box["width"] <= 1280 and box["y"] + box["height"] <= 800
+    assert picture.bounding_box()["height"] > 400
+    assert all(len(image.get_attribute("alt")) > 15 for image in page.locator("img").all())
+    assert "No description" not in page.content()
+    page.set_viewport_size({"width": 400, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
 
 
 def test_the_viewer_counts_frames_and_pixels_as_the_file_does(flash):

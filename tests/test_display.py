@@ -2,9 +2,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from IPython.core.formatters import DisplayFormatter
 
-from thermolib import load
+from thermolib import load, plotting
+from thermolib.nn import UNet
 from thermolib.plotting import display, viewer
 
 
@@ -38,3 +40,18 @@ def test_the_viewer_sends_its_widget_with_a_still_picture(shown, flash):
     (frames := viewer.Viewer(load(flash)))._ipython_display_()
     ((data, _),) = shown
     assert data["application/vnd.jupyter.widget-view+json"]["model_id"] == frames.widget.model_id and data["image/png"]
+
+
+def shapes_in(figure):
+    return [text.get_text() for text in figure.axes[0].texts if text.get_text()[:1].isdigit()]
+
+
+def test_a_u_net_is_drawn_with_the_shapes_that_its_layers_give():
+    figure = plotting.u_net(UNet(inputs=3, outputs=2, levels=2, width=4), torch.zeros(1, 3, 9, 20))
+    assert shapes_in(figure) == ["3 × 9 × 20", "4 × 9 × 20", "8 × 5 × 10", "4 × 9 × 20", "2 × 9 × 20"]
+
+
+def test_a_chain_of_tensors_is_drawn_to_the_scale_of_their_lengths():
+    figure = plotting.tensor_chain({"curve": np.zeros(40), "features": np.zeros((6, 10))})
+    curve, features = figure.axes[0].patches
+    assert shapes_in(figure) == ["40", "6 × 10"] and curve.get_height() == 4 * features.get_height()

@@ -11,6 +11,7 @@ from matplotlib.patches import Circle, Polygon, Rectangle
 from thermolib.plotting.display import WIDTH
 
 ARROW = {"arrowstyle": "-|>", "color": "0.3"}
+BLUE, ORANGE = "#dfeaf4", "#fde0c5"  # of what is given, and of what is learned
 
 
 def flow(rows: Mapping[str, Sequence[str]]) -> Figure:
@@ -22,7 +23,7 @@ def flow(rows: Mapping[str, Sequence[str]]) -> Figure:
     for y, (title, boxes) in enumerate(rows.items()):
         axes.text(-0.42, y - 0.36, title, weight="bold")
         for x, text in enumerate(boxes):
-            colour = "#fde0c5" if text.startswith("*") else "#dfeaf4"
+            colour = ORANGE if text.startswith("*") else BLUE
             axes.add_patch(Rectangle((x - 0.42, y - 0.28), 0.84, 0.62, fc=colour, ec="0.4", lw=0.8))
             axes.text(x, y + 0.03, text.lstrip("*"), ha="center", va="center", size=8.5)
             if x:
@@ -37,7 +38,7 @@ def _bench(part: str) -> tuple[Figure, Axes]:
     axes.axis("off")
     axes.add_patch(Rectangle((-4, -1.2), 8, 1.2, fc="0.82", ec="0.3"))
     axes.add_patch(Polygon([(0, 2.5), (-3.9, 0), (3.9, 0)], fc="none", ec="#0173b2", ls=":"))
-    axes.add_patch(Rectangle((-1.1, 2.5), 2.2, 0.7, fc="#dfeaf4", ec="0.3"))
+    axes.add_patch(Rectangle((-1.1, 2.5), 2.2, 0.7, fc=BLUE, ec="0.3"))
     axes.text(0, 2.85, "infrared camera", ha="center", va="center")
     axes.text(-3.9, -1.0, part, va="center")
     return figure, axes

@@ -22,13 +22,19 @@
 # **In the compact network the virtual wave lowers the error by a fifth,** over three trainings with the paper's
 # optimiser. For the large network the question is still open. The pair that we ship comes out level, but it was trained
 # once, and with a stronger optimiser than the paper's. All data here are simulated.
+#
+# **You will learn**
+#
+# - how a U-Net is built, and why it suits a picture of hyperbolas;
+# - how to train two networks that differ in nothing but their input;
+# - how each route's error depends on the noise, and why one training cannot settle a comparison.
 
 # %% tags=["parameters"]
 profile = "laptop"
 recompute = False
 out = "output"
 example_snr_db = 0.0
-train_protocol = False  # runs those of the deciding trainings that are not stored: an hour each on one core
+train_protocol = False  # runs the deciding trainings that are not stored: an hour each
 
 # %%
 from dataclasses import replace
@@ -67,14 +73,15 @@ run = thermolib.start("09_hybrid_vs_end_to_end", profile, recompute, out)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 start, end = "surface temperature\n256 × 256", "sources\n64 × 256"
+wave = "virtual wave\nby ADMM"
 rows = {
     "End-to-end": [start, "mean of every\nfour frames", "8-bit image", "*U-Net", end],
-    "Hybrid": [start, "virtual wave\nby ADMM", "8-bit image", "*U-Net", end],
-    "Model-based": [start, "virtual wave\nby ADMM", "f-k migration", "clip and scale", end],
+    "Hybrid": [start, wave, "8-bit image", "*U-Net", end],
+    "Model-based": [start, wave, "f-k migration", "clip and scale", end],
 }
-run.figure(
-    plotting.flow(rows), "b_fig5_pipelines", "Three ways from the record to the sources. Orange parts are learned."
-)
+figure = plotting.flow(rows)
+caption = "Three ways from the record to the sources. Orange parts are learned."
+run.figure(figure, "b_fig5_pipelines", caption)
 run.illustration("B Fig. 5", "The end-to-end, hybrid and model-based pipelines")
 
 # %% [markdown]
@@ -91,17 +98,20 @@ def as_picture(image):
 
 
 simulator = Sections()
-record = add_noise(simulator.film(simulator.masks("test", 1, first=3)), snr_db=30, seed=0)
+sources = simulator.masks("test", 1, first=3)
+record = add_noise(simulator.film(sources), snr_db=30, seed=0)
 inputs = {
     "e2e": as_picture(record.view(64, 4, 256).mean(dim=1)),
     "hybrid": as_picture(virtual_waves(record, simulator.fourier, 64)[0]),
 }
 for kind, picture in inputs.items():
-    assert (picture - network_input(kind, record, simulator.fourier)[0, 0]).abs().mean() < 0.01
+    by_library = network_input(kind, record, simulator.fourier)[0, 0]
+    assert (picture - by_library).abs().mean() < 0.01
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 figure = plotting.sections(inputs, down="row", unit="grey level", limits=(0, 255))
-run.figure(figure, "b_network_inputs", "The two inputs for the section of notebook 07, at 30 dB.")
+caption = "The two inputs for the section of notebook 07, at 30 dB."
+run.figure(figure, "b_network_inputs", caption)
 
 # %% [markdown]
 # A **specimen** is one simulated section. Each is filmed at ten signal-to-noise ratios (SNRs), from −20 to 70 dB, and
@@ -121,18 +131,20 @@ run.figure(figure, "b_network_inputs", "The two inputs for the section of notebo
 
 # %%
 def two_convolutions(inputs, outputs):
-    first, second = nn.Conv2d(inputs, outputs, 3, padding=1), nn.Conv2d(outputs, outputs, 3, padding=1)
+    first = nn.Conv2d(inputs, outputs, 3, padding=1)
+    second = nn.Conv2d(outputs, outputs, 3, padding=1)
     return nn.Sequential(first, nn.ReLU(), second, nn.ReLU())
 
 
-# %%
 class MyUNet(nn.Module):
     def __init__(self, levels):
         super().__init__()
-        widths = [16 * 2**level for level in range(levels)]  # the channels double at each level
+        # the channels double at each level
+        widths = [16 * 2**level for level in range(levels)]
         self.down = nn.ModuleList(map(two_convolutions, [1, *widths], widths))
-        self.halve = nn.ModuleList(nn.Conv2d(2 * w, w, 1) for w in reversed(widths[:-1]))
-        self.up = nn.ModuleList(two_convolutions(2 * w, w) for w in reversed(widths[:-1]))
+        upward = widths[-2::-1]
+        self.halve = nn.ModuleList(nn.Conv2d(2 * w, w, 1) for w in upward)
+        self.up = nn.ModuleList(two_convolutions(2 * w, w) for w in upward)
         self.head = nn.Conv2d(16, 1, 1)
 
     def forward(self, x):
@@ -157,6 +169,13 @@ mine, library, x = MyUNet(levels=5), UNet(levels=5), torch.rand(1, 1, 64, 256)
 mine.load_state_dict(library.state_dict())
 assert torch.allclose(mine(x), library(x), atol=1e-4)
 
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+caption = (
+    "The large U-Net's tensors, as channels × rows × columns. The compact one turns "
+    "back up at the third level."
+)
+run.figure(plotting.u_net(mine, x), "b_u_net", caption)
+
 # %% [markdown]
 # ## Train one of each, now
 #
@@ -165,36 +184,43 @@ assert torch.allclose(mine(x), library(x), atol=1e-4)
 #
 # $$L = -\operatorname{mean}\big[u \ln p + (1 - u) \ln(1 - p)\big].$$
 #
-# We train two compact networks on a 16×64 grid. They get the same starting weights, the same specimens in the same
-# order, and the same steps. Only the input differs. As in the paper, it is first given zero mean and unit standard
-# deviation over the training samples. This takes about half a minute.
+# We train two compact networks on a 16×64 grid. They get the same random starting weights, from the library, the same
+# specimens in the same order, and the same steps. Only the input differs. As in the paper, it is first given zero mean
+# and unit standard deviation over the training samples. This takes about half a minute.
 
 
 # %%
+cross_entropy = functional.binary_cross_entropy_with_logits
+
+
+def samples(kind, split, specimens):
+    x, u = (part.cpu().float() for part in examples(kind, split, specimens, shrink=4))
+    return x, u.repeat_interleave(10, dim=0)  # a specimen's ten samples share one truth
+
+
 def train_live(kind, steps):
     """Yields the step and the validation loss, fifteen times."""
-    x, u = (part.cpu().float() for part in examples(kind, "training", steps, shrink=4))
-    x_val, u_val = (part.cpu().float() for part in examples(kind, "validation", 30, shrink=4))
-    u, u_val = (part.repeat_interleave(10, dim=0) for part in (u, u_val))  # a specimen's ten samples share one truth
+    x, u = samples(kind, "training", steps)
+    x_val, u_val = samples(kind, "validation", 30)
     x, x_val = ((part - x.mean()) / x.std() for part in (x, x_val))
-    network = MyUNet(levels=3).to(memory_format=torch.channels_last)  # the faster layout on a CPU
-    network.load_state_dict(UNet().start_at(u.mean().logit()).state_dict())  # the library's random start
+    network = MyUNet(levels=3).to(memory_format=torch.channels_last)  # faster on a CPU
+    network.load_state_dict(UNet().start_at(u.mean().logit()).state_dict())
     optimiser = torch.optim.Adam(network.parameters(), lr=1e-3, amsgrad=True)
     for step, batch in enumerate(torch.randperm(len(x)).split(10), start=1):
-        loss = functional.binary_cross_entropy_with_logits(network(x[batch]), u[batch])
+        loss = cross_entropy(network(x[batch]), u[batch])
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
         if step % max(1, steps // 15) == 0:
             with torch.no_grad():
-                yield step, functional.binary_cross_entropy_with_logits(network(x_val), u_val).item()
+                yield step, cross_entropy(network(x_val), u_val).item()
 
 
 # %%
-curves = {}
+curves, steps = {}, run.size(smoke=2, laptop=900, paper=900)
 for kind in ("e2e", "hybrid"):
     with seeded(0):
-        curves[f"{kind}_cmp"] = 1000 * pd.Series(dict(train_live(kind, run.size(smoke=2, laptop=900, paper=900))))
+        curves[f"{kind}_cmp"] = 1000 * pd.Series(dict(train_live(kind, steps)))
 
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -209,7 +235,10 @@ for name, curve in curves.items():
 axes.set(xlabel="step", ylabel="validation loss × 1000")
 plotting.legend_beside(axes)
 trivial = constant_loss(Sections(4).masks("validation", 30))
-caption = f"Two compact networks that differ only in their input. A uniform grey would score {trivial:.0f} here."
+caption = (
+    "Two compact networks that differ only in their input. A uniform grey would score "
+    f"{trivial:.0f} here."
+)
 run.figure(figure, "b_live_training", caption)
 
 # %% [markdown]
@@ -224,10 +253,15 @@ run.figure(figure, "b_live_training", caption)
 # fewer epochs, and make up for some of that with the Muon optimiser.
 
 # %%
-fast = Recipe(batch=16, schedule=True, optimiser="muon", weight_decay=0.1, bfloat16=True, validation=0)
+fast = Recipe(batch=16, schedule=True, bfloat16=True, validation=0)
+fast = replace(fast, optimiser="muon", weight_decay=0.1)
 compact = replace(fast, epochs=1, learning_rate=3e-3)
 large = replace(fast, epochs=3, learning_rate=1.5e-3)
-compact, large = run.size(smoke=(compact.tiny(), large.tiny()), laptop=(compact, large), paper=(Recipe(), Recipe()))
+compact, large = run.size(
+    smoke=(compact.tiny(), large.tiny()),
+    laptop=(compact, large),
+    paper=(Recipe(), Recipe()),
+)
 
 # %% [markdown]
 # Each training is a `Job` for the store. With the shipped recipes the shipped networks are loaded. With any other
@@ -241,7 +275,8 @@ def train_network(name, recipe, seed=0, checkpoint=None):
 
 
 recipes = {name: large if name.endswith("lrg") else compact for name in NETWORKS}
-weights = run.train({name: Job(train_network, name=name, recipe=recipe) for name, recipe in recipes.items()})
+jobs = {name: Job(train_network, name=name, recipe=recipes[name]) for name in NETWORKS}
+weights = run.train(jobs)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 facts = {
@@ -274,19 +309,22 @@ errors, published = 1000 * mse_by_snr(scores), fig9()
 figure, (left, right) = plt.subplots(1, 2, sharey=True, figsize=(plotting.WIDTH, 4))
 plotting.error_curves(left, errors)
 plotting.error_curves(right, published)
-right.legend(*left.get_legend_handles_labels(), loc="center left", bbox_to_anchor=(1, 0.5))
+entries = left.get_legend_handles_labels()
+right.legend(*entries, loc="center left", bbox_to_anchor=(1, 0.5))
 left.get_legend().remove()
 left.set(title="ours, on our sections", ylim=(0, 15))
 right.set(title="reported, on the authors' sections", ylabel="")
 caption = (
-    f"The error on {run.profile.test_sections:,} test sections. Our fkmig leaves the plot in heavy noise (notebook 08)."
+    f"The error on {run.profile.test_sections:,} test sections. Our fkmig leaves the "
+    "plot in heavy noise (notebook 08)."
 )
 run.figure(figure, "b_fig9_mse", caption)
 
 by_section = 1000 * mse_by_section(scores)
 section_means = by_section.groupby("section").mean()
 table = errors.round(1).T.assign(mean=errors.mean().round(2))
-table = table.assign(**{"standard error": section_means.sem().round(2), "reported mean": published.mean().round(2)})
+table["standard error"] = section_means.sem().round(2)
+table["reported mean"] = published.mean().round(2)
 run.table(table.rename_axis(columns="MSE × 1000 at dB"), "b_fig9_mse")
 
 # %% [markdown]
@@ -304,22 +342,53 @@ run.table(table.rename_axis(columns="MSE × 1000 at dB"), "b_fig9_mse")
 
 # %%
 hard = torch.zeros(1, 64, 256)
-for z, y, side in ((18, 52, 7), (27, 74, 9), (20, 172, 9), (22, 204, 11), (38, 189, 11)):
+squares = [(18, 52, 7), (27, 74, 9), (20, 172, 9), (22, 204, 11), (38, 189, 11)]
+for z, y, side in squares:
     hard[0, z - side // 2 : z + side // 2 + 1, y - side // 2 : y + side // 2 + 1] = 1
 record = add_noise(simulator.film(hard), example_snr_db, seed=0)
-pictures = {name: apply_method(name, record, PHYSICS, weights.get(name))[0] for name in ("fkmig", *NETWORKS)}
+pictures = {
+    name: apply_method(name, record, PHYSICS, weights.get(name))[0]
+    for name in ("fkmig", *NETWORKS)
+}
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-shown = {f"{name}: MSE × 1000 = {1000 * (u - hard).square().mean():.0f}": u for name, u in pictures.items()}
-figure = plotting.sections({"the truth": hard[0]} | shown, unit="output", limits=(0, 1), truth=hard[0].numpy() > 0)
-figure.axes[0].annotate("shadowed", (182, 40), (120, 54), color="white", arrowprops={"arrowstyle": "->", "color": "w"})
-run.figure(
-    figure, "b_fig8_hard_example", f"One hard section at {example_snr_db:g} dB. The outlines are the true sources."
+shown = {"the truth": hard[0]}
+for name, u in pictures.items():
+    shown[f"{name}: MSE × 1000 = {1000 * (u - hard).square().mean():.0f}"] = u
+truth = hard[0].numpy() > 0
+figure = plotting.sections(shown, unit="output", limits=(0, 1), truth=truth)
+arrow = {"arrowstyle": "->", "color": "white"}
+figure.axes[0].annotate("shadowed", (182, 40), (120, 54), color="w", arrowprops=arrow)
+caption = (
+    f"One hard section at {example_snr_db:g} dB. The outlines are the true sources."
 )
+run.figure(figure, "b_fig8_hard_example", caption)
 shadowed = {name: pictures[name][33:44, 184:195].mean().item() for name in NETWORKS}
-say(f"""The networks draw clean, separate sources where fkmig smears. Inside the shadowed source, though, the best mean
-    output of any network is {max(shadowed.values()):.1f}, where it should be 1.
+say(f"""The networks draw clean, separate sources where fkmig smears. Inside the
+    shadowed source, though, the best mean output of any network is
+    {max(shadowed.values()):.1f}, where it should be 1.
     {"**All four miss it.**" if max(shadowed.values()) < 0.5 else ""}""")
+
+# %% [markdown]
+# Drag the noise to see what each route is given, and what its compact network makes of it. Above 30 dB the record
+# looks the same to the eye, while the wave keeps growing sharper.
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def both_routes(snr_db):
+    record = add_noise(simulator.film(hard), snr_db, seed=0)
+    given, answers = {}, {}
+    for name, title in {"e2e_cmp": "the record", "hybrid_cmp": "the wave"}.items():
+        given[title] = network_input(name, record, simulator.fourier)[0, 0] / 255
+        u = apply_method(name, record, PHYSICS, weights[name])[0]
+        answers[f"{name}: MSE × 1000 = {1000 * (u - hard).square().mean():.0f}"] = u
+    style = {"down": "row", "unit": "input or output", "limits": (0, 1)}
+    return plotting.sections(given | answers, truth=truth, **style)
+
+
+caption = "End-to-end on the left, and hybrid on the right. The sources are outlined."
+controls = {"SNR (dB)": SNRS_DB}
+plotting.slider(both_routes, controls, [30], caption, few=profile == "smoke")
 
 # %% [markdown]
 # From its example the paper concludes that only the large networks detect the deep sources. One picture cannot settle
@@ -329,26 +398,29 @@ say(f"""The networks draw clean, separate sources where fkmig smears. Inside the
 # %%
 @experiment(probe={"sections": 2})
 def sources_found(method, weights, sections, snr_db):
-    """The section, the depth of the centre and the highest output of every source in the test sections."""
+    """For each source: its section, its depth, and the highest output inside it."""
     simulator, rows = Sections(), []
     sources = simulator.masks("test", sections)
-    pictures = apply_method(method, add_noise(simulator.film(sources), snr_db, seed=0), PHYSICS, weights)
-    for section, (truth, picture) in enumerate(zip(sources.numpy(), pictures.numpy(), strict=True)):
-        labels, count = ndimage.label(truth)
+    records = add_noise(simulator.film(sources), snr_db, seed=0)
+    pictures = apply_method(method, records, PHYSICS, weights).numpy()
+    for section, picture in enumerate(pictures):
+        labels, count = ndimage.label(sources[section])
         for inside in (labels == label for label in range(1, count + 1)):
             rows.append([section, np.nonzero(inside)[0].mean(), picture[inside].max()])
     return {"sources": np.array(rows)}
 
 
-# %%
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 counted = min(300, run.profile.test_sections)
-jobs = (Job(sources_found, method=name, weights=weights[name], sections=counted, snr_db=0) for name in NETWORKS)
+jobs = (
+    Job(sources_found, method=name, weights=weights[name], sections=counted, snr_db=0)
+    for name in NETWORKS
+)
 results = dict(zip(NETWORKS, run.store.map(jobs), strict=True))
 
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
 section, depth, _ = results["e2e_cmp"]["sources"].T
 band = pd.cut(depth, [0, 25.5, 36.5, 64], labels=["14–25 px", "26–36 px", "37–48 px"])
-found = pd.DataFrame({name: result["sources"][:, 2] > 0.5 for name, result in results.items()}, dtype=float)
+found = pd.DataFrame({name: results[name]["sources"][:, 2] > 0.5 for name in NETWORKS})
 table = found.groupby(band, observed=True).mean().T.map("{:.0%}".format)
 run.table(table.rename_axis(columns="found at 0 dB, by depth"), "b_fig8_found_by_depth")
 deep = found[depth > 36.5].groupby(section[depth > 36.5]).mean()
@@ -369,7 +441,7 @@ for size, levels in {"compact": 3, "large": 5}.items():
     gmac[size] = counter.get_total_flops() / 2e9
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-costs = pd.DataFrame({"GMAC a section": gmac, "reported": {"compact": 0.40, "large": 0.76}})
+costs = pd.DataFrame({"GMAC a section": pd.Series(gmac), "reported": [0.40, 0.76]})
 run.table(costs.round(2), "b_table1_macs")
 
 # %% [markdown]
@@ -383,13 +455,18 @@ run.table(costs.round(2), "b_table1_macs")
 trainings = replicates(run, train_protocol)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-curves = [pd.DataFrame({name: result["mse"] for name, result in each.items()}, SNRS_DB) for each in trainings]
-means = pd.DataFrame([1000 * curve.mean() for curve in curves], [f"training {n + 1}" for n in range(len(curves))])
+curves = [
+    pd.DataFrame({name: result["mse"] for name, result in each.items()}, SNRS_DB)
+    for each in trainings
+]
+means = pd.DataFrame(
+    [1000 * curve.mean() for curve in curves],
+    [f"training {n + 1}" for n in range(len(curves))],
+)
 run.table(means.T.round(2).rename_axis(columns="mean MSE × 1000"), "b_fig9_trainings")
 if missing := [name for name in NETWORKS if name not in means]:
-    say(
-        f"**The trainings of {' and '.join(missing)} have not been run yet,** so the rows that need them are undecided."
-    )
+    say(f"""**The trainings of {" and ".join(missing)} have not been run yet,** so the
+        rows that need them are undecided.""")
 
 # %% [markdown]
 # With the paper's optimiser, both end-to-end networks come close to the paper's mean errors, and the compact hybrid's
@@ -402,7 +479,8 @@ scope = "3 epochs with the paper's optimiser"
 
 
 def mean_lead(errors, pairs):
-    return np.mean([lead(errors.get(winner, np.nan), errors.get(rival, np.nan)) for winner, rival in pairs])
+    leads = [lead(errors.get(a, np.nan), errors.get(b, np.nan)) for a, b in pairs]
+    return np.mean(leads)
 
 
 for claim, pairs, quietest in (
@@ -412,29 +490,35 @@ for claim, pairs, quietest in (
     ("Hybrid beats end-to-end, in the large network", [PAIRS["lrg"]], 70),
     ("Hybrid is ahead on noisy records too, from −20 to 20 dB", PAIRS.values(), 20),
 ):
-    *ours, theirs = (mean_lead(curve.loc[:quietest].mean(), pairs) for curve in [*curves, published])
+    *ours, theirs = (
+        mean_lead(curve.loc[:quietest].mean(), pairs) for curve in [*curves, published]
+    )
     run.claim("B Fig. 9", claim, ours, "%", scope, theirs)
 
-losses = [{name: result.get("loss") for name, result in each.items()} for each in trainings]
-theirs = mean_lead(reported("b_learning").query("samples == 80_000").set_index("method").validation, SIZES)
-run.claim(
-    "B Figs. 6–7", "Large networks have the lower loss", [mean_lead(x, SIZES) for x in losses], "%", scope, theirs
-)
+losses = [{name: each[name].get("loss") for name in each} for each in trainings]
+ours = [mean_lead(each, SIZES) for each in losses]
+their_losses = reported("b_learning").query("samples == 80_000").set_index("method")
+theirs = mean_lead(their_losses.validation, SIZES)
+run.claim("B Figs. 6–7", "Large networks have the lower loss", ours, "%", scope, theirs)
 
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
 falls = [lead(table.loc[70], table.loc[30]) for table in (errors, published)]
-ours, theirs = ([fall[hybrid] - fall[e2e] for hybrid, e2e in PAIRS.values()] for fall in falls)
-claim = "Above 30 dB only the hybrid keeps improving (its error's fall, less end-to-end's)"
-run.claim("B Fig. 9", claim, ours, "points", "the two shipped pairs", np.mean(theirs), digits=0)
+ours, theirs = ([fall[a] - fall[b] for a, b in PAIRS.values()] for fall in falls)
+claim = "Above 30 dB only the hybrid keeps improving"
+claim += " (its error's fall, less end-to-end's)"
+scope = "the two shipped pairs"
+run.claim("B Fig. 9", claim, ours, "points", scope, np.mean(theirs), digits=0)
 
 by_large, by_compact = (deep.filter(like=size).mean(axis=1) for size in ("lrg", "cmp"))
-lacking, claim = 100 * (by_large - by_compact) / by_large.mean(), "Only the large networks find deep sources"
+lacking = 100 * (by_large - by_compact) / by_large.mean()
+claim = "Only the large networks find deep sources"
+claim += " (share of their finds that the compact ones lack)"
 scope = "the shipped networks, over test sections at 0 dB"
-run.claim("B Fig. 8", f"{claim} (share of their finds that the compact ones lack)", lacking, "%", scope, 100, digits=0)
+run.claim("B Fig. 8", claim, lacking, "%", scope, 100, digits=0)
 
 off = float((costs.reported - costs["GMAC a section"]).abs().max())
 claim = "The networks cost 0.40 and 0.76 GMAC (the larger difference from those)"
-run.claim("B Table I", claim, off, "GMAC", "an exact count", "0 GMAC", margin=0.02, digits=2)
+scope = "an exact count"
+run.claim("B Table I", claim, off, "GMAC", scope, "0 GMAC", margin=0.02, digits=2)
 run.finish()
 
 # %% [markdown]
@@ -450,7 +534,50 @@ run.finish()
 # - The record's length and the noise's definition are inferred, since the authors' data generator is not public. So
 #   our errors and the reported ones come from different sections, and neither can be said to beat the other.
 #
+# ## Recap
+#
+# - A U-Net halves the picture to see far, and its skip connections bring the detail back.
+# - The hybrid and the end-to-end network differ only in their input. Both are far better than f-k migration.
+# - On quiet records the hybrid keeps improving, where end-to-end levels off. In the compact network that lowers the
+#   mean error by a fifth.
+# - The optimiser and the luck of a training both move the lead. So a verdict needs several trainings of each network,
+#   with the same recipe.
+#
+# ## Exercises
+#
 # **Try this.** Set `example_snr_db = 60`. All but the compact end-to-end network now find the shadowed source.
 #
+# **Exercise 1.** How wide a strip of the input can one output pixel see? Take the gradient of one output pixel of
+# `MyUNet` with respect to a random input, and count the columns in which it is not zero. Compare three levels with
+# five. The hyperbola of a source 40 pixels deep is about 100 columns wide.
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "hide-cell"]
+# Solution 1
+for levels in (3, 5):
+    with seeded(0):
+        noise = torch.randn(4, 1, 16, 256, requires_grad=True)
+        MyUNet(levels)(noise)[:, 0, 8, 128].sum().backward()
+    columns = int(noise.grad.abs().sum(dim=(0, 1, 2)).count_nonzero())
+    print(f"With {levels} levels it sees about {round(columns, -1)} columns.")
+
+# %% [markdown]
+# **Exercise 2.** In training, all sources were equally strong. Film three equal squares side by side at 50 dB, with
+# strengths of 1, 0.5 and 0.2. What do the two compact networks make of the weak ones?
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "hide-cell"]
+# Solution 2
+unequal = torch.zeros(1, 64, 256)
+for y, strength in {50: 1, 125: 0.5, 200: 0.2}.items():
+    unequal[0, 20:31, y : y + 11] = strength
+record = add_noise(simulator.film(unequal), snr_db=50, seed=0)
+pair = ("e2e_cmp", "hybrid_cmp")
+shown = {name: apply_method(name, record, PHYSICS, weights[name])[0] for name in pair}
+figure = plotting.sections(shown, limits=(0, 1), truth=unequal[0].numpy() > 0)
+plotting.show(figure, "Both networks' pictures of three ever weaker squares.")
+say("""Both draw the weak squares nearly as bright as the strong one, and the weakest a
+    little too small. Their output is the probability of a source, and tells nothing of
+    its strength.""")
+
+# %% [markdown]
 # **Next,** [notebook 18](18_what_the_wave_buys.ipynb) asks when the virtual wave is worth computing, and [notebook
 # 10](10_rod_phantom.ipynb) takes the networks from squares to steel rods.

@@ -23,13 +23,19 @@
 # roughly, as long as the sections cross them nearly at right angles.** At 45° the hybrid network loses them, as the
 # paper finds. The end-to-end one holds up better, though on our simulated twin of the phantom it too breaks up at
 # that angle.
+#
+# **You will learn**
+#
+# - how to take a camera's stripes out of a record;
+# - how to give a network a record from another material or frame rate than it was trained on;
+# - where a stack of 2-D sections stops being a good picture of a 3-D part.
 
 # %% tags=["parameters"]
 profile = "laptop"
 recompute = False
 out = "output"
-data_file: str | None = None  # the authors' steelRodsInEpoxy.mat, to use in place of the twin
-show_told = False  # draws the volumes of the runs that are told how long the heating lasts
+data_file: str | None = None  # the authors' steelRodsInEpoxy.mat, in place of the twin
+show_told = False  # draws the runs that are told how long the heating lasts
 
 # %%
 from functools import partial
@@ -57,16 +63,22 @@ from thermolib.benchmark import (
     time_and_memory,
 )
 from thermolib.plotting import COLOURS, mean_and_spread, say
-from thermolib.reconstruct import Physics, apply_method, network_input, remove_crosstalk, rescale_time
+from thermolib.reconstruct import (
+    Physics,
+    apply_method,
+    network_input,
+    remove_crosstalk,
+    rescale_time,
+)
 from thermolib.simulation import Phantom
 from thermolib.store import Job, experiment
 
 run = thermolib.start("10_rod_phantom", profile, recompute, out)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-run.figure(
-    plotting.induction_test(), "b_fig11_setup", "A coil heats the rods, and the camera films the epoxy's surface."
-)
+figure = plotting.induction_test()
+caption = "A coil heats the rods, and the camera films the epoxy's surface."
+run.figure(figure, "b_fig11_setup", caption)
 run.illustration("B Fig. 11", "The phantom and the induction set-up")
 
 # %% [markdown]
@@ -85,7 +97,11 @@ measured = bool(data_file)
 if measured:
     phantoms = [MeasuredPhantom.of_file(data_file, turn) for turn in TURNS]
 else:
-    phantoms = [Phantom(turn, run.profile.phantom_pixels, seed) for turn in TURNS for seed in range(run.profile.seeds)]
+    phantoms = [
+        Phantom(turn, run.profile.phantom_pixels, seed)
+        for turn in TURNS
+        for seed in range(run.profile.seeds)
+    ]
 phantom, NOISE_K = phantoms[0], 0.025  # the paper's camera has 25 mK of noise
 frames = phantom.film()
 
@@ -111,27 +127,36 @@ filtered = fft.idctn(spectrum, norm="ortho")
 assert np.allclose(filtered, remove_crosstalk(frames[None, :, row])[0], atol=1e-3)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-seconds, side, early = len(frames) / phantom.fps, phantom.pixels * phantom.pixel_mm, len(frames) // 16
+seconds, early = len(frames) / phantom.fps, len(frames) // 16
+side = phantom.pixels * phantom.pixel_mm
 figure, grid = plt.subplots(2, 3, figsize=(plotting.WIDTH, 5.6))
 for axes, frame in zip(grid[0], (len(frames) // 20, len(frames) // 3), strict=False):
-    figure.colorbar(axes.imshow(frames[frame].relu(), norm=PowerNorm(0.4), extent=(0, side, side, 0)), label="rise (K)")
+    style = {"norm": PowerNorm(0.4), "extent": (0, side, side, 0)}
+    figure.colorbar(axes.imshow(frames[frame].relu(), **style), label="rise (K)")
     plotting.outline(axes, phantom.truth().any(axis=0))
     axes.axhline(row * phantom.pixel_mm, color="white", lw=0.8, ls="--")
-    axes.set(title=f"the frame at {frame / phantom.fps:.0f} s", xlabel="x (mm)", ylabel="y (mm)")
+    axes.set_title(f"the frame at {frame / phantom.fps:.0f} s")
+    axes.set(xlabel="x (mm)", ylabel="y (mm)")
 faint = {"cmap": "gray", "vmin": -0.06, "vmax": 0.06}
 for axes, image, title, style in (
     (grid[0, 2], section, "the dashed line's section", {}),
     (grid[1, 0], section[:early], "its first seconds", faint),
     (grid[1, 2], filtered[:early], "the same, filtered", faint),
 ):
-    drawn = axes.imshow(image, extent=(0, side, len(image) / phantom.fps, 0), aspect="auto", **style)
+    drawn = axes.imshow(
+        image, extent=(0, side, len(image) / phantom.fps, 0), aspect="auto", **style
+    )
     figure.colorbar(drawn, label="rise (K)")
     axes.set(title=title, xlabel="x (mm)", ylabel="time (s)")
 amplitude = np.log10(np.abs(fft.fftshift(fft.fft2(section[:early]))) + 1e-9)
-drawn = grid[1, 1].imshow(amplitude, "viridis", aspect="auto", extent=(-0.5, 0.5, 0.5, -0.5), vmin=0.3, vmax=1.6)
+style = {"aspect": "auto", "extent": (-0.5, 0.5, 0.5, -0.5), "vmin": 0.3, "vmax": 1.6}
+drawn = grid[1, 1].imshow(amplitude, "viridis", **style)
 figure.colorbar(drawn, label="log₁₀ amplitude")
 grid[1, 1].set(title="their spectrum", xlabel="cycles a pixel", ylabel="cycles a frame")
-caption = "Above: two frames, with the rods outlined, and one section. Below: its stripes, and their removal."
+caption = (
+    "Above: two frames, with the rods outlined, and one section. Below: its stripes, "
+    "and their removal."
+)
 run.figure(figure, "b_fig12_crosstalk", caption)
 run.illustration("B Fig. 12", "A frame, a section with crosstalk, and its spectrum")
 
@@ -148,7 +173,8 @@ run.illustration("B Fig. 12", "A frame, a section with crosstalk, and its spectr
 
 # %%
 moments = np.arange(256) * 0.45 / phantom.fourier
-resampled = np.stack([np.interp(moments, np.arange(len(filtered)), pixel) for pixel in filtered.T], axis=1)
+curves = [np.interp(moments, np.arange(len(filtered)), pixel) for pixel in filtered.T]
+resampled = np.stack(curves, axis=1)
 resampled = resampled.reshape(64, 4, -1).mean(axis=1)
 
 # The library also averages the frames in between, so the two differ by the noise.
@@ -156,11 +182,15 @@ record = torch.from_numpy(filtered)[None]
 assert np.std(resampled - rescale_time(record, phantom.fourier)[0].numpy()) < NOISE_K
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-shown = {f"{kind} input": network_input(kind, record, phantom.fourier)[0, 0] for kind in ("e2e", "hybrid")}
+shown = {
+    f"{kind} input": network_input(kind, record, phantom.fourier)[0, 0]
+    for kind in ("e2e", "hybrid")
+}
 caption = f"The two networks' inputs for that section. Here Fo = {phantom.fourier:.3f}."
-run.figure(
-    plotting.sections(shown, down="row", unit="grey level", limits=(0, 255), across="x"), "b_phantom_inputs", caption
+figure = plotting.sections(
+    shown, down="row", unit="grey level", limits=(0, 255), across="x"
 )
+run.figure(figure, "b_phantom_inputs", caption)
 
 # %% [markdown]
 # ## Figs. 13–24: the volumes
@@ -171,26 +201,39 @@ run.figure(
 # are counted from the pulse's middle.
 
 # %%
-weights = {"fkmig": None} | {name: run.weights(name) for name in ("e2e_lrg", "hybrid_lrg")}
+LARGE = ["e2e_lrg", "hybrid_lrg"]
+weights = {"fkmig": None} | {name: run.weights(name) for name in LARGE}
 scores, pictures = compare_on_phantoms(run.store, weights, phantoms)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 truths = {each.turn: each.truth() for each in phantoms if each.seed == 0}
-above = {name: {f"{turn}°": pictures[name, show_told, turn]["from_above"] for turn in TURNS} for name in weights}
-figure = plotting.views(above, [truth.any(axis=0) for truth in truths.values()], phantom.pixel_mm, "y")
-caption = "The highest output below each pixel, with the true rods outlined. Each row of pixels is one section."
+above = {
+    name: {f"{turn}°": pictures[name, show_told, turn]["from_above"] for turn in TURNS}
+    for name in weights
+}
+figure = plotting.views(
+    above, [truth.any(axis=0) for truth in truths.values()], phantom.pixel_mm, "y"
+)
+caption = (
+    "The highest output below each pixel, with the true rods outlined. Each row of "
+    "pixels is one section."
+)
 run.figure(figure, "b_fig13_24_from_above", caption)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 slices, outlines = {}, []
 for turn, name in product((0, 45), weights):
-    for row, view in zip(slice_rows(phantom), pictures[name, show_told, turn]["slices"], strict=True):
+    views = pictures[name, show_told, turn]["slices"]
+    for row, view in zip(slice_rows(phantom), views, strict=True):
         slices[f"{name} at {turn}°, y = {row * phantom.pixel_mm:.0f} mm"] = view / 255
         outlines.append(truths[turn][:, row])
-figure = plotting.gallery(slices, 3, "output", (0, 1), phantom.pixel_mm, ("x", "z"), outlines)
-run.figure(
-    figure, "b_fig13_24_slices", "Three sections of those volumes, from the rods' shallow end to their deep one."
+figure = plotting.gallery(
+    slices, 3, "output", (0, 1), phantom.pixel_mm, ("x", "z"), outlines
 )
+caption = (
+    "Three sections of those volumes, from the rods' shallow end to their deep one."
+)
+run.figure(figure, "b_fig13_24_slices", caption)
 
 # %% [markdown]
 # At 0° the networks draw two separate rods at about the right depth, where fkmig joins them by an arc. As the rods
@@ -206,26 +249,32 @@ run.figure(
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 if measured:
-    say("The measured phantom's rods are not known exactly, so there is nothing to score.")
+    say("""The measured phantom's rods are not known exactly, so there is nothing to
+        score.""")
 else:
-    table = scores.xs(PAPER_THRESHOLD, level="threshold").iou_on_rods.groupby(["told", "method", "turn"])
+    iou = scores.xs(PAPER_THRESHOLD, level="threshold").iou_on_rods
+    table = iou.groupby(["told", "method", "turn"])
     table = table.agg(mean_and_spread, digits=2).unstack().rename(columns="{}°".format)
     told = {False: "as in the paper", True: "told of the 2 s"}
-    run.table(
-        table.rename(told, level=0).rename_axis(index=[None, None], columns="IoU ± sd over noise"), "b_phantom_iou"
-    )
+    table = table.rename(told, level=0).rename_axis(index=[None, None])
+    run.table(table.rename_axis(columns="IoU ± sd over noise"), "b_phantom_iou")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 if not measured:
     as_in_paper = scores.xs(False, level="told")
-    figure, panels = plt.subplots(1, len(TURNS), sharey=True, figsize=(plotting.WIDTH, 2.8))
-    for axes, (turn, rows) in zip(panels, as_in_paper.reset_index().groupby("turn"), strict=True):
-        style = {"palette": COLOURS, "errorbar": "sd", "marker": "o", "legend": axes is panels[-1]}
-        sns.lineplot(rows, x="threshold", y="iou_on_rods", hue="method", ax=axes, **style)
+    size = (plotting.WIDTH, 2.8)
+    figure, panels = plt.subplots(1, len(TURNS), sharey=True, figsize=size)
+    style = {"hue": "method", "palette": COLOURS, "errorbar": "sd", "marker": "o"}
+    for axes, turn in zip(panels, TURNS, strict=True):
+        rows, last = as_in_paper.xs(turn, level="turn").reset_index(), turn == TURNS[-1]
+        sns.lineplot(
+            rows, x="threshold", y="iou_on_rods", ax=axes, legend=last, **style
+        )
         axes.axvline(PAPER_THRESHOLD, color="0.6", ls=":")
         axes.set(title=f"{turn}°", ylabel="IoU")
     plotting.legend_beside(panels[-1])
-    run.figure(figure, "b_phantom_threshold", "The IoU at other thresholds. The dotted line is the paper's.")
+    caption = "The IoU at other thresholds. The dotted line is the paper's."
+    run.figure(figure, "b_phantom_threshold", caption)
 
 # %% [markdown]
 # No method is near 1, and the errors come mostly from the models and not from the noise. The exception is end-to-end
@@ -243,8 +292,8 @@ if not measured:
 
 # %%
 sections = frames.transpose(0, 1)
-snr = np.array([10 * torch.log10(d.square().mean() / NOISE_K**2).item() for d in sections])
-psnr = np.array([20 * torch.log10(d.abs().max() / NOISE_K).item() for d in sections])
+snr = 10 * torch.log10(sections.square().mean(dim=(1, 2)) / NOISE_K**2).numpy()
+psnr = 20 * torch.log10(sections.abs().amax(dim=(1, 2)) / NOISE_K).numpy()
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 figure, axes = plt.subplots(figsize=(plotting.WIDTH, 2.8))
@@ -254,7 +303,8 @@ axes.plot(y, psnr, label="PSNR")
 axes.plot(y, snr, label="SNR")
 axes.set(xlabel="the section's position y (mm)", ylabel="dB")
 plotting.legend_beside(axes)
-run.figure(figure, "b_fig25_snr", "Every section's SNR, which falls as the rods go deeper.")
+caption = "Every section's SNR, which falls as the rods go deeper."
+run.figure(figure, "b_fig25_snr", caption)
 
 # %% [markdown]
 # All lie within the range. On the twin that says little, since we chose the rods' power. And as $\mathbf d$ includes
@@ -269,34 +319,42 @@ run.figure(figure, "b_fig25_snr", "Every section's SNR, which falls as the rods 
 # %%
 @experiment(probe=None)
 def time_phantom(phantom, weights):
-    """Seconds for the whole volume, scaled up from a few sections: each network, and the paper's dense ADMM."""
+    """Seconds for the whole volume, scaled up from a few sections."""
     records = phantom.film().transpose(0, 1)
 
     def seconds(work, count):
         work(records[:1])  # builds what is cached
-        return time_and_memory(partial(work, records[:count]))["seconds"] * len(records) / len(records[:count])
+        taken = time_and_memory(partial(work, records[:count]))["seconds"]
+        return taken * len(records) / len(records[:count])
 
     physics = Physics(phantom.fourier, phantom.depth)
-    taken = {name: seconds(partial(apply_method, name, physics=physics, weights=weights[name]), 60) for name in weights}
-    return {"seconds": taken | {"dense ADMM": seconds(dense_admm(records.shape[1], phantom.fourier), 3)}}
+    taken = {}
+    for name in weights:
+        network = partial(apply_method, name, physics=physics, weights=weights[name])
+        taken[name] = seconds(network, 60)
+    taken["dense ADMM"] = seconds(dense_admm(records.shape[1], phantom.fourier), 3)
+    return {"seconds": taken}
 
 
 # %%
-large = {name: weights[name] for name in ("e2e_lrg", "hybrid_lrg")}
+large = {name: weights[name] for name in LARGE}
 seconds = run.store.get(Job(time_phantom, phantom=phantom, weights=large))["seconds"]
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
+with_dense_admm = seconds["dense ADMM"] + seconds["e2e_lrg"]
 times = pd.Series(
     {
         "end-to-end": seconds["e2e_lrg"],
-        "hybrid, with the paper's dense ADMM": seconds["dense ADMM"] + seconds["e2e_lrg"],
+        "hybrid, with the paper's dense ADMM": with_dense_admm,
         "hybrid, with our low-rank ADMM": seconds["hybrid_lrg"],
     }
 )
 _, dense, low_rank = ratios = times / seconds["e2e_lrg"]
-run.table(pd.DataFrame({"seconds": times, "times end-to-end's": ratios}).round(1), "b_phantom_time")
-say(f"""With the paper's solver end-to-end is {dense:.0f} times faster, and a graphics card for the network would widen
-    that. With ours it is only {low_rank:.1f} times faster, so speed need not decide between the two.""")
+table = pd.DataFrame({"seconds": times, "times end-to-end's": ratios})
+run.table(table.round(1), "b_phantom_time")
+say(f"""With the paper's solver end-to-end is {dense:.0f} times faster, and a graphics
+    card for the network would widen that. With ours it is only {low_rank:.1f} times
+    faster, so speed need not decide between the two.""")
 
 # %% [markdown]
 # ## Verdict
@@ -307,45 +365,56 @@ say(f"""With the paper's solver end-to-end is {dense:.0f} times faster, and a gr
 # other three are tested on [the protocol's](../docs/protocol.md) three trainings, each with noise of its own.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-LARGE = ["e2e_lrg", "hybrid_lrg"]
 if not measured:
     shipped = as_in_paper.groupby(["method", "turn", "threshold"]).mean()
-    at_threshold, why = shipped.xs(PAPER_THRESHOLD, level="threshold"), "the rods' size and spacing are unpublished"
+    at_threshold = shipped.xs(PAPER_THRESHOLD, level="threshold")
+    why = "the rods' size and spacing are unpublished"
     overall, iou = at_threshold.groupby("method").mean(), at_threshold.iou_on_rods
-    ours = "length merged: " + ", ".join(f"{name} {overall.merged[name]:.0%}" for name in weights)
-    run.not_testable("B Figs. 13–16", "fkmig merges the rods, and the networks keep them apart", "pictures", ours, why)
-    ours = "found over true volume: " + ", ".join(f"{name} {overall.volume[name]:.2f}" for name in LARGE)
+    ours = ", ".join(f"{name} {overall.merged[name]:.0%}" for name in weights)
+    claim = "fkmig merges the rods, and the networks keep them apart"
+    run.not_testable("B Figs. 13–16", claim, "pictures", f"length merged: {ours}", why)
+    ours = ", ".join(f"{name} {overall.volume[name]:.2f}" for name in LARGE)
+    ours = f"found over true volume: {ours}"
     claim = "End-to-end underestimates the rods' volume, and hybrid comes closer"
     run.not_testable("B Figs. 17–24", claim, "pictures", ours, why)
-    ours = "IoU: " + ", ".join(f"{name} {iou[name].loc[[0, 10]].mean():.2f}" for name in weights)
-    run.not_testable("B Figs. 21–22", "Hybrid is best at 0° and 10°", "pictures", ours, why)
+    ours = ", ".join(f"{name} {iou[name].loc[[0, 10]].mean():.2f}" for name in weights)
+    claim = "Hybrid is best at 0° and 10°"
+    run.not_testable("B Figs. 21–22", claim, "pictures", f"IoU: {ours}", why)
 
-    index, scope = pd.MultiIndex.from_product([weights, TURNS, THRESHOLDS]), "our twin; 3 epochs"
-    trainings = [
-        pd.Series([score["iou_on_rods"] for name in weights for turn in each[name]["phantom"] for score in turn], index)
-        for each in replicates(run)
-        if each.keys() >= weights.keys()
-    ]
+    index = pd.MultiIndex.from_product([weights, TURNS, THRESHOLDS])
+    trainings, scope = [], "our twin; 3 epochs"
+    for each in replicates(run):
+        if each.keys() >= weights.keys():
+            turns = [turn for name in weights for turn in each[name]["phantom"]]
+            ious = [score["iou_on_rods"] for turn in turns for score in turn]
+            trainings.append(pd.Series(ious, index))
     if not trainings:
-        trainings, scope = [shipped.iou_on_rods], "our twin; one training, and the protocol's three have not been run"
+        trainings = [shipped.iou_on_rods]
+        scope = "our twin; one training, and the protocol's three have not been run"
     closer, holds_up, steadier = [], [], []
     for iou in trainings:
-        by_threshold = iou.groupby(level=[0, 2]).mean().unstack()  # a row for each method
-        mean, kept = by_threshold[PAPER_THRESHOLD], by_threshold.min(axis=1) / by_threshold.max(axis=1)
+        # a row for each method
+        by_threshold = iou.groupby(level=[0, 2]).mean().unstack()
+        mean = by_threshold[PAPER_THRESHOLD]
+        kept = by_threshold.min(axis=1) / by_threshold.max(axis=1)
         closer.append(mean[LARGE].mean() - mean.fkmig)
-        holds_up.append(iou["e2e_lrg", 45, PAPER_THRESHOLD] - iou["hybrid_lrg", 45, PAPER_THRESHOLD])
+        at_45 = iou[:, 45, PAPER_THRESHOLD]
+        holds_up.append(at_45["e2e_lrg"] - at_45["hybrid_lrg"])
         steadier.append(kept[LARGE].mean() - kept.fkmig)
-    for item, claim, values, least in (
-        ("Figs. 13–24", "The networks are closer to the rods than fkmig is (IoU)", closer, 0.05),
-        ("Fig. 24", "At 45° end-to-end holds up better than hybrid (IoU)", holds_up, 0.05),
-        ("§V", "The networks are less sensitive to the threshold than fkmig (worst over best IoU)", steadier, 0.1),
-    ):
-        run.claim(f"B {item}", claim, values, "", scope, "pictures", least=least, digits=2)
+    common = {"unit": "", "scope": scope, "reported": "pictures", "digits": 2}
+    claim = "The networks are closer to the rods than fkmig is (IoU)"
+    run.claim("B Figs. 13–24", claim, closer, least=0.05, **common)
+    claim = "At 45° end-to-end holds up better than hybrid (IoU)"
+    run.claim("B Fig. 24", claim, holds_up, least=0.05, **common)
+    claim = "The networks are less sensitive to the threshold than fkmig"
+    run.claim("B §V", f"{claim} (worst over best IoU)", steadier, least=0.1, **common)
 
 ours = f"{snr.min():z.0f} to {snr.max():.0f} dB"
-run.illustration("B Fig. 25", "The training SNRs cover every section's", "−20 to 70 dB", ours)
-claim, why = "End-to-end is 400 times faster than hybrid with dense ADMM", "it rests on the authors' GPU and solver"
-run.not_testable("B §VI", claim, "400×, with a GPU", f"{dense:.0f}× on one processor", why, measured)
+claim = "The training SNRs cover every section's"
+run.illustration("B Fig. 25", claim, "−20 to 70 dB", ours)
+claim = "End-to-end is 400 times faster than hybrid with dense ADMM"
+ours, why = f"{dense:.0f}× on one processor", "it rests on the authors' GPU and solver"
+run.not_testable("B §VI", claim, "400×, with a GPU", ours, why, measured)
 run.finish()
 
 # %% [markdown]
@@ -357,8 +426,42 @@ run.finish()
 #   `data_file` so do we. That file is cut into the authors' own sections, `(:, i, :)`.
 # - The pictures and tables are of the shipped networks, so their spread leaves out the luck of the training.
 #
+# ## Recap
+#
+# - A camera's stripes lie on the axes of a section's spectrum, where they can be cut out.
+# - Heat depends on $\mathrm{Fo}\cdot t$ alone, so resampling in time lets one network serve any diffusivity.
+# - Networks that were trained on squares do find rods, as long as the sections cross them nearly at right angles. At a
+#   slant, heat arrives from the neighbouring sections, and ghost rods appear.
+# - The hybrid's cost lies in the solver for its wave, and a low-rank solver removes most of it.
+#
+# ## Exercises
+#
 # **Try this.** Set `show_told = True`, and look at the views from above. The networks' rods grow thicker once they
 # are told of the pulse.
 #
+# **Exercise 1.** Eq. 11 needs the camera's noise. Estimate it from `section` alone. The temperature hardly changes from
+# one frame to the next, so the difference of two frames is noise, with $\sqrt 2$ times its standard deviation. How much
+# of the noise does the stripe filter remove?
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "hide-cell"]
+# Solution 1
+for name, values in {"as filmed": section, "filtered": filtered}.items():
+    late = values[len(values) // 2 :]  # where the temperature changes most slowly
+    noise_mk = 1000 * np.diff(late, axis=0).std() / np.sqrt(2)
+    print(f"{name}: {noise_mk:.0f} mK")
+
+# %% [markdown]
+# **Exercise 2.** The end-to-end network needs 256 frames at $\mathrm{Fo} = 0.45$. With pixels of 0.2 mm, which frame
+# rate gives that Fourier number, and for how long must you film? Work it out for epoxy, with $\alpha$ = 0.13 mm²/s, and
+# for steel, with 12 mm²/s.
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "hide-cell"]
+# Solution 2
+for name, alpha in {"epoxy": 0.13, "steel": 12}.items():
+    dt = 0.45 * 0.2**2 / alpha
+    print(f"{name}: {1 / dt:.0f} frames a second, for {256 * dt:.1f} s")
+say("Steel needs a fast camera. A film that is faster than this can be resampled.")
+
+# %% [markdown]
 # **Next,** [notebook 11](11_inspect_your_recording.ipynb) turns to your own recordings, and [notebook
 # 13](13_beyond_the_papers.ipynb) tries our own method on this phantom.

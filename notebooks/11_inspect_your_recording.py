@@ -53,40 +53,60 @@ source = path
 if path is None:
     source, mask, _, _ = Panel("PVC", seed=7, pixels=run.profile.pixels).specimen()
     pixel_mm, thickness_mm = round(SIDE_MM / run.profile.pixels, 3), thickness_mm or 5
-known = {"part": part, "mask": mask, "heating_end": heating_end, "weights": run.weights("detector")}
-result = thermolib.inspect(source, fps, pixel_mm, material, diffusivity, thickness_mm, **known, **reading)
+result = thermolib.inspect(
+    source,
+    fps,
+    pixel_mm,
+    material,
+    diffusivity,
+    thickness_mm,
+    part=part,
+    mask=mask,
+    heating_end=heating_end,
+    weights=run.weights("detector"),
+    **reading,
+)
 result.name = name or result.name
 result
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 if result.history.excitation.traits.is_periodic:
     say("## Amplitude and phase")
-    say("""These are taken at the lamp's frequency. The amplitude also shows the lamp and any paint, whereas the phase
-        shows only how the heat moves.""")
+    say("""These are taken at the lamp's frequency. The amplitude also shows the lamp
+        and any paint, whereas the phase shows only how the heat moves.""")
     show(pictures.lock_in(result), alt="Amplitude and phase at the lamp's frequency.")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 if np.isfinite(result.depth_mm).any():
     say("## Depth")
-    say("""The map gives the depth of the first flaw under each pixel, and elsewhere that of the back wall, which is the
-        wall that remains. Grey could not be read. Next to a flaw the wall may read wrongly, since heat spreads.""")
+    say("""The map gives the depth of the first flaw under each pixel, and elsewhere
+        that of the back wall, which is the wall that remains. Grey could not be read.
+        Next to a flaw the wall may read wrongly, since heat spreads.""")
     if reason := result.sounding.wall.objection:
         say(f"The back wall is left out, since {reason}.")
-    show(pictures.depth_map(result), alt="A map of the depth of the first flaw or of the back wall.")
+    show(
+        pictures.depth_map(result),
+        alt="A map of the depth of the first flaw or of the back wall.",
+    )
 if result.regions and np.isfinite(result.depth_mm).any():
-    say("""Here the clearest findings are seen from the side. Grey is material that the heat has crossed, red is the
-        flaw, and nothing is known of the white. The black bar is the listed depth with its error. Slopes beside a flaw
-        come from heat that spreads sideways.""")
+    say("""Here the clearest findings are seen from the side. Grey is material that the
+        heat has crossed, red is the flaw, and nothing is known of the white. The black
+        bar is the listed depth with its error. Slopes beside a flaw come from heat that
+        spreads sideways.""")
     show(pictures.side_views(result), alt="A side view through each finding.")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 if result.regions and result.was_heated:
     say("## Temperature curves")
-    say("""Each of the clearest findings is shown beside the sound material nearest to it, and then as the difference
-        between the two. A gap or a hole traps heat and so runs warm, and a deeper one does so later. The thin cover
-        over a hole then cools faster, and may end up colder. Water or metal draws heat away, and runs cold. The first
-        frames may lie off the scale.""")
-    show(pictures.curves(result), alt="Each finding's temperature and that of sound material, against time.")
+    say("""Each of the clearest findings is shown beside the sound material nearest to
+        it, and then as the difference between the two. A gap or a hole traps heat and
+        so runs warm, and a deeper one does so later. The thin cover over a hole then
+        cools faster, and may end up colder. Water or metal draws heat away, and runs
+        cold. The first frames may lie off the scale.""")
+    show(
+        pictures.curves(result),
+        alt="Each finding's temperature and that of sound material, against time.",
+    )
 
 # %% [markdown]
 # ## What was read
@@ -94,7 +114,9 @@ if result.regions and result.was_heated:
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 history = result.history
 heating = history.excitation if result.was_heated else None
-plotting.show_table(summarise(result.name, history.recording, history.health, history.dead, heating))
+plotting.show_table(
+    summarise(result.name, history.recording, history.health, history.dead, heating)
+)
 show(pictures.mean_curve(result), alt="The mean of each frame against time.")
 
 # %% [markdown] tags=["lab-only"]
@@ -112,9 +134,11 @@ Viewer(history.recording)
 # or pulse.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-others = views.other_views(result, (run.profile.methods[name] for name in views.SPELT_OUT))
+methods = [run.profile.methods[name] for name in views.SPELT_OUT]
+others = views.other_views(result, methods)
 rows = [views.SPELT_OUT[name] for name in others.images]
-figure = plotting.gallery(views.clearest(result, others, 4), 4, rows=rows, window=history.recording.window)
+clearest = views.clearest(result, others, 4)
+figure = plotting.gallery(clearest, 4, rows=rows, window=history.recording.window)
 show(figure, alt=f"Four images by each of these methods: {', '.join(rows)}.")
 for name, reason in others.left_out.items():
     say(f"The {views.SPELT_OUT[name]} method is left out, since {reason}.")
@@ -126,12 +150,23 @@ if result.truth is not None and result.truth.any():
     scores = views.scores(result, result.truth, others.images)
     write_file(folder, "scores.csv", scores.round(3).to_csv(index=False).encode())
     say("## Scores against the known defects")
-    say("""Each method is scored by its image that suits the known defects best. The area under the curve (AUC) is the
-        chance that a defect's pixel stands out from a sound one. Compare by that, since stretching an image's grey
-        values changes the other two. The file `scores.csv` has a row for each defect.""")
-    headings = {"contrast": "Mean contrast", "snr_db": "Mean signal-to-noise ratio (dB)", "auc": "AUC"}
-    means = scores.groupby("method", sort=False)[list(headings)].mean().round({"contrast": 2, "snr_db": 1, "auc": 3})
-    plotting.show_table(means.rename(index=views.SPELT_OUT, columns=headings).rename_axis(None))
+    say("""Each method is scored by its image that suits the known defects best. The
+        area under the curve (AUC) is the chance that a defect's pixel stands out from a
+        sound one. Compare by that, since stretching an image's grey values changes the
+        other two. The file `scores.csv` has a row for each defect.""")
+    headings = {
+        "contrast": "Mean contrast",
+        "snr_db": "Mean signal-to-noise ratio (dB)",
+        "auc": "AUC",
+    }
+    means = (
+        scores.groupby("method", sort=False)[list(headings)]
+        .mean()
+        .round({"contrast": 2, "snr_db": 1, "auc": 3})
+    )
+    plotting.show_table(
+        means.rename(index=views.SPELT_OUT, columns=headings).rename_axis(None)
+    )
 elif result.truth is not None:
     say("The mask marks no defect, so there is nothing to score.")
 

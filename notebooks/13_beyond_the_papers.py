@@ -16,7 +16,8 @@
 # simulations.
 #
 # 1. **The detector**, behind `thermolib inspect`, gives one picture and a list without the [ground
-#    truth](../docs/glossary.md#ground-truth). [Notebook 15](15_finding_defects.ipynb) builds it.
+#    truth](../docs/glossary.md#ground-truth). [Notebook 15](15_finding_defects.ipynb) builds it, and
+#    [notebook 23](23_testing_the_detector.ipynb) tests it.
 # 2. **The spectral inverse**, behind `thermolib reconstruct`, inverts the heat equation and calibrates itself.
 #    Notebooks [16](16_spectral_inverse.ipynb) and [20](20_calibration.ipynb) build it.
 #
@@ -31,6 +32,8 @@ out = "output"
 material = "CFRP"  # whose pictures are shown
 
 # %%
+from itertools import product
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -41,7 +44,12 @@ import thermolib
 from thermolib import metrics, plotting
 from thermolib.benchmark.location import on_blocks, on_phantom, rivals
 from thermolib.benchmark.paper_a import compare, prepared, tuned
-from thermolib.benchmark.paper_b import PHYSICS, mse_by_section, mse_by_snr, score_methods
+from thermolib.benchmark.paper_b import (
+    PHYSICS,
+    mse_by_section,
+    mse_by_snr,
+    score_methods,
+)
 from thermolib.benchmark.phantom import compare_on_phantoms
 from thermolib.inspection.defect_map import DefectMap
 from thermolib.plotting import mean_and_spread, say
@@ -67,23 +75,34 @@ run = thermolib.start("13_beyond_the_papers", profile, recompute, out)
 
 # %%
 ours = {"Defect map": DefectMap(run.weights("detector"))}
-compared = [compare(run.store, tuned(run, kind) | ours, {kind: run.profile.panels(kind)}) for kind in DESIGNS]
+compared = [
+    compare(run.store, tuned(run, kind) | ours, {kind: run.profile.panels(kind)})
+    for kind in DESIGNS
+]
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-seeds = pd.concat(scores for scores, _ in compared).groupby(["method", "group", "seed"], sort=False).auc.mean()
+scores = pd.concat(scores for scores, _ in compared)
+seeds = scores.groupby(["method", "group", "seed"], sort=False).auc.mean()
 by_material = seeds.groupby(["method", "group"], sort=False)
-table = by_material.agg(mean_and_spread, digits=3).unstack().loc[seeds.index.unique("method"), list(DESIGNS)]
+table = by_material.agg(mean_and_spread, digits=3).unstack()
+table = table.loc[seeds.index.unique("method"), list(DESIGNS)]
 run.table(table.rename_axis(columns="AUC"), "defect_map_scores")
 
-images = {name: image for _, pictures in compared for (name, kind), image in pictures.items() if kind == material}
+images = {
+    name: image
+    for _, pictures in compared
+    for (name, kind), image in pictures.items()
+    if kind == material
+}
 shown = {name: images[name] for name in ("TSR", "PCA", "Masked-CAAE", "Defect map")}
-figure = plotting.thumbnails(shown, 4, truth=prepared(run.profile.panels(material)[0])[1] > 0)
-run.figure(figure, "defect_map_pictures", f"One {material} panel, with its defects outlined.")
+_, labels, _ = prepared(run.profile.panels(material)[0])
+figure = plotting.thumbnails(shown, 4, truth=labels > 0)
+caption = f"One {material} panel, with its defects outlined."
+run.figure(figure, "defect_map_pictures", caption)
 means = seeds.groupby("method").mean()
 rival = means.drop("Defect map").idxmax()
-summary = {
-    ("detector", "mean AUC on paper A's panels"): f"{means['Defect map']:.3f}, against {means[rival]:.3f} for {rival}"
-}
+ours = f"{means['Defect map']:.3f}, against {means[rival]:.3f} for {rival}"
+summary = {("detector", "mean AUC on paper A's panels"): ours}
 
 # %% [markdown]
 # The comparison is not on equal terms, in two ways. Paper A's methods are helped by the ground truth. The detector is
@@ -99,24 +118,36 @@ summary = {
 # very model that made these data, which flatters it. We try other solvers further down.
 
 # %%
-weights = {name: run.weights(name) if method.trained else None for name, method in METHODS.items()}
+weights = {
+    name: run.weights(name) if method.trained else None
+    for name, method in METHODS.items()
+}
 scores = score_methods(run.store, weights, run.profile.test_sections)
 errors = 1000 * mse_by_snr(scores)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-compared = errors[["all zero", "e2e_lrg", "hybrid_lrg", "spectral_untrained", "spectral"]]
+names = ["all zero", "e2e_lrg", "hybrid_lrg", "spectral_untrained", "spectral"]
+compared = errors[names]
 figure, axes = plt.subplots(figsize=(plotting.WIDTH, 4))
 plotting.error_curves(axes, compared)
 axes.set_yscale("log")
 axes.yaxis.set_major_formatter("{x:g}")
-run.figure(figure, "spectral_fig9", "Our two spectral methods beside paper B's large networks, as we trained them.")
-run.table(compared.T.assign(mean=compared.mean()).round(2).rename_axis(columns="MSE × 1000 at dB"), "spectral_fig9")
+caption = (
+    "Our two spectral methods beside paper B's large networks, as we trained them."
+)
+run.figure(figure, "spectral_fig9", caption)
+table = compared.T.assign(mean=compared.mean()).round(2)
+run.table(table.rename_axis(columns="MSE × 1000 at dB"), "spectral_fig9")
 
 section_means = 1000 * mse_by_section(scores).groupby("section").mean()
 rival = section_means[list(NETWORKS)].mean().idxmin()
-ours = f"{errors.spectral.mean():.2f} for spectral, against {errors[rival].mean():.2f} for our {rival}"
+ours = (
+    f"{errors.spectral.mean():.2f} for spectral, against {errors[rival].mean():.2f} "
+    f"for our {rival}"
+)
 spread = (section_means[rival] - section_means.spectral).sem()
-say(f"The mean MSE × 1000 is {ours}. The difference has a standard error of {spread:.2f} over the sections.")
+say(f"""The mean MSE × 1000 is {ours}. The difference has a standard error of
+    {spread:.2f} over the sections.""")
 summary["spectral", "MSE × 1000 on paper B's benchmark"] = ours
 
 # %% [markdown]
@@ -138,26 +169,28 @@ TEST_STREAM = 7_000  # training draws from [seed, step], so these never coincide
 
 @experiment(probe={"cases": 1})
 def ellipses(method, cases, weights=None):
-    """Squared error over that of answering zero, at 30 dB, for ellipses 5-14 px across on a 3× finer grid.
+    """The squared error over that of answering zero, on a 3× finer grid.
 
-    They lie in the upper two thirds of slabs 40-80 px thick. Heat spreads through 1-2 times the benchmark's share.
+    The ellipses lie in the upper two thirds of slabs 40-80 px thick. Heat spreads
+    through 1-2 times the benchmark's share.
     """
     error = zero = 0.0
     for case in range(cases):
         rng = np.random.default_rng([TEST_STREAM, 0, case])
-        depth, width, frames = (int(rng.integers(*bounds)) for bounds in ((40, 81), (96, 225), (200, 501)))
+        sizes = rng.integers(40, 81), rng.integers(96, 225), rng.integers(200, 501)
+        depth, width, frames = map(int, sizes)
         fourier = (depth * rng.uniform(0.17, 0.34)) ** 2 / frames
-        shapes = [
-            sources.Shape(
-                np.array([rng.uniform(7, 2 * depth / 3 - 7), rng.uniform(10, width - 10)]),
-                rng.uniform(2.5, 7, 2),
-                stats.special_ortho_group.rvs(2, random_state=rng),
-            )
-            for _ in range(rng.integers(1, 5))
-        ]
+        shapes = []
+        for _ in range(rng.integers(1, 5)):
+            centre = rng.uniform(7, 2 * depth / 3 - 7), rng.uniform(10, width - 10)
+            radii = rng.uniform(2.5, 7, 2)
+            turn = stats.special_ortho_group.rvs(2, random_state=rng)
+            shapes.append(sources.Shape(np.array(centre), radii, turn))
         field = torch.from_numpy(sources.draw(shapes, (depth, width), 3))[None]
-        record, truth = add_noise(sources.film(field, 3, fourier, frames), 30, case), sources.coarsen(field, 3) > 0.5
-        error += float((apply_method(method, record, Physics(fourier, depth), weights) - truth.float()).square().sum())
+        record = add_noise(sources.film(field, 3, fourier, frames), 30, case)
+        truth = sources.coarsen(field, 3) > 0.5
+        picture = apply_method(method, record, Physics(fourier, depth), weights)
+        error += float((picture - truth.float()).square().sum())
         zero += float(truth.sum())
     return {"share_of_zero": error / zero}
 
@@ -165,25 +198,37 @@ def ellipses(method, cases, weights=None):
 # %%
 @experiment(probe={"turn": 45, "seed": 0, "side": 40}, rough={"iou": 0.02})
 def rods(method, turn, seed, weights=None, side=96):
-    """Voxel IoU at 0.5 for two rods 7 px thick that dip from 8 to 20 px, after a 50-frame pulse, at 20 dB."""
+    """The voxels' IoU at 0.5, for the two rods."""
     size, fourier, frames, pulse = (32, side, side), 0.2, 600, 50
-    middle = np.r_[14, side / 2 + np.random.default_rng([TEST_STREAM, 1, seed]).uniform(-3, 3, 2)]
+    rng = np.random.default_rng([TEST_STREAM, 1, seed])
+    middle = np.r_[14, side / 2 + rng.uniform(-3, 3, 2)]
     apart = 13 * np.array([0, -np.sin(np.radians(turn)), np.cos(np.radians(turn))])
-    field = torch.from_numpy(sources.draw([sources.rod(middle + s * apart, 7, 10, turn, 69) for s in (-1, 1)], size, 2))
+    pair = [sources.rod(middle + s * apart, 7, 10, turn, 69) for s in (-1, 1)]
+    field = torch.from_numpy(sources.draw(pair, size, 2))
     record = add_noise(sources.film(field[None], 2, fourier, frames, pulse), 20, seed)
     volume = apply_method(method, record, Physics(fourier, size[0], pulse), weights)
-    return {"iou": metrics.iou(volume.numpy() > 0.5, sources.coarsen(field[None], 2).numpy() > 0.5)}
+    truth = sources.coarsen(field[None], 2).numpy() > 0.5
+    return {"iou": metrics.iou(volume.numpy() > 0.5, truth)}
 
 
 # %%
-names, count = ("fkmig", "hybrid_lrg", "spectral_untrained", "spectral"), run.size(smoke=1, laptop=50, paper=1000)
-jobs = (Job(ellipses, method=name, cases=count, weights=weights[name]) for name in names)
+names = ("fkmig", "hybrid_lrg", "spectral_untrained", "spectral")
+count = run.size(smoke=1, laptop=50, paper=1000)
+jobs = (Job(ellipses, method=m, cases=count, weights=weights[m]) for m in names)
 shares = [f"{result['share_of_zero']:.2f}" for result in run.store.map(jobs)]
-cases = [(name, turn, seed) for name in names for turn in (0, 45) for seed in range(run.profile.seeds)]
-jobs = (Job(rods, method=name, turn=turn, seed=seed, weights=weights[name]) for name, turn, seed in cases)
-iou = pd.Series([result["iou"] for result in run.store.map(jobs)], pd.MultiIndex.from_tuples(cases))
-table = iou.groupby(level=[0, 1]).agg(mean_and_spread, digits=2).unstack().rename(columns="rods at {}°: IoU".format)
-run.table(table.loc[list(names)].assign(**{"ellipses: error over the all-zero one": shares}), "spectral_shapes")
+cases = list(product(names, (0, 45), range(run.profile.seeds)))
+jobs = (
+    Job(rods, method=name, turn=turn, seed=seed, weights=weights[name])
+    for name, turn, seed in cases
+)
+iou = [result["iou"] for result in run.store.map(jobs)]
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+iou = pd.Series(iou, pd.MultiIndex.from_tuples(cases)).groupby(level=[0, 1])
+table = iou.agg(mean_and_spread, digits=2).unstack().loc[list(names)]
+table = table.rename(columns="rods at {}°: IoU".format)
+table["ellipses: error over the all-zero one"] = shares
+run.table(table, "spectral_shapes")
 
 # %% [markdown]
 # ### When the model is wrong
@@ -195,49 +240,65 @@ run.table(table.loc[list(names)].assign(**{"ellipses: error over the all-zero on
 # tenth as large as the signal. These are single sections, so nothing is calibrated.
 
 # %%
-FLAWS = ("none", "finer grid", "surface losses", "diffusivity +10%", "diffusivity −10%", "pixel offsets")
+FLAWS = (
+    "none",
+    "finer grid",
+    "surface losses",
+    "diffusivity +10%",
+    "diffusivity −10%",
+    "pixel offsets",
+)
 BIOT = 0.01  # h·Δx/k: still air on epoxy, with the phantom's pixels
 
 
 def finite_volume(mask, fourier, frames):
-    """The record (frames, y) from the panels' solver, with losses, in units of pixels and frames."""
+    """The record (frames, y) by the panels' solver, in units of pixels and frames."""
     layers = np.ones((1, mask.shape[1], mask.shape[0]))
-    plate = Plate(np.arange(len(mask) + 1.0), 1, layers, fourier * layers, fourier * layers, BIOT * fourier)
-    return np.pad(front_face(plate, plate.on_nodes(mask.T[None]), 1, frames - 1)[:, 0], ((1, 0), (0, 0)))
+    edges, conduction = np.arange(len(mask) + 1.0), fourier * layers
+    plate = Plate(edges, 1, layers, conduction, conduction, BIOT * fourier)
+    record = front_face(plate, plate.on_nodes(mask.T[None]), 1, frames - 1)[:, 0]
+    return np.pad(record, ((1, 0), (0, 0)))
 
 
 def flawed_records(flaw, masks):
     fourier, frames = Sections().fourier, 4 * Sections().depth
     if flaw == "finer grid":
-        return sources.film(masks.repeat_interleave(2, 1).repeat_interleave(2, 2), 2, fourier, frames)
+        fine = masks.repeat_interleave(2, 1).repeat_interleave(2, 2)
+        return sources.film(fine, 2, fourier, frames)
     if flaw == "surface losses":
-        return torch.tensor(np.stack([finite_volume(mask, fourier, frames) for mask in masks.numpy()]))
+        records = [finite_volume(mask, fourier, frames) for mask in masks.numpy()]
+        return torch.tensor(np.stack(records))
     if flaw == "pixel offsets":  # a tenth of the record's root mean square
         clean = Sections().film(masks)
-        offsets = torch.randn(clean[:, :1].shape, generator=torch.Generator().manual_seed(1))
-        return clean + 0.1 * offsets * clean.square().mean(dim=(1, 2), keepdim=True).sqrt()
-    # The sign is that of the user's error, so the part's own diffusivity is off the other way.
-    return sources.film(masks, 1, fourier / {"none": 1, FLAWS[3]: 1.1, FLAWS[4]: 0.9}[flaw], frames)
+        generator = torch.Generator().manual_seed(1)
+        offsets = torch.randn(clean[:, :1].shape, generator=generator)
+        rms = clean.square().mean(dim=(1, 2), keepdim=True).sqrt()
+        return clean + 0.1 * offsets * rms
+    # The sign is that of the user's error, so the part is off the other way.
+    error = {"none": 1, "diffusivity +10%": 1.1, "diffusivity −10%": 0.9}[flaw]
+    return sources.film(masks, 1, fourier / error, frames)
 
 
 # %%
 @experiment(probe={"snr_db": 30, "cases": 1}, rough={"hybrid": 0.01})
 def off_model(weights, flaw, snr_db, cases):
-    """Each method's mean squared error on benchmark masks whose records do not follow its model."""
+    """Each method's MSE on benchmark masks whose records do not follow its model."""
     masks = Sections().masks("test", cases)
     records = add_noise(flawed_records(flaw, masks), snr_db, seed=0)
-    images = {name: apply_method(name, records, PHYSICS, weights[name]) for name in weights}
-    return {
-        "mse": {
-            name: float((image - masks).square().mean()) for name, image in (images | {"all zero": 0 * masks}).items()
-        }
-    }
+    images = {m: apply_method(m, records, PHYSICS, weights[m]) for m in weights}
+    images["all zero"] = 0 * masks
+    return {"mse": {m: float((images[m] - masks).square().mean()) for m in images}}
 
 
 # %%
 cases = [(level, flaw) for level in (20, 50) for flaw in FLAWS]
-jobs = (Job(off_model, weights=weights, flaw=flaw, snr_db=level, cases=count) for level, flaw in cases)
-index = pd.MultiIndex.from_tuples([(f"{level} dB", flaw) for level, flaw in cases], names=["SNR", "flaw"])
+jobs = (
+    Job(off_model, weights=weights, flaw=flaw, snr_db=level, cases=count)
+    for level, flaw in cases
+)
+index = pd.MultiIndex.from_tuples(
+    [(f"{level} dB", flaw) for level, flaw in cases], names=["SNR", "flaw"]
+)
 flawed = 1000 * pd.DataFrame([result["mse"] for result in run.store.map(jobs)], index)
 run.table(flawed.round(1).rename_axis(columns="MSE × 1000"), "spectral_off_model")
 other = flawed.xs("surface losses", level="flaw").mean()
@@ -262,13 +323,16 @@ blocks = on_blocks(run.store, rivals(run), run.profile.blocks)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 ways = {"as_told": "as told", "as_fitted": "given the fit"}
-table = pd.DataFrame(
-    {words: {name: mean_and_spread(blocks[f"{way}.{name}"], 2) for name in rivals(run)} for way, words in ways.items()}
-)
+table = pd.DataFrame(index=list(rivals(run)))
+for way, words in ways.items():
+    table[words] = [mean_and_spread(blocks[f"{way}.{name}"], 2) for name in table.index]
 table.loc["locate", "as told"] = mean_and_spread(blocks.iou, 2)
 run.table(table.rename_axis(columns="IoU; ± over the blocks"), "locate_blocks")
 best = blocks.filter(regex=r"as_fitted\.(?!spectral)").mean()
-ours = f"IoU {blocks.iou.mean():.2f}, against {best.max():.2f} for {best.idxmax().split('.')[1]}"
+ours = (
+    f"IoU {blocks.iou.mean():.2f}, against {best.max():.2f} for "
+    f"{best.idxmax().split('.')[1]}"
+)
 summary["locate", "blocks about which little is known"] = ours
 
 # %% [markdown]
@@ -284,31 +348,48 @@ summary["locate", "blocks about which little is known"] = ours
 # is told neither.
 
 # %%
-phantoms = [Phantom(turn, run.profile.phantom_pixels, seed) for turn in (0, 45) for seed in range(run.profile.seeds)]
+phantoms = [
+    Phantom(turn, run.profile.phantom_pixels, seed)
+    for turn in (0, 45)
+    for seed in range(run.profile.seeds)
+]
 others, pictures = compare_on_phantoms(run.store, rivals(run), phantoms)
-located = run.store.map(Job(on_phantom, phantom=phantom, weights=weights["spectral"]) for phantom in phantoms)
+located = run.store.map(
+    Job(on_phantom, phantom=phantom, weights=weights["spectral"])
+    for phantom in phantoms
+)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-row = {f"{name}, told of the pulse": pictures[name, True, 45]["from_above"] for name in list(rivals(run))[1:]}
+row = {
+    f"{name}, told of the pulse": pictures[name, True, 45]["from_above"]
+    for name in list(rivals(run))[1:]
+}
 shown = located[run.profile.seeds]
-row["locate, told nothing" if shown["errors"] else "locate refuses"] = shown["from_above"]
-figure = plotting.views({"": row}, [phantoms[-1].truth().any(axis=0)], phantoms[0].pixel_mm, "y")
-run.figure(figure, "spectral_phantom", "The phantom at 45°, seen from above. The outlines are the true rods.")
+title = "locate, told nothing" if shown["errors"] else "locate refuses"
+row[title] = shown["from_above"]
+outline = phantoms[-1].truth().any(axis=0)
+figure = plotting.views({"": row}, [outline], phantoms[0].pixel_mm, "y")
+caption = "The phantom at 45°, seen from above. The outlines are the true rods."
+run.figure(figure, "spectral_phantom", caption)
 
-index = pd.MultiIndex.from_tuples([("locate", False, phantom.turn, phantom.seed) for phantom in phantoms])
-iou = pd.concat([others.iou.xs(0.5, level="threshold"), pd.Series([result["iou"] for result in located], index)])
+index = [("locate", False, phantom.turn, phantom.seed) for phantom in phantoms]
+own = pd.Series([result["iou"] for result in located], pd.MultiIndex.from_tuples(index))
+iou = pd.concat([others.iou.xs(0.5, level="threshold"), own])
 iou = iou.groupby(level=[0, 1, 2])
-table = iou.agg(mean_and_spread, digits=2).unstack([1, 2]).sort_index(axis=1).loc[[*rivals(run), "locate"]]
-table = table.rename(columns={True: "told of the pulse", False: "not told"}, level=0).rename(
-    columns="{}°".format, level=1
-)
-run.table(table.rename_axis(columns=["IoU of the whole volume at 0.5", None]), "spectral_phantom")
+table = iou.agg(mean_and_spread, digits=2).unstack([1, 2]).sort_index(axis=1)
+table = table.rename(columns={True: "told of the pulse", False: "not told"}, level=0)
+table = table.rename(columns="{}°".format, level=1).loc[[*rivals(run), "locate"]]
+table = table.rename_axis(columns=["IoU of the whole volume at 0.5", None])
+run.table(table, "spectral_phantom")
 for turn in (0, 45):
     untold = iou.mean().xs((False, turn), level=[1, 2])
     rival = untold.drop(["locate", "spectral"]).idxmax()
-    summary["locate", f"steel rods at {turn}°"] = f"IoU {untold['locate']:.2f}, against {untold[rival]:.2f} for {rival}"
+    summary["locate", f"steel rods at {turn}°"] = (
+        f"IoU {untold['locate']:.2f}, against {untold[rival]:.2f} for {rival}"
+    )
 refused = sum(not result["errors"] for result in located)
-say(f"`locate` refuses {refused} of the {len(located)} recordings, each of which counts as 0.")
+say(f"""`locate` refuses {refused} of the {len(located)} recordings, each of which
+    counts as 0.""")
 
 # %% [markdown]
 # Steel rods are at the edge of what `locate` accepts, and here it has no lead. Its best fits miss about 5% of the
@@ -321,7 +402,8 @@ say(f"`locate` refuses {refused} of the {len(located)} recordings, each of which
 # These are scores of our own methods, on our own simulations. They are no verdicts on the papers.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-run.table(pd.Series(summary).rename_axis(["method", "test"]).to_frame("result"), "own_methods")
+table = pd.Series(summary).rename_axis(["method", "test"]).to_frame("result")
+run.table(table, "own_methods")
 run.finish()
 
 # %% [markdown]

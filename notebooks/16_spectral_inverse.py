@@ -27,7 +27,6 @@ out = "output"
 snr_db = 40.0  # of the worked example
 
 # %%
-from itertools import cycle
 from typing import NamedTuple
 
 import matplotlib.pyplot as plt
@@ -44,7 +43,15 @@ from thermolib import plotting
 from thermolib.benchmark.paper_b import PHYSICS, mse_by_section, score_methods
 from thermolib.heat import slab
 from thermolib.heat.heat_operator import HeatOperator, Measurement
-from thermolib.nn.training import count_weights, device, exact_arithmetic, optimise, seeded, trained, with_weights
+from thermolib.nn.training import (
+    count_weights,
+    device,
+    exact_arithmetic,
+    optimise,
+    seeded,
+    trained,
+    with_weights,
+)
 from thermolib.plotting import COLOURS, say
 from thermolib.reconstruct import inversion
 from thermolib.reconstruct.methods import apply_method
@@ -74,17 +81,23 @@ run = thermolib.start("16_spectral_inverse", profile, recompute, out)
 simulator = Sections()
 fourier, depth, frames, width = simulator.fourier, simulator.depth, 256, 256
 operator = HeatOperator(fourier, frames, (depth, width))
-phi, t = slab.cosines(depth, torch.zeros(1).double()).numpy(), np.arange(frames)[:, None]
+phi = slab.cosines(depth, torch.zeros(1).double()).numpy()
+t = np.arange(frames)[:, None]
 
 figure, axes = plt.subplots(figsize=(plotting.WIDTH, 3.2))
-for mode, colour in zip((0, 16, 32, 64, 128), sns.color_palette("crest", 5), strict=True):
-    decay = np.exp(-fourier * ((np.pi * mode / width) ** 2 + slab.wavenumbers_squared(depth)) * t)
+colours = sns.color_palette("crest", 5)
+for mode, colour in zip((0, 16, 32, 64, 128), colours, strict=True):
+    k2 = (np.pi * mode / width) ** 2 + slab.wavenumbers_squared(depth)
+    decay = np.exp(-fourier * k2 * t)
     s = np.linalg.svd((decay * phi[:, 0]) @ phi, compute_uv=False)[:16]
-    assert np.allclose(operator.values[mode].flip(0)[:5], s[:5], rtol=1e-3)  # the library's are the same
-    axes.semilogy(range(1, 17), s, "o-", color=colour, ms=3, label=f"{2 * width // mode} px" if mode else "uniform")
+    # the library's are the same
+    assert np.allclose(operator.values[mode].flip(0)[:5], s[:5], rtol=1e-3)
+    label = f"{2 * width // mode} px" if mode else "uniform"
+    axes.semilogy(range(1, 17), s, "o-", color=colour, ms=3, label=label)
 axes.set(xlabel="index", ylabel="singular value s", ylim=(1e-7, 10))
 axes.legend(title="lateral wavelength", loc="center left", bbox_to_anchor=(1, 0.5))
-run.figure(figure, "spectral_singular_values", "Each singular value says how strongly one depth profile shows.")
+caption = "Each singular value says how strongly one depth profile shows."
+run.figure(figure, "spectral_singular_values", caption)
 
 # %% [markdown]
 # A record of 256 frames holds only a handful of numbers for each wavenumber, one for each pattern in depth that
@@ -116,7 +129,8 @@ record = add_noise(clean, snr_db, seed=0)
 
 # %%
 k2 = slab.wavenumbers_squared(width)[:, None, None] + slab.wavenumbers_squared(depth)
-U, s, Vt = np.linalg.svd((np.exp(-fourier * k2 * t) * phi[:, 0]) @ phi, full_matrices=False)
+A = (np.exp(-fourier * k2 * t) * phi[:, 0]) @ phi  # (wavenumbers, frames, depth)
+U, s, Vt = np.linalg.svd(A, full_matrices=False)
 d = np.einsum("kti,tk->ki", U, fft.dct(record[0].numpy(), norm="ortho"))
 measurement = operator.measure(record)
 sigma, tau = float(measurement.noise), 0.1
@@ -128,9 +142,9 @@ def data_step(x):
     return x + fft.idct(change, norm="ortho")
 
 
-# %%
 once = data_step(np.zeros((depth, width)))
-library = sigma * measurement.correction(torch.zeros_like(measurement.data), torch.tensor([tau / sigma]))[0]
+nothing = torch.zeros_like(measurement.data)
+library = sigma * measurement.correction(nothing, torch.tensor([tau / sigma]))[0]
 assert np.linalg.norm(once - library.numpy()) < 0.05 * np.linalg.norm(once)
 
 # %% [markdown]
@@ -144,8 +158,11 @@ for _ in range(30):
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 shown = {"one data step": once, "thirty steps with clipping": x}
-figure = plotting.sections(shown, unit="strength", limits=(-1, 1), cmap="RdBu_r", truth=field[0].numpy() > 0)
-run.figure(figure, "spectral_data_step", "The data step alone, and alternated with clipping. The truth is outlined.")
+truth = field[0].numpy() > 0
+style = {"unit": "strength", "limits": (-1, 1), "cmap": "RdBu_r"}
+figure = plotting.sections(shown, truth=truth, **style)
+caption = "The data step alone, and alternated with clipping. The truth is outlined."
+run.figure(figure, "spectral_data_step", caption)
 
 # %% [markdown]
 # `spectral_untrained` does much the same, faster, by [ADMM](../docs/glossary.md#admm).
@@ -158,7 +175,12 @@ run.figure(figure, "spectral_data_step", "The data step alone, and alternated wi
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 rows = {
-    "Down": ["features\n15 × 64 × 256", "*32 × 32 × 128", "*48 × 16 × 64", "*60 × 8 × 32"],
+    "Down": [
+        "features\n15 × 64 × 256",
+        "*32 × 32 × 128",
+        "*48 × 16 × 64",
+        "*60 × 8 × 32",
+    ],
     "Up, adding the picture of the same size from the way down": [
         "*60 × 8 × 32\nplus its maximum",
         "*48 × 16 × 64",
@@ -166,7 +188,9 @@ rows = {
         "change of state\n4 × 64 × 256",
     ],
 }
-run.figure(plotting.flow(rows), "spectral_network", "The U-Net's pictures, as channels × depth × width.")
+figure = plotting.flow(rows)
+caption = "The U-Net's pictures, as channels × depth × width."
+run.figure(figure, "spectral_network", caption)
 
 
 # %%
@@ -185,7 +209,8 @@ def halving(before, after):
 
 
 def doubling(before, after):
-    return nn.Sequential(Residual(before), nn.ConvTranspose2d(before, after, 2, stride=2))
+    enlarge = nn.ConvTranspose2d(before, after, 2, stride=2)
+    return nn.Sequential(Residual(before), enlarge)
 
 
 # %% [markdown]
@@ -262,8 +287,9 @@ for number in range(STAGES):
 assert torch.allclose(probability, apply_method("spectral", record, PHYSICS), atol=0.02)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-figure = plotting.sections(passes, unit="probability", limits=(0, 1), truth=field[0].numpy() > 0)
-run.figure(figure, "spectral_passes", "The probability of a source after each pass. The truth is outlined.")
+figure = plotting.sections(passes, unit="probability", limits=(0, 1), truth=truth)
+caption = "The probability of a source after each pass. The truth is outlined."
+run.figure(figure, "spectral_passes", caption)
 
 # %% [markdown]
 # The first pass does most of the work, and the later ones move the edges. The library's `Prior` is this network and
@@ -302,7 +328,8 @@ def random_geometry(number, dimensions):
     lateral = (8 * int(rng.integers(8, 25)),) if dimensions == 2 else (40, 40)
     offsets = bool(rng.random() < (0.3 if dimensions == 2 else 0.6))
     sideways = log_uniform(rng, 1, 8) if rng.random() < 1 / 3 else 1.0
-    return Geometry(spread**2 / frames, frames, (depth, *lateral), pulse, offsets, sideways)
+    fourier = spread**2 / frames
+    return Geometry(fourier, frames, (depth, *lateral), pulse, offsets, sideways)
 
 
 def log_uniform(rng, low, high):
@@ -315,17 +342,20 @@ def log_uniform(rng, low, high):
 
 # %%
 def drawn_sources(seed, step, batch):
-    """A geometry, how many times finer than its pixels the sources are drawn, and the sources.
+    """A geometry, how many times finer than its pixels we draw, and the sources.
 
-    Of every six steps, two have the benchmark's geometry, one another 2-D one and three a 3-D one. A step has as
-    many voxels as `batch` benchmark sections, in at most twice as many slabs.
+    Of every six steps, two have the benchmark's geometry, one another 2-D one and
+    three a 3-D one. A step has as many voxels as `batch` benchmark sections, in at
+    most twice as many slabs.
     """
     rng, geometry, fine = np.random.default_rng([seed, step]), BENCHMARK, 1
     if step % 3:
-        geometry = random_geometry(int(rng.integers(GEOMETRIES)), 2 if step % 6 == 1 else 3)
+        dimensions = 2 if step % 6 == 1 else 3
+        geometry = random_geometry(int(rng.integers(GEOMETRIES)), dimensions)
         fine = int(rng.integers(1, 3))
     size = geometry.size
-    count = np.clip(round(batch * np.prod(BENCHMARK.size) / np.prod(size)), 1, 2 * batch)
+    voxels = batch * np.prod(BENCHMARK.size)
+    count = np.clip(round(voxels / np.prod(size)), 1, 2 * batch)
     fields = [
         Sections().mask("training", int(rng.integers(2**31)))
         if geometry == BENCHMARK and rng.random() < 0.92
@@ -361,20 +391,28 @@ class Batch(NamedTuple):
 def training_batch(seed, step, batch):
     geometry, fine, field = drawn_sources(seed, step, batch)
     fourier, frames, size, pulse, _, sideways = geometry
-    rng, field = np.random.default_rng([seed, step, 1]), torch.as_tensor(field, device=device())
+    rng = np.random.default_rng([seed, step, 1])
+    field = torch.as_tensor(field, device=device())
     off = geometry != BENCHMARK and rng.random() < 0.3
-    clean = sources.film(field, fine, fourier, frames, pulse, sideways * float(np.exp(off * rng.normal(0, 0.07))))
+    sideways *= float(np.exp(off * rng.normal(0, 0.07)))
+    clean = sources.film(field, fine, fourier, frames, pulse, sideways)
     along = [1] * (len(size) - 1)
     loss = np.exp(-off * rng.uniform(0, 0.15) * np.sqrt(np.arange(frames) / frames))
     clean *= clean.new_tensor(loss).view(-1, *along)
 
     levels = rng.uniform(*((-25, 75) if len(size) == 2 else (-10, 60)), len(field))
-    if geometry == BENCHMARK:  # the noisy squares are the hardest to learn, so they come more often
-        levels = np.where(rng.random(len(field)) < 0.35, rng.uniform(-20, 35, len(field)), levels)
+    # the noisy squares are the hardest to learn, so they come more often
+    if geometry == BENCHMARK:
+        noisy = rng.random(len(field)) < 0.35
+        levels = np.where(noisy, rng.uniform(-20, 35, len(field)), levels)
     snr_db = clean.new_tensor(levels).view(-1, 1, *along)
     empty = (clean.flatten(1).abs().amax(dim=1) == 0).view_as(snr_db)
-    records = add_noise(clean + empty, snr_db.where(~empty, 0), int(rng.integers(2**31))) - empty.float()
-    share, field = (sources.coarsen(part, fine) for part in ((field > 0).float(), field))
+    records = add_noise(
+        clean + empty, snr_db.where(~empty, 0), int(rng.integers(2**31))
+    )
+    records = records - empty.float()
+    share = sources.coarsen((field > 0).float(), fine)
+    field = sources.coarsen(field, fine)
     return Batch(operator_of(geometry).measure(records), share, field, snr_db.flatten())
 
 
@@ -385,13 +423,14 @@ def training_batch(seed, step, batch):
 
 # %%
 def stage_loss(logit, estimate, batch):
-    """Cross-entropy and squared error are both proper scores, so the output learns to be a probability.
+    """Both scores of the logit are proper, so it learns to give a probability.
 
     Quiet records weigh more, or the noisy ones' unavoidable errors would drown theirs.
     """
     has_source = batch.measurement.each(batch.share.flatten(1).amax(dim=1) > 0)
+    cross_entropy = functional.binary_cross_entropy_with_logits
     losses = (
-        functional.binary_cross_entropy_with_logits(logit, batch.share, reduction="none")
+        cross_entropy(logit, batch.share, reduction="none")
         + 3 * (logit.sigmoid() - batch.share).square()
         + (estimate.asinh() * has_source - batch.field.asinh()).square()
     )
@@ -399,7 +438,8 @@ def stage_loss(logit, estimate, batch):
 
 
 # %%
-GROWTH = (0.2, 0.4)  # the shares of the run at which the third and the fourth stage join
+# the shares of the run at which the third and the fourth stage join
+GROWTH = (0.2, 0.4)
 
 
 @experiment(probe={"steps": 6, "batch": 1})
@@ -409,14 +449,17 @@ def train_prior(steps, batch, learning_rate=3e-3, seed=0, checkpoint=None):
     def batch_loss(step):
         stages = STAGES - sum(step / steps < share for share in GROWTH)
         drawn = training_batch(seed, step, batch)
-        *early, last = (stage_loss(logit, estimate, drawn) for logit, estimate in prior(drawn.measurement, stages))
-        # Small slabs are crowded with sources, and would otherwise drown out the large ones.
-        weight = 3 * min(1, drawn.share[0].numel() / np.prod(BENCHMARK.size)) if drawn.share.ndim == 3 else 1
+        passes = prior(drawn.measurement, stages)
+        *early, last = (stage_loss(*answer, drawn) for answer in passes)
+        # Small slabs are crowded with sources, and would drown out the large ones.
+        size = min(1, drawn.share[0].numel() / np.prod(BENCHMARK.size))
+        weight = 3 * size if drawn.share.ndim == 3 else 1
         return weight * (last + 0.3 * sum(early))
 
     with seeded(seed):
         prior = Prior().to(device())
-        losses = optimise(prior, batch_loss, steps, learning_rate, optimiser="muon", checkpoint=checkpoint)
+        options = {"optimiser": "muon", "checkpoint": checkpoint}
+        losses = optimise(prior, batch_loss, steps, learning_rate, **options)
     return trained(prior, losses)
 
 
@@ -425,15 +468,20 @@ weights = {"hybrid_lrg": run.weights("hybrid_lrg"), "spectral_untrained": None}
 steps, batch = run.size(smoke=(6, 2), laptop=(1200, 24), paper=(100_000, 24))
 weights |= run.train({"spectral": Job(train_prior, steps=steps, batch=batch)})
 made = weights["spectral"]["provenance"]
-say(f"""The network has {count_weights(Prior()):,} weights. It trained for {made["settings"]["steps"]:,} steps, which
-    took {made["seconds"] / 60:.0f} minutes on {made["machine"]["gpu"] or "a CPU"}.""")
+say(f"""The network has {count_weights(Prior()):,} weights. It trained for
+    {made["settings"]["steps"]:,} steps, which took {made["seconds"] / 60:.0f} minutes
+    on {made["machine"]["gpu"] or "a CPU"}.""")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-shown = {"truth": field[0]} | {name: apply_method(name, record, PHYSICS, weights[name])[0] for name in weights}
-figure = plotting.sections(shown, unit="output", limits=(0, 1), truth=field[0].numpy() > 0)
-run.figure(
-    figure, "spectral_example", "Paper B's large hybrid network, and the spectral inverse without and with its prior."
+shown = {"truth": field[0]}
+for name in weights:
+    shown[name] = apply_method(name, record, PHYSICS, weights[name])[0]
+figure = plotting.sections(shown, unit="output", limits=(0, 1), truth=truth)
+caption = (
+    "Paper B's large hybrid network, and the spectral inverse without and with its "
+    "prior."
 )
+run.figure(figure, "spectral_example", caption)
 
 # %% [markdown]
 # The paper's network, which knows only squares, breaks up the crack. Without any training the spectral inverse finds
@@ -450,7 +498,7 @@ run.figure(
 @experiment(probe={"sections": 1})
 @torch.no_grad()
 def error_by_stage(weights, sections):
-    """The spectral method's mean squared error on validation sections after each stage, (stages, SNRs)."""
+    """The MSE on validation sections after each pass, (passes, SNRs)."""
     prior, total = with_weights(Prior(), weights), torch.zeros(STAGES, len(SNRS_DB))
     for masks, records in Sections().batches("validation", sections):
         for column, at_one_snr in zip(total.T, records, strict=True):
@@ -458,26 +506,25 @@ def error_by_stage(weights, sections):
                 with exact_arithmetic():
                     passes = prior(measurement)
                 for stage, (logit, _) in enumerate(passes):
-                    column[stage] += (logit.sigmoid().cpu() - masks[batch]).square().mean(dim=(1, 2)).sum()
+                    error = logit.sigmoid().cpu() - masks[batch]
+                    column[stage] += error.square().mean(dim=(1, 2)).sum()
     return {"mse": (total / sections).tolist()}
 
 
-# %%
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 cases = run.size(smoke=1, laptop=50, paper=1000)
-by_stage = run.store.get(Job(error_by_stage, weights=weights["spectral"], sections=cases))["mse"]
-table = 1000 * pd.DataFrame(by_stage, pd.RangeIndex(1, len(by_stage) + 1, name="pass"), SNRS_DB)
-run.table(table.assign(mean=table.mean(axis=1)).round(2).rename_axis(columns="MSE × 1000 at dB"), "spectral_stages")
+job = Job(error_by_stage, weights=weights["spectral"], sections=cases)
+table = 1000 * pd.DataFrame(run.store.get(job)["mse"], columns=SNRS_DB)
+table.index = pd.RangeIndex(1, len(table) + 1, name="pass")
+table = table.assign(mean=table.mean(axis=1)).round(2)
+run.table(table.rename_axis(columns="MSE × 1000 at dB"), "spectral_stages")
 
 # %% [markdown]
 # It does. The later passes about halve the error on quiet records, where the data can still correct the guess.
 
 # %% [markdown]
 # ## The limits of the data
-
-# %%
-scores = score_methods(run.store, weights, run.profile.test_sections)
-
-# %% [markdown]
+#
 # ### What no method can beat
 #
 # On this benchmark we know how the sources were drawn: one to five squares, of six sizes, anywhere in a fixed range.
@@ -492,16 +539,21 @@ scores = score_methods(run.store, weights, run.profile.test_sections)
 
 # %%
 class Squares:
-    """Every square that the benchmark can draw, as a band of rows times a band of columns."""
+    """Every square of the benchmark, as a band of rows times a band of columns."""
 
     def __init__(self, simulator):
         depth, width = simulator.depth, 4 * simulator.depth
-        bands = [(side, np.arange(*centres)[:, None]) for side in SIDES for centres in CENTRES]
-        bands = [abs(np.arange(size) - c) <= side // 2 for (side, c), size in zip(bands, cycle((depth, width)))]
-        self.rows, self.columns = (torch.tensor(np.stack(bands[axis::2])).float() for axis in (0, 1))
+
+        def bands(size, centres):
+            distance = abs(np.arange(size) - np.arange(*centres)[:, None])
+            return torch.tensor(np.stack([distance <= s // 2 for s in SIDES])).float()
+
+        self.rows, self.columns = bands(depth, CENTRES[0]), bands(width, CENTRES[1])
         self.operator = HeatOperator(simulator.fourier, 4 * depth, (depth, width))
-        down = (self.rows @ self.operator.profiles)[:, None] @ self.operator.right * self.operator.values[:, None]
-        self.energy = down.square().sum(dim=3).mT @ slab.lateral_dct(self.columns).square().mT  # xᵀNx of each
+        down = (self.rows @ self.operator.profiles)[:, None] @ self.operator.right
+        down = (down * self.operator.values[:, None]).square().sum(dim=3)
+        across = slab.lateral_dct(self.columns).square()
+        self.energy = down.mT @ across.mT  # xᵀNx of each
 
     def picture(self, number):
         side, row, column = np.unravel_index(number, self.energy.shape)
@@ -509,7 +561,8 @@ class Squares:
 
     def normal(self, x):
         """N x."""
-        return self.operator.synthesise(self.operator.values.square() * self.operator.analyse(x[None]))[0]
+        amplitudes = self.operator.analyse(x[None])
+        return self.operator.synthesise(self.operator.values.square() * amplitudes)[0]
 
 
 # %% [markdown]
@@ -525,17 +578,22 @@ def redraw(squares, b, variance, slots, slot, rng):
     others = slots[torch.arange(5) != slot]
     rest, count = others.amax(dim=0), int(others.amax(dim=(1, 2)).sum())
     pull = b - squares.normal(rest)
-    log_odds = (squares.rows @ pull @ squares.columns.mT - squares.energy / 2).flatten() / variance
+    overlap = squares.rows @ pull @ squares.columns.mT
+    log_odds = (overlap - squares.energy / 2).flatten() / variance
     # The prior gives each number of squares, from one to five, the same chance.
     empty = np.log(len(log_odds) * (5 - count) / (count + 1)) if count else -np.inf
-    chances = torch.cat([log_odds, torch.tensor([empty]).float()]).softmax(dim=0).cumsum(dim=0)
+    choices = torch.cat([log_odds, torch.tensor([empty]).float()])
+    chances = choices.softmax(dim=0).cumsum(dim=0)
     number = int(torch.searchsorted(chances, rng.random() * chances[-1]))
     new = squares.picture(number) if number < len(log_odds) else torch.zeros_like(rest)
 
     def gain(x):
         return float((x * (pull - squares.normal(x) / 2)).sum()) / variance
 
-    new_error, old_error = (gain(x * (1 - rest)) - gain(x) if (x * rest).any() else 0 for x in (new, slots[slot]))
+    new_error, old_error = (
+        gain(x * (1 - rest)) - gain(x) if (x * rest).any() else 0
+        for x in (new, slots[slot])
+    )
     if np.log(rng.random()) < new_error - old_error:
         slots[slot] = new
 
@@ -548,13 +606,18 @@ def redraw(squares, b, variance, slots, slot, rng):
 
 # %%
 def posterior_mean(squares, record, variance, slots, sweeps, rng, cooling):
-    """The first third of the sweeps is discarded. During it, the noise is taken `cooling` times too large at first."""
+    """The first third of the sweeps is discarded.
+
+    It begins with a variance that is `cooling` times too large, and cools down.
+    """
     operator, total = squares.operator, 0
-    spectrum = slab.lateral_dct((operator.times.T @ record)[None])[0, : operator.left.shape[1]]
-    b = operator.synthesise((operator.values * (spectrum.T[:, None] @ operator.left)[:, 0])[None])[0]
+    spectrum = slab.lateral_dct((operator.times.T @ record)[None])[0]
+    d = (spectrum[: operator.left.shape[1]].T[:, None] @ operator.left)[:, 0]
+    b = operator.synthesise((operator.values * d)[None])[0]
     for sweep in range(-(sweeps // 3), sweeps - sweeps // 3):
         for slot in range(5):
-            redraw(squares, b, variance * cooling ** max(0, -3 * sweep / sweeps), slots, slot, rng)
+            assumed = variance * cooling ** max(0, -3 * sweep / sweeps)
+            redraw(squares, b, assumed, slots, slot, rng)
         total += (sweep >= 0) * slots.amax(dim=0)
     return total / (sweeps - sweeps // 3)
 
@@ -562,39 +625,51 @@ def posterior_mean(squares, record, variance, slots, sweeps, rng, cooling):
 @experiment(probe={"snr_db": -10, "sections": 1, "sweeps": 2})
 def posterior_error(snr_db, sections, sweeps):
     """The MSE of both chains' posterior means, on each of the first test sections."""
-    simulator, errors, rng = Sections(), {"from nothing": [], "from the truth": []}, np.random.default_rng(0)
+    simulator, rng = Sections(), np.random.default_rng(0)
+    errors = {"from nothing": [], "from the truth": []}
     squares = Squares(simulator)
-    records = torch.cat([records[SNRS_DB.index(snr_db)] for _, records in simulator.batches("test", sections)])
+    batches = simulator.batches("test", sections)
+    records = torch.cat([records[SNRS_DB.index(snr_db)] for _, records in batches])
     for number, record in enumerate(records):
         true = torch.from_numpy(simulator.squares("test", number)).float()
         true = functional.pad(true, (0, 0, 0, 0, 0, 5 - len(true)))
         truth = true.amax(dim=0)
-        variance = float(simulator.film(truth[None]).square().mean()) / 10 ** (snr_db / 10)
-        for name, slots, cooling in zip(errors, (0 * true, true), (10 ** (snr_db / 10 + 2), 1), strict=True):
-            mean = posterior_mean(squares, record, variance, slots, sweeps, rng, cooling)
+        power = float(simulator.film(truth[None]).square().mean())
+        variance = power / 10 ** (snr_db / 10)
+        starts = [(0 * true, 10 ** (snr_db / 10 + 2)), (true, 1)]
+        for name, (slots, cooling) in zip(errors, starts, strict=True):
+            mean = posterior_mean(
+                squares, record, variance, slots, sweeps, rng, cooling
+            )
             errors[name].append(float((mean - truth).square().mean()))
     return errors
 
 
 # %%
 NOISY, count, sweeps = (-20, -10, 0), cases, run.size(smoke=2, laptop=240, paper=3000)
-jobs = (Job(posterior_error, snr_db=level, sections=count, sweeps=sweeps) for level in NOISY)
+jobs = (Job(posterior_error, snr_db=db, sections=count, sweeps=sweeps) for db in NOISY)
 chains = dict(zip(NOISY, run.store.map(jobs), strict=True))
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-by_section = mse_by_section(scores).query("section < @count").loc[list(NOISY), ["hybrid_lrg", "spectral"]]
+scores = score_methods(run.store, weights, run.profile.test_sections)
+by_section = mse_by_section(scores).query("section < @count")
+by_section = by_section.loc[list(NOISY), ["hybrid_lrg", "spectral"]]
 for start in ("from nothing", "from the truth"):
-    by_section[f"chain {start}"] = np.concatenate([chains[level][start] for level in NOISY])
+    by_section[f"chain {start}"] = np.concatenate([chains[db][start] for db in NOISY])
 means = 1000 * by_section.groupby("snr_db").mean()
 cold, warm = means["chain from nothing"], means["chain from the truth"]
 mixed = (cold - warm).abs() < 0.1 * cold
 limit = by_section.filter(like="chain").mean(axis=1)
 share = (1000 * limit.groupby("snr_db").mean() / means.spectral).map("{:.0%}".format)
-limits = (1000 * limit).groupby("snr_db").agg(lambda values: f"{values.mean():.1f} ± {values.sem():.1f}")
-table = means.round(1).assign(**{"the limit": limits.where(mixed, "not mixed"), "over spectral's": share.where(mixed)})
+limits = (1000 * limit).groupby("snr_db")
+limits = limits.agg(lambda values: f"{values.mean():.1f} ± {values.sem():.1f}")
+table = means.round(1)
+table["the limit"] = limits.where(mixed, "not mixed")
+table["over spectral's"] = share.where(mixed)
 run.table(table.T.rename_axis(columns="MSE × 1000 at dB"), "posterior_limit")
-say(f"""All rows are for the first {count} test sections, and ± is the standard error over them. We take the chains to
-    have mixed if they agree within a tenth, which they do at {mixed.sum()} of these three SNRs.""")
+say(f"""All rows are for the first {count} test sections, and ± is the standard error
+    over them. We take the chains to have mixed if they agree within a tenth, which they
+    do at {mixed.sum()} of these three SNRs.""")
 
 # %% [markdown]
 # At −20 dB the chains agree, and both methods are still some way above the limit, the paper's network a little less
@@ -611,32 +686,37 @@ say(f"""All rows are for the first {count} test sections, and ± is the standard
 # deviations. We call *reach* the depth at which that falls below 3, for a source 7 pixels wide and as strong as the
 # strongest found. Below it the picture is the prior's guess. On the right is the reach for the example above.
 
-# %%
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(plotting.WIDTH, 3.6))
-bins = {name: pd.DataFrame(scores[name]["calibration"]).query("pixels > 0") for name in scores}
+bins = {
+    name: pd.DataFrame(scores[name]["calibration"]).query("pixels > 0")
+    for name in scores
+}
 for name in ("hybrid_lrg", "spectral_untrained", "spectral"):
-    left.plot(bins[name].output, bins[name].sources, "o-", color=COLOURS[name], ms=3, label=name)
+    style = {"color": COLOURS[name], "ms": 3, "label": name}
+    left.plot(bins[name].output, bins[name].sources, "o-", **style)
 left.axline((0, 0), slope=1, color="0.6", lw=0.8)
 left.set(xlabel="output", ylabel="share that are sources")
 left.legend()
 for count, colour in zip((64, 256), sns.color_palette("crest", 2), strict=True):
     records = torch.cat([add_noise(clean[:, :count], snr, seed=0) for snr in SNRS_DB])
-    right.plot(SNRS_DB, trust(records, fourier, depth, 0).reach, "o-", color=colour, ms=3, label=f"{count} frames")
+    reach = trust(records, fourier, depth, 0).reach
+    right.plot(SNRS_DB, reach, "o-", color=colour, ms=3, label=f"{count} frames")
 right.set(xlabel="SNR (dB)", ylabel="reach (px); the slab is 64 thick", ylim=(66, 0))
 right.legend()
-run.figure(figure, "spectral_trust", "Left: a true probability lies on the diagonal. Right: the reach.")
+caption = "Left: a true probability lies on the diagonal. Right: the reach."
+run.figure(figure, "spectral_trust", caption)
 
 noise = torch.randn(20, frames, 64, generator=torch.Generator().manual_seed(0))
-invented = {
-    name: int((apply_method(name, noise, PHYSICS, weights.get(name)).amax(dim=(1, 2)) > 0.5).sum())
-    for name in ("spectral", "fkmig")
-}
+invented = {}
+for name in ("spectral", "fkmig"):
+    pictures = apply_method(name, noise, PHYSICS, weights.get(name))
+    invented[name] = int((pictures.amax(dim=(1, 2)) > 0.5).sum())
 gap = (bins["spectral"].output - bins["spectral"].sources).abs().max()
-say(f"""In no bin is spectral's output further than {gap:.2f} from the true share. That holds for the benchmark's
-    squares: a probability is only as good as the prior. Given 20 records of pure noise, it shows a source in
-    {invented["spectral"]}, since it first tests whether there is any signal. fkmig does in {invented["fkmig"]}.""")
-
-# %%
+say(f"""In no bin is spectral's output further than {gap:.2f} from the true share. That
+    holds for the benchmark's squares: a probability is only as good as the prior. Given
+    20 records of pure noise, it shows a source in {invented["spectral"]}, since it
+    first tests whether there is any signal. fkmig does in {invented["fkmig"]}.""")
 run.finish()
 
 # %% [markdown]

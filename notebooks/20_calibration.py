@@ -91,8 +91,11 @@ assert abs(by_hand / (found.diffusivity / block.diffusivity) - 1) < 0.15
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 shown = {"truth": truth, "taken at face value": naive, "calibrated": found.volume}
 sides = {title: volume.max(axis=1) for title, volume in shown.items()}
-figure = plotting.gallery(sides, 3, "probability", (0, 1), block.pixel_mm, ("x", "depth"), truth.any(axis=1))
-run.figure(figure, "calibration_volumes", "The ball from the side, without and with the calibration.")
+figure = plotting.gallery(
+    sides, 3, "probability", (0, 1), block.pixel_mm, ("x", "depth"), truth.any(axis=1)
+)
+caption = "The ball from the side, without and with the calibration."
+run.figure(figure, "calibration_volumes", caption)
 
 # %% [markdown]
 # ## A few solid bodies
@@ -103,7 +106,8 @@ run.figure(figure, "calibration_volumes", "The ball from the side, without and w
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 one = Bodies.balls(torch.tensor([[8.0, 20, 20]]), torch.tensor([6.0]))
-long, flat = (torch.diag(torch.tensor(sides))[None] for sides in ([3.0, 3, 16], [2.0, 15, 15]))
+long = torch.diag(torch.tensor([3.0, 3, 16]))[None]
+flat = torch.diag(torch.tensor([2.0, 15, 15]))[None]
 bodies = {
     "ball": one,
     "rod": one._replace(axes=long, squareness=torch.tensor([[0.0, 0, 1]])),
@@ -111,10 +115,14 @@ bodies = {
     "coin": one._replace(axes=flat, squareness=torch.tensor([[1.0, 0, 0]])),
     "ring": one._replace(axes=flat, hole=torch.tensor([0.8])),
 }
-fields = {name: body.on_voxels(body.boxes(), torch.ones(1), (16, 40, 40))[0] for name, body in bodies.items()}
+fields = {
+    name: body.on_voxels(body.boxes(), torch.ones(1), (16, 40, 40))[0]
+    for name, body in bodies.items()
+}
 shown = {name: field.sum(dim=0).numpy() for name, field in fields.items()}
 figure = plotting.gallery(shown, 5, "thickness (px)", (0, 12))
-run.figure(figure, "calibration_bodies", "Five shapes that one body can take, seen from above.")
+caption = "Five shapes that one body can take, seen from above."
+run.figure(figure, "calibration_bodies", caption)
 
 # %% [markdown]
 # Bodies are added one at a time, for as long as each explains a clear part of what is left. Why not fit every voxel
@@ -143,7 +151,8 @@ axes.plot(composite[:, 32], lw=4, color="#de8f05", label="composite, source 8 px
 axes.plot(isotropic[:, 32], "k--", lw=1.2, label="isotropic, source 16 px deep")
 axes.set(xlabel="frame", ylabel="rise above the source")
 axes.legend()
-run.figure(figure, "calibration_twins", "Two parts with sources at different depths give the same film.")
+caption = "Two parts with sources at different depths give the same film."
+run.figure(figure, "calibration_twins", caption)
 
 # %% [markdown]
 # No method can tell these two apart. So every depth rests on one of three facts: that the material is isotropic, a
@@ -177,7 +186,9 @@ refusal(depth_mm=block.depth_mm / 2)
 # the strength that fits best, and subtracts that film from the measured one.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-run.figure(pictures.check(found), "calibration_check", "The volume predicts the recording nearly down to the noise.")
+figure = pictures.check(found)
+caption = "The volume predicts the recording nearly down to the noise."
+run.figure(figure, "calibration_check", caption)
 
 # %% [markdown]
 # The residual $e$ is mostly noise, which is no fault of the volume. Noise is new in each picture, whereas a missed
@@ -211,12 +222,18 @@ refusal(pulse_s=30, fixed="pulse_s")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 blocks = on_blocks(run.store, rivals(run), run.profile.blocks)
-names = {"errors.diffusivity": "diffusivity (%)", "errors.start": "start (frames)", "errors.pulse": "pulse (frames)"}
+names = {
+    "errors.diffusivity": "diffusivity (%)",
+    "errors.start": "start (frames)",
+    "errors.pulse": "pulse (frames)",
+}
 errors = blocks.reindex(columns=list(names)).abs().rename(columns=names) * [100, 1, 1]
-run.table(errors.agg(["median", "max"]).round(1).rename_axis(columns="error"), "calibration_errors")
+table = errors.agg(["median", "max"]).round(1)
+run.table(table.rename_axis(columns="error"), "calibration_errors")
 answered = blocks.iou[~blocks.refused]
-say(f"""Of {len(blocks)} blocks, {blocks.refused.sum()} were refused. The mean IoU is {blocks.iou.mean():.2f}, in which
-    a refusal counts as 0, and the lowest of an answer is {answered.min():.2f}.""")
+say(f"""Of {len(blocks)} blocks, {blocks.refused.sum()} were refused. The mean IoU is
+    {blocks.iou.mean():.2f}, in which a refusal counts as 0, and the lowest of an answer
+    is {answered.min():.2f}.""")
 
 # %%
 run.finish()

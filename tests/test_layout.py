@@ -10,6 +10,7 @@ import thermolib
 from thermolib import benchmark
 from thermolib.companion.runner import PACKAGE, all_notebooks
 
+OUR_OWN = (*range(11, 18), 20, 23)  # the notebooks that are about no paper
 LAYERS = [
     ["companion"],
     ["benchmark"],
@@ -76,7 +77,7 @@ def test_the_package_knows_no_notebook_by_name():
 
 
 def test_the_papers_notebooks_import_from_a_few_modules_that_are_all_in_the_reference():
-    trees = [ast.parse(path.read_bytes()) for path in all_notebooks() if int(path.stem[:2]) not in (*range(11, 18), 20)]
+    trees = [ast.parse(path.read_bytes()) for path in all_notebooks() if int(path.stem[:2]) not in OUR_OWN]
     nodes = [node for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
     names = {f"{node.module}.{alias.name}" for node in nodes for alias in node.names}
     doors = {name if name in IMPORTS else name.rsplit(".", 1)[0] for name in names if name.startswith("thermolib.")}

@@ -61,7 +61,7 @@ def test_the_spectral_score_on_rods(defined_in):
 
 def test_the_scores_on_other_people_s_recordings(defined_in, samples):
     """Their probes see a simulated stand-in, and so would miss a change in how these files are read."""
-    notebook, weights = defined_in("15"), shipped_weights("detector")
+    notebook, weights = defined_in("23"), shipped_weights("detector")
     for file in notebook.OUTSIDE.values():
         job = Job(notebook.on_outside_recording, file=file, change="as filmed", weights=weights, stand_in=False)
         assert np.abs(job.function(**job.settings)["map"] - stored(job)["map"].astype(int)).mean() < 0.05

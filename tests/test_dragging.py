@@ -1,7 +1,6 @@
 import base64
 import io
 import re
-import shutil
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -11,7 +10,6 @@ from PIL import Image
 from thermolib import plotting
 from thermolib.plotting import dragging
 
-BROWSER = shutil.which("chromium") or shutil.which("google-chrome")
 CONTROLS = {"red": [0, 0.5, 1], 'blue "<b>': [0, 1]}
 
 
@@ -56,19 +54,17 @@ def test_few_draws_only_the_start_and_the_end(output):
     assert drawn == [(0, 1), (1, 1)]
 
 
-@pytest.mark.skipif(not BROWSER, reason="there is no Chromium or Chrome on the PATH")
-def test_the_mouse_and_the_keyboard_choose_the_picture_with_no_network(output):
+def test_the_mouse_and_the_keyboard_choose_the_picture_with_no_network(output, browser):
     plotting.slider(swatch, CONTROLS, (0.5, 1), "A swatch.")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=BROWSER).new_page(offline=True)
-        page.set_content(2 * output["text/html"])
-        first, second = page.locator(".thermolib-slider").all()
-        red, blue = (second.get_by_role("slider", name=name) for name in CONTROLS)
-        red.drag_to(red, target_position={"x": red.bounding_box()["width"] - 1, "y": 5})
-        assert shows(second.locator("img").get_attribute("src"), 1, 1)
-        blue.press("ArrowLeft")
-        red.press("ArrowLeft")
-        assert shows(second.locator("img").get_attribute("src"), 0.5, 0)
-        assert second.locator("b").all_inner_texts() == ["0.5", "0"] and blue.get_attribute("aria-valuetext") == "0"
-        assert shows(first.locator("img").get_attribute("src"), 0.5, 1)
-        assert "still" not in page.inner_text("body")
+    page = browser.new_page(offline=True)
+    page.set_content(2 * output["text/html"])
+    first, second = page.locator(".thermolib-slider").all()
+    red, blue = (second.get_by_role("slider", name=name) for name in CONTROLS)
+    red.drag_to(red, target_position={"x": red.bounding_box()["width"] - 1, "y": 5})
+    assert shows(second.locator("img").get_attribute("src"), 1, 1)
+    blue.press("ArrowLeft")
+    red.press("ArrowLeft")
+    assert shows(second.locator("img").get_attribute("src"), 0.5, 0)
+    assert second.locator("b").all_inner_texts() == ["0.5", "0"] and blue.get_attribute("aria-valuetext") == "0"
+    assert shows(first.locator("img").get_attribute("src"), 0.5, 1)
+    assert "still" not in page.inner_text("body")

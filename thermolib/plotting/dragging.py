@@ -35,7 +35,8 @@ PAGE = jinja2.Template(
 <b style="width: 4em">{{ values[position] }}</b>
 </label>
 {%- endfor %}
-<img src="{{ still }}" alt="{{ caption }}" width="{{ width }}" style="max-width: 100%; height: auto">
+<img src="data:image/png;base64,{{ still }}" alt="{{ caption }}" width="{{ width }}"
+  style="max-width: 100%; height: auto">
 <small><br>This is a still. To drag it, run the cell or trust the notebook.</small>
 </div>""",
     autoescape=True,
@@ -84,12 +85,12 @@ def slider(
     cases = list(product(*stops))
     pictures = _pictures(draw(*case) for case in cases)
     frames = [f"data:image/webp;base64,{_base64(picture, 'webp')}" for picture in pictures]
+    still = _base64(pictures[cases.index(tuple(start))].quantize(), "png")  # which every viewer of notebooks can show
 
-    number = cases.index(tuple(start))
-    still, width = pictures[number], round(pictures[number].width * 100 / FRAME_DPI)
+    width = round(pictures[0].width * 100 / FRAME_DPI)
     labels = [[f"{value:g}".replace("-", "−") for value in values] for values in stops]
     rows = zip(controls, labels, positions, strict=True)
-    page = PAGE.render(frames=frames, still=frames[number], controls=rows, caption=caption, width=width)
-    bundle = {"text/html": page, "image/png": _base64(still.quantize(), "png"), "text/plain": caption}
+    page = PAGE.render(frames=frames, still=still, controls=rows, caption=caption, width=width)
+    bundle = {"text/html": page, "image/png": still, "text/plain": caption}
     display(bundle, raw=True, metadata={"image/png": {"alt": caption, "width": width}})
     say(f"*{caption}*")

@@ -16,6 +16,7 @@ nb_render_markdown_format = "myst"
 myst_enable_extensions = ["dollarmath", "html_image"]
 myst_heading_anchors = 3
 
+highlight_language = "text"  # unless a block names its language
 default_role = "literal"
 autodoc_member_order = "bysource"
 python_maximum_signature_line_length = 80

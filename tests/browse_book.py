@@ -106,6 +106,25 @@ def test_a_notebook_can_be_downloaded(page):
     assert code[0] == code[1]
 
 
+def test_dragging_a_slider_changes_the_picture(page):
+    page.goto("notebooks/00_start_here.html")
+    slider, picture = page.get_by_role("slider"), page.get_by_alt_text("Drag the time")
+    before = picture.screenshot()
+    slider.drag_to(slider, target_position={"x": 2, "y": 5})
+    expect(slider).to_have_value("0")
+    assert picture.screenshot() != before
+
+
+def test_the_first_screen_has_a_film_that_plays_and_the_commands(page):
+    page.set_viewport_size(LAPTOP)
+    page.goto("index.html")
+    films = page.get_by_alt_text("A film of")
+    for part in (films.first, films.last, page.locator("pre").first):
+        expect(part).to_be_in_viewport(ratio=1)
+    first = films.first.screenshot()
+    assert any(films.first.screenshot() != first for _ in range(100))
+
+
 def test_a_search_quotes_the_text_round_the_word(page):
     page.goto("search.html?q=curvelet")
     expect(page.locator("#search-results")).to_contain_text("A short ripple with a place")

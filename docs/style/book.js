@@ -64,7 +64,7 @@ function quoteOnlyTheArticle() {
   const htmlToText = Search.htmlToText;
   Search.htmlToText = (html, anchor) => {
     const article = new DOMParser().parseFromString(html, "text/html").querySelector("article");
-    article.querySelectorAll("h1, summary, .no-search, .math").forEach((part) => part.remove());
+    article.querySelectorAll("h1, summary, .no-search, .math, .thermolib-slider").forEach((part) => part.remove());
     return htmlToText(`<div role="main">${article.innerHTML}</div>`, anchor).replace(/\s+/g, " ");
   };
 }

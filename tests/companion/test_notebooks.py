@@ -66,7 +66,6 @@ def test_the_readme_quotes_the_claims():
     assert all(row[-2] in set(verdicts[[row[-3]]]) for row in rows)
     for name in ("own_methods.csv", "own_detector.csv"):
         assert all(result in "\n".join(lines) for result in pd.read_csv(FIGURES / name).result)
-        assert (PACKAGE / "data" / name).read_bytes() == (FIGURES / name).read_bytes()
 
 
 def test_the_claims_are_the_papers_own():

@@ -90,8 +90,6 @@ def promote(run: Path, checkout: Path = PACKAGE.parent) -> None:
     for name in logs:
         _adopt_outputs(run / f"{name}.ipynb", notebooks / f"{name}.py")
     shutil.copytree(run / "figures", checkout / "figures", dirs_exist_ok=True)
-    for table in run.glob("figures/own_*.csv"):  # the front page quotes them
-        shutil.copyfile(table, data / table.name)
     new = read_claims(run / "figures/claims.csv")
     claims = merged_claims(data / "claims.csv", [*logs], new[new.notebook.isin(logs)].assign(origin=OURS))
     for folder in (data, checkout / "figures"):

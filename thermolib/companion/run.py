@@ -1,6 +1,7 @@
 """What a notebook starts with: its profile, its store, and where its figures and claims go."""
 
 import json
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,11 @@ from numpy.typing import ArrayLike
 from thermolib import plotting
 from thermolib.benchmark.workspace import Workspace
 from thermolib.companion import claims
+from thermolib.companion.film import to_animated_png
 from thermolib.companion.folders import claim_folder
 from thermolib.folders import locked, write_file
 from thermolib.plotting.display import show_png, to_png
-from thermolib.store.files import DATA, write_atomically
+from thermolib.store.files import write_atomically
 
 
 class Run(Workspace):
@@ -29,9 +31,20 @@ class Run(Workspace):
 
     def figure(self, figure: Figure, name: str, caption: str = "") -> None:
         """Shows the figure above its `caption`, and saves it as figures/NAME.png."""
+        self._publish(to_png(self._stamped(figure)), name, caption)
+
+    def film(
+        self, figure: Figure, update: Callable[[int], object], moments: Iterable[int], name: str, caption: str
+    ) -> None:
+        """As `figure`, for a film with a frame for each of `moments`. `update(moment)` sets the figure to one."""
+        self._publish(to_animated_png(self._stamped(figure), update, moments), name, caption)
+
+    def _stamped(self, figure: Figure) -> Figure:
         if self.profile.name == "smoke":
             figure.text(0.5, 0.5, "smoke run: not a result", size=26, color="red", alpha=0.5, ha="center")
-        png = to_png(figure)
+        return figure
+
+    def _publish(self, png: bytes, name: str, caption: str) -> None:
         show_png(png, alt=caption or name.replace("_", " "))
         write_file(self.out, f"figures/{name}.png", png)
         if caption:
@@ -105,9 +118,9 @@ class Run(Workspace):
         cells |= {"paper": paper, "item": item, "claim": claim, "data": "measured" if measured else "simulated"}
         self._claims.append(dict.fromkeys(claims.COLUMNS, "") | cells | {"notebook": self.notebook})
 
-    def shipped_table(self, name: str) -> pd.DataFrame:
-        """thermolib's own "claims", "own_methods" or "own_detector", as text."""
-        return pd.read_csv(DATA / f"{name}.csv", dtype=str, na_filter=False)
+    def shipped_claims(self) -> pd.DataFrame:
+        """thermolib's own claims.csv, as text."""
+        return claims.read_claims()
 
     def your_claims(self) -> pd.DataFrame:
         """The rows of this folder's claims.csv that differ from thermolib's."""

@@ -33,9 +33,15 @@ pixel_mm: float | None = None
 material: str | None = None
 diffusivity: float | None = None  # m²/s
 thickness_mm: float | None = None
+layers: str | None = None  # such as "paint:0.05,aluminium:1.6"
+reference: str | None = None  # the same test of a sound part
+part_name: str | None = None
+operator: str | None = None
+procedure: str | None = None
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 import numpy as np
+from IPython.display import HTML, display
 
 import thermolib
 from thermolib import plotting
@@ -43,7 +49,6 @@ from thermolib.folders import write_file
 from thermolib.inspection import pictures, views
 from thermolib.plotting import say, show
 from thermolib.plotting.viewer import Viewer
-from thermolib.recording.summary import summarise
 from thermolib.simulation.panels import SIDE_MM, Panel
 
 run = thermolib.start("11_inspect_your_recording", profile, recompute, out)
@@ -60,9 +65,14 @@ result = thermolib.inspect(
     material,
     diffusivity,
     thickness_mm,
+    layers=layers,
+    reference=reference,
     part=part,
     mask=mask,
     heating_end=heating_end,
+    part_name=part_name,
+    operator=operator,
+    procedure=procedure,
     weights=run.weights("detector"),
     **reading,
 )
@@ -77,18 +87,11 @@ if result.history.excitation.traits.is_periodic:
     show(pictures.lock_in(result), alt="Amplitude and phase at the lamp's frequency.")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-if np.isfinite(result.depth_mm).any():
-    say("## Depth")
-    say("""The map gives the depth of the first flaw under each pixel, and elsewhere
-        that of the back wall, which is the wall that remains. Grey could not be read.
-        Next to a flaw the wall may read wrongly, since heat spreads.""")
-    if reason := result.sounding.wall.objection:
-        say(f"The back wall is left out, since {reason}.")
-    show(
-        pictures.depth_map(result),
-        alt="A map of the depth of the first flaw or of the back wall.",
-    )
-if result.regions and np.isfinite(result.depth_mm).any():
+display(HTML(result.html("depth")))
+if np.isfinite(result.depth_mm[result.labels > 0]).any():
+    say("""The same depths in three dimensions. The outline at the top is the filmed
+        surface, and the depth is drawn larger than life.""")
+    show(pictures.depth_in_3d(result), alt="Each finding's pixels at their depths.")
     say("""Here the clearest findings are seen from the side. Grey is material that the
         heat has crossed, red is the flaw, and nothing is known of the white. The black
         bar is the listed depth with its error. Slopes beside a flaw come from heat that
@@ -112,18 +115,14 @@ if result.regions and result.was_heated:
 # ## What was read
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-history = result.history
-heating = history.excitation if result.was_heated else None
-plotting.show_table(
-    summarise(result.name, history.recording, history.health, history.dead, heating)
-)
+plotting.show_table(result.what_was_read)
 show(pictures.mean_curve(result), alt="The mean of each frame against time.")
 
 # %% [markdown] tags=["lab-only"]
 # In JupyterLab, drag the slider to look through the frames, and click a pixel to see its curve.
 
 # %% tags=["lab-only", "nbval-ignore-output"]
-Viewer(history.recording)
+Viewer(result.history.recording)
 
 # %% [markdown]
 # ## Other views
@@ -138,7 +137,8 @@ methods = [run.profile.methods[name] for name in views.SPELT_OUT]
 others = views.other_views(result, methods)
 rows = [views.SPELT_OUT[name] for name in others.images]
 clearest = views.clearest(result, others, 4)
-figure = plotting.gallery(clearest, 4, rows=rows, window=history.recording.window)
+window = result.history.recording.window
+figure = plotting.gallery(clearest, 4, pixel_mm=pixel_mm, rows=rows, window=window)
 show(figure, alt=f"Four images by each of these methods: {', '.join(rows)}.")
 for name, reason in others.left_out.items():
     say(f"The {views.SPELT_OUT[name]} method is left out, since {reason}.")
@@ -170,17 +170,8 @@ if result.truth is not None and result.truth.any():
 elif result.truth is not None:
     say("The mask marks no defect, so there is nothing to score.")
 
-# %% [markdown]
-# ## Limits
-#
-# The findings come from a neural network that was trained on simulated tests only. It marks what differs from the
-# sound material, so it may list real features such as fasteners, ribs and ply drops too. A lamp's reflection or a
-# sticker is now and then taken for a flaw. Most of the part is taken to be sound, unless the thickness and the material
-# say otherwise or a cooler zone surrounds it.
-#
-# What would have shown holds for a round air gap in a plate of one material, away from its edges. A tighter gap, such
-# as a bond that touches but does not hold, shows less or not at all. The errors of the depths leave out any error in
-# the diffusivity or the thickness.
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+display(HTML(result.html("limits")))
 
 # %% [markdown] tags=["lab-only"]
 # **Try this.** Set `thickness_mm = 6` for this 5 mm plate. The diffusivity comes out 44% too high and every depth 20%

@@ -45,7 +45,7 @@ from torch.nn import functional
 import thermolib
 from thermolib import plotting
 from thermolib.benchmark.timing import dense_admm, time_and_memory
-from thermolib.companion.runner import all_notebooks
+from thermolib.companion.catalogue import all_notebooks
 from thermolib.enhance.classical import TSR
 from thermolib.enhance.pca import PCA
 from thermolib.heat import heat_operator
@@ -53,8 +53,9 @@ from thermolib.plotting import say
 from thermolib.reconstruct import migration, virtual_waves, waves
 from thermolib.recording.preprocessing import Cooling
 from thermolib.simulation.blocks import rod_and_ball
-from thermolib.simulation.panels import AMBIENT_K, COLD_FRAMES, Panel
+from thermolib.simulation.panels import Panel
 from thermolib.simulation.phantom import IMAGED_MM, NOISE_K, PULSE_FRAMES, Phantom
+from thermolib.simulation.rig import AMBIENT_K, COLD_FRAMES
 from thermolib.store import Job, experiment
 
 run = thermolib.start("14_speed", profile, recompute, out)

@@ -333,7 +333,7 @@ summary["air gaps by another solver", "simulated"] = (
 # gives $L$ if the [diffusivity](../docs/glossary.md#diffusivity) $\alpha$ is known. The back wall has an echo too,
 # which gives $\alpha$ if the thickness is known.
 #
-# `inspect` computes the echoes of a few thousand model flaws under the heating that it has fitted, and weighs each by
+# `inspect` computes the echoes of some 18,000 model flaws under the heating that it has fitted, and weighs each by
 # how well it matches. The [virtual wave](../docs/glossary.md#virtual-wave) of paper B offers another way, in which
 # the echo becomes a peak at the distance $2L$. We try both, though we read the wave in the simplest way, by its first
 # peak.
@@ -386,7 +386,7 @@ def sound_depths(seeds, weights):
             continue
         found, _ = match(result.regions, scene.plate.labels)
         for number, finding in found.items():
-            depth, error, _ = result.sounding.read(finding)
+            depth, error, *_ = result.sounding.read(finding)
             flaw = {"heating": scene.heating, "read": depth, "bar": error * depth}
             flaw |= {"true": scene.plate.flaws[number - 1].depth, "wave": np.nan}
             if result.test == "flash":
@@ -557,7 +557,7 @@ run.finish()
 # - The detector has met one measured plate with defects.
 # - We looked at the outside recordings while designing the scenes, and added the ideal scenes with a visible mesh
 #   because a first network failed on pyThermoNDT's. So those recordings are no test.
-# - The sensitivity is that for round air gaps in a plate of one material.
+# - The sensitivity is that for round air gaps, and is checked here on plates of one material.
 #
 # **Try this.** Set `flash_energy = 500`, a tenth of the heat. Look at the table under "What would have shown?": how
 # much wider must a gap now be, and at which depths does none show?

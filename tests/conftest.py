@@ -11,7 +11,7 @@ import torch
 from hypothesis import settings
 
 from thermolib import prepare
-from thermolib.companion.runner import find_notebook
+from thermolib.companion.catalogue import find_notebook
 from thermolib.simulation import sources
 from thermolib.simulation.panels import Panel
 

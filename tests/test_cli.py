@@ -16,9 +16,9 @@ import thermolib
 from thermolib import InputError, load, metrics, options, prepare
 from thermolib.cli import main, parser
 from thermolib.companion import runner
+from thermolib.companion.catalogue import all_notebooks
 from thermolib.companion.duration import core_hours
 from thermolib.companion.report import write_report
-from thermolib.companion.runner import all_notebooks
 from thermolib.enhance.autoencoders import MaskedCAAE
 from thermolib.recording.masks import load_mask
 from thermolib.store import read_result

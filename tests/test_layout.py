@@ -8,9 +8,9 @@ from packaging.specifiers import SpecifierSet
 
 import thermolib
 from thermolib import benchmark
-from thermolib.companion.runner import PACKAGE, all_notebooks
+from thermolib.companion.catalogue import PACKAGE, all_notebooks
 
-OUR_OWN = (*range(11, 18), 20, 23)  # the notebooks that are about no paper
+OUR_OWN = (*range(11, 18), 20, 22, 23)  # the notebooks that are about no paper
 LAYERS = [
     ["companion"],
     ["benchmark"],

@@ -9,7 +9,7 @@ import pytest
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from thermolib.companion.runner import PACKAGE, all_notebooks
+from thermolib.companion.catalogue import PACKAGE, all_notebooks
 
 ROOT = PACKAGE.parent
 

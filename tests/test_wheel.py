@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 
 from thermolib import metrics
-from thermolib.companion.runner import PACKAGE, all_notebooks
+from thermolib.companion.catalogue import PACKAGE, all_notebooks
 
 
 def test_the_wheel_works_outside_the_checkout(tmp_path, flash, buried):

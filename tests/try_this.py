@@ -5,8 +5,9 @@ import shutil
 
 import pytest
 
+from thermolib.companion.catalogue import PACKAGE, all_notebooks
 from thermolib.companion.folders import claim_folder
-from thermolib.companion.runner import PACKAGE, all_notebooks, read_notebook, run_notebooks
+from thermolib.companion.runner import read_notebook, run_notebooks
 
 SMOKE = PACKAGE.parent / "build/smoke"
 

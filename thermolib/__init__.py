@@ -7,14 +7,17 @@ from typing import Any
 _HOMES = {
     "DefectMap": "thermolib.inspection.defect_map",
     "InputError": "thermolib.errors",
+    "Material": "thermolib.materials",
     "Recording": "thermolib.recording",
     "inspect": "thermolib.inspection.result",
     "load": "thermolib.recording.loading",
     "load_mask": "thermolib.recording.masks",
     "locate": "thermolib.location.result",
+    "plan": "thermolib.planning",
     "prepare": "thermolib.recording.preprocessing",
     "reconstruct_sections": "thermolib.reconstruct.methods",
     "reconstruct_volume": "thermolib.reconstruct.methods",
+    "simulate": "thermolib.simulation.film",
     "slab": "thermolib.heat",
     "start": "thermolib.companion.run",
 }

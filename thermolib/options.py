@@ -1,4 +1,4 @@
-"""The options of `thermolib inspect` and `thermolib reconstruct`, by their names as parameters of the Python calls."""
+"""The options of the tools' commands, by their names as parameters of the Python calls."""
 
 import math
 from collections.abc import Callable
@@ -11,6 +11,12 @@ def positive(text: str) -> float:
     if not 0 < float(text) < math.inf:
         raise ValueError(text)
     return float(text)
+
+
+def pair(text: str) -> tuple[float, float]:
+    """Two positive numbers with a comma between them."""
+    first, second = map(positive, text.split(","))
+    return first, second
 
 
 def absolute(text: str) -> str:
@@ -38,13 +44,18 @@ READING = {
     "binning": Option("--bin", "N", "average N by N pixels while reading", int),
 }
 INSPECT = {
-    "part": Option("--part", "MASK", "a picture that is white on the part, if that is found wrongly", absolute),
+    "part": Option("--part", "MASK", "a picture that is white on the part, or on a region of interest", absolute),
     "mask": Option("--mask", "FILE", "known defects, to score each method against", absolute),
     "pixel_mm": Option("--pixel-mm", "P", "the size of a pixel on the part", positive),
     "heating_end": Option("--heating-end", "FRAME", "the first cooling frame, if it is found wrongly", int),
     "material": Option("--material", "NAME", "such as CFRP, PVC or steel: gives depths"),
     "diffusivity": Option("--diffusivity", "M2_PER_S", "through the thickness, in place of --material", positive),
     "thickness_mm": Option("--thickness-mm", "T", "of the sound part: measures the diffusivity, for depths", positive),
+    "layers": Option("--layers", "NAME:MM,...", "from the surface in, as paint:0.05,aluminium:1.6; in place of those"),
+    "reference": Option("--reference", "RECORDING", "of a sound part of the same design, to compare with", absolute),
+    "part_name": Option("--part-name", "TEXT", "the part's name or serial number, for the report's head"),
+    "operator": Option("--operator", "TEXT", "who made the test"),
+    "procedure": Option("--procedure", "TEXT", "which procedure it followed"),
 }
 LOCATE = {
     "pixel_mm": INSPECT["pixel_mm"]._replace(required=True),
@@ -55,4 +66,29 @@ LOCATE = {
     "fixed": Option("--fixed", "NAME,...", "which of those three to hold as given; otherwise all are fitted"),
     "method": Option("--method", "M", "spectral (the default), or one of paper B's such as hybrid_lrg", str.lower),
 }
-PARAMETERS = {option.flag: name for name, option in (FPS | READING | INSPECT | LOCATE).items()}
+PART = {
+    "thickness_mm": Option("--thickness-mm", "T", "of a part of one material", positive),
+    "netd_mk": Option("--netd-mk", "N", "the camera's noise in mK (default: 25)", float),
+}
+SIMULATE = PART | {
+    "size_mm": Option("--size-mm", "HEIGHT,WIDTH", "of the part (default: 48,64)", pair),
+    "heating": Option("--heating", "KIND", "flash (the default), pulse, step or lock-in", str.lower),
+    "energy": Option("--energy", "J_PER_M2", "what the part absorbs (default: 6000)", positive),
+    "pulse_s": Option("--pulse-s", "S", "how long a pulse lasts", positive),
+    "period_s": Option("--period-s", "S", "the period of lock-in heating", positive),
+    "unevenness": Option("--unevenness", "SHARE", "how much weaker the lamp is far from its aim (default: 0.2)", float),
+    "texture": Option("--texture", "SHARE", "the scatter of absorptivity and emissivity (default: 0.01)", float),
+    "pixel_mm": Option("--pixel-mm", "P", "the size of a pixel on the part (default: 0.5)", positive),
+    "fps": Option("--fps", "F", "frames a second (default: what gives 200 frames)", positive),
+    "duration_s": Option("--duration-s", "S", "of the film (default: long enough to see the back)", positive),
+    "blur_px": Option("--blur-px", "B", "the lens's blur (default: 0.7)", float),
+    "seed": Option("--seed", "N", "draws the lamp's aim, the texture and the noise", int),
+}
+PLAN = PART | {
+    "width_mm": Option("--width-mm", "W", "of the narrowest flaw that must be found", positive, required=True),
+    "depth_mm": Option("--depth-mm", "D", "its depth below the filmed surface", positive, required=True),
+    "flaw": Option("--flaw", "KIND", "gap (the default), or hole for wall that is missing at the back", str.lower),
+}
+PARAMETERS = {
+    option.flag: name for group in (FPS, READING, INSPECT, LOCATE, SIMULATE, PLAN) for name, option in group.items()
+}

@@ -6,8 +6,9 @@ import nbformat
 import pandas as pd
 import pytest
 
+from thermolib.companion.catalogue import NOTEBOOKS, PACKAGE, all_notebooks
 from thermolib.companion.lab import Contents
-from thermolib.companion.runner import NOTEBOOKS, PACKAGE, all_notebooks, declared_parameters, execute
+from thermolib.companion.runner import declared_parameters, execute
 
 FIGURES = NOTEBOOKS.parent / "figures"
 

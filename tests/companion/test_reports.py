@@ -33,23 +33,19 @@ def test_one_bad_file_does_not_stop_the_rest_and_its_name_stays_text(batch):
     assert "2 recordings: 1 with findings, 0 without, 1 failed" in " ".join(page.split())
 
 
-def test_a_recording_with_no_verdict_is_counted_apart_and_named_by_its_folder(tmp_path, flash, monkeypatch, capsys):
-    def without_a_notebook(notebook, options, out):
-        inspect(options["path"], time_axis="first").save(out)
-
-    monkeypatch.setattr("thermolib.companion.batch.write_report", without_a_notebook)
-    monkeypatch.setattr("thermolib.companion.report.write_report", without_a_notebook)
+def test_a_recording_with_no_verdict_is_counted_apart_and_named_by_its_folder(tmp_path, flash, capsys):
+    quick = ["--quick", "--time-axis", "first"]
     paths = [tmp_path / "partA/run.npy", tmp_path / "partB/run.npy"]
     for path, frames in zip(paths, (flash, np.random.default_rng(0).normal(295, 0.02, flash.shape)), strict=True):
         path.parent.mkdir()
         np.save(path, frames)
-    assert main(["inspect", *map(str, paths), "--out", str(tmp_path / "both")]) == 3
+    assert main(["inspect", *map(str, paths), *quick, "--out", str(tmp_path / "both")]) == 3
     summary = pd.read_csv(tmp_path / "both/summary.csv")
     assert summary.recording.tolist() == ["partA/run.npy", "partB/run.npy"] and summary.valid.tolist() == [True, False]
     page = " ".join((tmp_path / "both/index.html").read_text(encoding="utf-8").split())
     assert "0 with findings, 1 without, 1 with no verdict, 0 failed" in page
 
-    assert main(["inspect", str(paths[1]), "--out", str(tmp_path / "one")]) == 3
+    assert main(["inspect", str(paths[1]), *quick, "--out", str(tmp_path / "one")]) == 3
     assert "lamp fired" in capsys.readouterr().err and inspect(paths[1], time_axis="first").name == "partB/run.npy"
 
 

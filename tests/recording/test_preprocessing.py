@@ -10,7 +10,8 @@ from thermolib.recording import Recording
 from thermolib.recording.groups import growing_groups
 from thermolib.recording.health import count_dropped
 from thermolib.recording.preprocessing import History
-from thermolib.simulation.panels import COLD_FRAMES, Panel
+from thermolib.simulation.panels import Panel
+from thermolib.simulation.rig import COLD_FRAMES
 
 TIMES = np.arange(40) / 10
 

@@ -16,7 +16,7 @@ from hypothesis import strategies as st
 from thermolib import InputError
 from thermolib.benchmark import detection
 from thermolib.benchmark.profiles import LAPTOP
-from thermolib.companion.runner import NOTEBOOKS, PACKAGE
+from thermolib.companion.catalogue import NOTEBOOKS, PACKAGE
 from thermolib.inspection import findings
 from thermolib.store import Job, Store, experiment, read_result, shipped_weights
 from thermolib.store.lookup import LOAD_ONLY_VARIABLE

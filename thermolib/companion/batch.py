@@ -7,8 +7,11 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
+import psutil
+from tqdm import tqdm
 
 from thermolib.companion.folders import claim_folder, working_in
 from thermolib.companion.report import verdict_in, write_report
@@ -19,6 +22,7 @@ from thermolib.templates import render
 SUMMARY, INDEX = "summary.csv", "index.html"
 COLUMNS = ["recording", "test", "findings", "highest_score", "inspected_percent", "error", "folder"]
 COLUMNS += ["valid", "for_review", "verdict"]
+WORKER_BYTES, UNPACKED = 2**30, 20  # a process's own memory, and a recording's over that of a compressed file
 
 
 def folder_names(paths: Sequence[str]) -> list[str]:
@@ -44,13 +48,11 @@ def short_names(paths: Sequence[str]) -> list[str]:
     return [Path(*each[-kept:]).as_posix() for each in parts]
 
 
-def _inspected(notebook: str, parameters: Mapping[str, Any], out: Path) -> dict[str, Any]:
+def _inspected(notebook: str, parameters: Mapping[str, Any], out: Path, quick: bool) -> dict[str, Any]:
     try:
-        write_report(notebook, parameters, out)
+        write_report(notebook, parameters, out, quick)
     except (InputError, OSError) as error:
-        message = with_flags(str(error))
-        print(f"thermolib: {parameters['name']}: {message}", file=sys.stderr)
-        return {"error": message}
+        return {"error": with_flags(str(error))}
     scores = pd.read_csv(out / "defects.csv").score
     with np.load(out / "results.npz") as results:
         share, test = int(100 * results["inspected"].mean()), str(results["test"])
@@ -69,14 +71,33 @@ def _as_text(cell: Any) -> Any:
     return f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
-def write_reports(notebook: str, paths: Sequence[str], parameters: Mapping[str, Any], out: Path) -> int:
-    """Returns how many have no verdict. If any recording failed, that is raised once the others are done."""
+def _workers(paths: Sequence[str]) -> int:
+    """As many as there are cores, and as the memory holds if each has the largest of the recordings."""
+    files = ([path, *path.rglob("*")] for path in map(Path, paths))
+    largest = max(sum(file.stat().st_size for file in each if file.is_file()) for each in files)
+    fitting = psutil.virtual_memory().available // (WORKER_BYTES + UNPACKED * largest)
+    return max(1, min(len(paths), joblib.cpu_count(), fitting))
+
+
+def write_reports(
+    notebook: str, paths: Sequence[str], parameters: Mapping[str, Any], out: Path, quick: bool = False
+) -> int:
+    """Returns how many have no verdict. If any recording failed, that is raised once the others are done.
+
+    `quick` reports are made side by side.
+    """
+    names, rows = short_names(paths), []
+    jobs = [
+        joblib.delayed(_inspected)(notebook, {**parameters, "path": path, "name": name}, out.absolute() / folder, quick)
+        for path, name, folder in zip(paths, names, folder_names(paths), strict=True)
+    ]
     with working_in(out):
         claim_folder(out)  # so that a run which is cut short can be repeated
-        rows = [
-            {"recording": name} | _inspected(notebook, {**parameters, "path": path, "name": name}, out / folder)
-            for path, name, folder in zip(paths, short_names(paths), folder_names(paths), strict=True)
-        ]
+        finished = joblib.Parallel(_workers(paths) if quick else 1, batch_size=1, return_as="generator")(jobs)
+        for row, name in zip(tqdm(finished, "recordings", len(jobs), leave=False, disable=None), names, strict=True):
+            rows.append({"recording": name} | row)
+            if "error" in row:
+                tqdm.write(f"thermolib: {name}: {row['error']}", sys.stderr)
         cells = [{name: _as_text(cell) for name, cell in row.items()} for row in rows]
         write_file(out, SUMMARY, pd.DataFrame(cells, columns=COLUMNS, dtype=object).to_csv(index=False).encode())
         write_file(out, INDEX, render("batch.html", rows=rows).encode())

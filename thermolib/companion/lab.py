@@ -11,7 +11,8 @@ from ipykernel.ipkernel import IPythonKernel
 from jupyter_server.services.contents.largefilemanager import AsyncLargeFileManager
 from nbformat import NotebookNode
 
-from thermolib.companion.runner import NOTEBOOKS, all_notebooks, read_notebook
+from thermolib.companion.catalogue import NOTEBOOKS, all_notebooks
+from thermolib.companion.runner import read_notebook
 from thermolib.errors import InputError
 
 

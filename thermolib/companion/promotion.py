@@ -8,9 +8,10 @@ from pathlib import Path
 
 import nbformat
 
+from thermolib.companion.catalogue import PACKAGE
 from thermolib.companion.claims import OURS, merged_claims, read_claims
 from thermolib.companion.lab import for_this_python
-from thermolib.companion.runner import PACKAGE, cells_digest, read_notebook
+from thermolib.companion.runner import cells_digest, read_notebook
 from thermolib.errors import InputError
 from thermolib.store.files import Result, Stored, arrays_of, read_json, read_result, shipped
 from thermolib.store.lookup import probe_name

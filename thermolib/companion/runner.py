@@ -18,6 +18,7 @@ from jupytext.config import load_jupytext_config, notebook_formats
 from jupytext.paired_paths import InconsistentPath, find_base_path_and_format, paired_paths
 from nbformat import NotebookNode
 
+from thermolib.companion.catalogue import all_notebooks, find_notebook
 from thermolib.companion.folders import claim_folder, working_in
 from thermolib.companion.kernel import Stopped, run_cells
 from thermolib.companion.parameters import convert, declared_parameters, set_parameters
@@ -26,25 +27,8 @@ from thermolib.folders import MARK, replace_files, write_file
 from thermolib.store.files import digest, read_json, write_atomically
 from thermolib.store.lookup import LOAD_ONLY_VARIABLE, RECOMPUTE_MARK, SCHEDULER_VARIABLE
 
-PACKAGE = Path(__file__).parents[1]
-NOTEBOOKS = PACKAGE / "notebooks" if (PACKAGE / "notebooks").is_dir() else PACKAGE.parent / "notebooks"
 SIDE_BY_SIDE = dict.fromkeys([LOAD_ONLY_VARIABLE, "OMP_NUM_THREADS", "LOKY_MAX_CPU_COUNT"], "1")
 KERNEL_BYTES = 3 * 2**30  # what the largest notebook needs
-
-
-def all_notebooks() -> list[Path]:
-    """In running order: first those that train what others use, and last the front page, which reports on them all."""
-    front_page, *others = sorted(NOTEBOOKS.glob("[0-9]*.py"))
-    return [*sorted(others, key=lambda path: "run.train(" not in path.read_text(encoding="utf-8")), front_page]
-
-
-def find_notebook(name: str) -> Path:
-    """One of thermolib's own, by its name or its number."""
-    known = {path.stem: path for path in sorted(all_notebooks())}
-    for stem, path in known.items():
-        if name.zfill(2) in (stem, stem[:2], stem[3:]):
-            return path
-    raise InputError(f"There is no notebook {name!r}: give a .py or .ipynb file, or one of {', '.join(known)}.")
 
 
 def read_notebook(path: Path) -> NotebookNode:

@@ -5,46 +5,66 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from thermolib.inspection import zones
+from thermolib.inspection import sizes, zones
 from thermolib.inspection.depth import Reading, Sounding, objection_to_curves
 from thermolib.inspection.detector import Detection, detect
+from thermolib.inspection.facts import Facts
+from thermolib.inspection.features import rise_of
 from thermolib.inspection.findings import Finding, as_labels, as_table, list_findings
 from thermolib.inspection.in_plane import in_plane_diffusivities
 from thermolib.inspection.network import Network
+from thermolib.inspection.reference import Compared
 from thermolib.inspection.review import for_review, plain_contrast
 from thermolib.nn.training import with_weights
 from thermolib.recording.health import filled_evenly
 from thermolib.recording.preprocessing import History
 from thermolib.store import Result
 
+METALS = 2e-6  # m²/s: they have a higher diffusivity, and plastics and composites a lower one
+
 
 class Analysis:
     """The numbers of an `Inspection`, which describes them. Its pictures and files are made from these."""
 
-    def __init__(
-        self,
-        history: History,
-        weights: Result,
-        part: np.ndarray | None = None,
-        pixel_mm: float | None = None,
-        diffusivity: float | None = None,
-        thickness_mm: float | None = None,
-    ) -> None:
-        self.history, self.pixel_mm, self.thickness_mm = history, pixel_mm, thickness_mm
-        self._traits, self._given_diffusivity = history.excitation.traits, diffusivity
+    def __init__(self, history: History, weights: Result, facts: Facts, part: np.ndarray | None = None) -> None:
+        self.history, self._traits = history, history.excitation.traits
+        self.pixel_mm, self._given_diffusivity, self.thickness_mm, self.material, self.layers = facts
         self._network = with_weights(Network(), weights)
         self.bands = history.bands._replace(pictures=filled_evenly(history.bands.pictures, history.dead))
         self._mark(detect(self._network, self.bands, part))
         if (zone := self._sounder_zone()) is not None:
             self._mark(detect(self._network, self.bands, part, reference=zone))
-        self.diffusivity = None if self.contradiction else diffusivity or self.measured_diffusivity
-        self.findings = as_table(self.regions, history.recording.window, pixel_mm)
-        if diffusivity or thickness_mm:
-            readings = pd.DataFrame(self.readings, self.findings.index, Reading._fields)
+        self.diffusivity = None if self.contradiction else facts.diffusivity or self.measured_diffusivity
+
+    @cached_property
+    def findings(self) -> pd.DataFrame:
+        """A row for each, clearest first and numbered from 1, with the columns of `defects.csv`."""
+        table = as_table(self.regions, self.history.recording.window, self.pixel_mm)
+        if self._given_diffusivity or self.thickness_mm:
+            readings = pd.DataFrame(self.readings, table.index, Reading._fields)
             depths = self.in_mm(readings.depth.to_numpy(float))
-            self.findings["depth_mm"] = depths.round(3)
-            self.findings["depth_error_mm"] = (depths * readings.error.to_numpy(float)).round(3)
-            self.findings["depth_note"] = readings.note
+            table["depth_mm"] = depths.round(3)
+            table["depth_error_mm"] = (depths * readings.error.to_numpy(float)).round(3)
+            table["depth_note"] = readings.note
+            table["shallowest_mm"] = self.in_mm(readings.shallowest.to_numpy(float)).round(3)
+            wall = self.layers[-1].material.diffusivity if self.layers else self.diffusivity or 0
+            is_thinned = readings.is_open | (wall > METALS)  # a metal corrodes, but does not delaminate
+            table["wall_loss_percent"] = (100 * readings.loss.astype(float).where(is_thinned)).round()
+        return table.join(self._sizes(self.regions))
+
+    def _sizes(self, regions: list[Finding]) -> pd.DataFrame:
+        rise, binning = rise_of(self.bands, self.sound), self.history.recording.window.binning
+        return sizes.as_table(regions, rise, self.sound, self.marked, binning, self.pixel_mm)
+
+    @cached_property
+    def marked(self) -> np.ndarray:
+        """(y, x): fasteners and marks. They are left out of a finding's sizes and curves."""
+        return sizes.marks(self.history.alone.bands if isinstance(self.history, Compared) else self.bands, self.sound)
+
+    @property
+    def sound(self) -> np.ndarray:
+        """(y, x): the pixels that the others were compared with."""
+        return self._detection.sound
 
     def _mark(self, detection: Detection) -> None:
         self._detection, self.inspected = detection, detection.part & ~self.history.blind
@@ -75,6 +95,8 @@ class Analysis:
         """How the thickness, the material and the clock are at odds with the recording, if they are."""
         if not self.thickness_mm or self._objection_to_curves:
             return None
+        if self.layers:
+            return zones.contradiction_of_layers(self.sounding)
         return zones.contradiction(self.sounding, self.thickness_mm, self._given_diffusivity)
 
     @cached_property
@@ -85,8 +107,9 @@ class Analysis:
     @property
     def review(self) -> pd.DataFrame:
         """What is not called a defect but deserves a look. The columns are those of the findings, and the `reason`."""
-        table = as_table([region for _, region in self.doubts], self.history.recording.window, self.pixel_mm)
-        return table.assign(reason=[reason for reason, _ in self.doubts])
+        regions = [region for _, region in self.doubts]
+        table = as_table(regions, self.history.recording.window, self.pixel_mm)
+        return table.join(self._sizes(regions)).assign(reason=[reason for reason, _ in self.doubts])
 
     @property
     def review_labels(self) -> np.ndarray:
@@ -100,14 +123,15 @@ class Analysis:
     @cached_property
     def sounding(self) -> Sounding:
         """The curves from which depths are read."""
-        return Sounding(self.history, self.inspected, self.regions)
+        return Sounding(self.history, self.inspected, self.regions, self.layers)
 
     @property
     def why_not_measured(self) -> str | None:
         """Why the recording does not give the diffusivity, if it does not."""
         if not self.thickness_mm:
             return "the thickness is not given"
-        return self._objection_to_curves or self.sounding.wall.objection
+        # The handbook holds the fit of layers wherever the recording does not.
+        return self._objection_to_curves or (None if self.layers else self.sounding.wall.objection)
 
     @property
     def measured_diffusivity(self) -> float | None:
@@ -133,7 +157,7 @@ class Analysis:
         if reason := self._objection_to_curves or self.contradiction:
             return reason
         cool = (self.labels > 0) & self._plain.is_cool
-        if not self._drawn_wall and cool.sum() > zones.LARGEST_COOL * self.inspected.sum():
+        if not (self._drawn_wall or self.layers) and cool.sum() > zones.LARGEST_COOL * self.inspected.sum():
             return (
                 "the cool findings are so large that they may be the sound material, and the rest the flaw. The "
                 "thickness and the material together would tell"
@@ -153,11 +177,13 @@ class Analysis:
         """Each finding's depth."""
         if reason := self.why_no_depth:
             return [Reading(np.nan, np.nan, reason)] * len(self.regions)
-        return [self.sounding.read(one, self._drawn_wall or np.inf) for one in self.regions]
+        # A reference shows where the wall is thicker than the drawing says.
+        deepest = np.inf if isinstance(self.history, Compared) else self._drawn_wall or np.inf
+        return [self.sounding.read(one, deepest) for one in self.regions]
 
     @cached_property
     def depth_mm(self) -> np.ndarray:
         """(y, x): the depth of the first flaw, or of the back wall where there is none. NaN where it cannot be read."""
         if self.why_no_depth:
             return np.full(self.labels.shape, np.nan, np.float32)
-        return self.in_mm(self.sounding.depth_map(self.readings))
+        return self.in_mm(self.sounding.depth_map(self.regions, self.readings))

@@ -5,9 +5,7 @@ import io
 import numpy as np
 import tifffile
 
-from thermolib.inspection import pictures
 from thermolib.inspection.verdict import Verdict
-from thermolib.plotting.display import to_png
 
 
 def _tiff(picture: np.ndarray) -> bytes:
@@ -15,8 +13,8 @@ def _tiff(picture: np.ndarray) -> bytes:
     return file.getvalue()
 
 
-def files(result: Verdict, arrays: dict[str, np.ndarray]) -> dict[str, bytes]:
-    """The tables, the maps as pictures and as 32-bit TIFF, and `results.npz` with the further `arrays`."""
+def files(result: Verdict, pngs: dict[str, bytes], arrays: dict[str, np.ndarray]) -> dict[str, bytes]:
+    """The tables, the maps as their `pngs` and as 32-bit TIFF, and `results.npz` with the further `arrays`."""
     maps = {name: getattr(result, name) for name in ("defect_map", "depth_mm", "labels", "review_labels", "inspected")}
     if result.history.excitation.traits.is_periodic:
         maps["amplitude"], maps["phase"] = result.history.lock_in
@@ -28,10 +26,6 @@ def files(result: Verdict, arrays: dict[str, np.ndarray]) -> dict[str, bytes]:
     tables = {"defects.csv": result.findings, "review.csv": result.review, "sensitivity.csv": result.sensitivity}
     contents = {name: table.to_csv(index=False).encode() for name, table in tables.items()}
     contents |= {"results.npz": packed.getvalue(), "labels.tif": _tiff(result.labels.astype(np.int32))}
-    drawings = {"defect_map": pictures.defect_map}
-    if np.isfinite(result.depth_mm).any():
-        drawings["depth_mm"] = pictures.depth_map
-    for name, draw in drawings.items():
-        contents[f"{name}.tif"] = _tiff(maps[name].astype(np.float32))
-        contents[f"{name}.png"] = to_png(draw(result))
+    for name, png in pngs.items():
+        contents |= {f"{name}.tif": _tiff(maps[name].astype(np.float32)), f"{name}.png": png}
     return contents

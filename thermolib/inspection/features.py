@@ -38,6 +38,11 @@ def smoothed(pictures: np.ndarray, scale: float) -> np.ndarray:
     return ndimage.gaussian_filter(pictures, (0, scale, scale), truncate=2.5)
 
 
+def is_marked(first: np.ndarray) -> np.ndarray:
+    """(y, x): darker than its surroundings in the `first` warm picture, as a mark or a fastener is."""
+    return smoothed(first[None], 0.7)[0] < 0.85 * smoothed(first[None], 8)[0]
+
+
 def rise_of(bands: Bands, sound: np.ndarray) -> np.ndarray:
     """(`BANDS`, y, x) float64. If the zero is unknown, or each frame was stretched to its own range, it is made up.
 

@@ -9,16 +9,28 @@ from scipy import ndimage, spatial
 from thermolib.recording.stack import Window
 
 THRESHOLD = 3.0  # log-odds; chosen on validation scenes
+Pixels = tuple[np.ndarray, np.ndarray]  # rows and columns
 
 
-@dataclass(frozen=True)
+def extent(pixels: tuple[np.ndarray, ...]) -> tuple[float, float]:
+    """Length and width of the narrowest rectangle round the `pixels`, at any angle."""
+    middles_of_sides = np.transpose(pixels)[:, None] + [[0.5, 0], [-0.5, 0], [0, 0.5], [0, -0.5]]
+    hull = spatial.ConvexHull(middles_of_sides.reshape(-1, 2))
+    corners, across = hull.points[hull.vertices], hull.equations[:, :2]
+    widths = np.ptp(corners @ across.T, axis=0)
+    lengths = np.ptp(corners @ (across[:, ::-1] * [1, -1]).T, axis=0)
+    width, length = min(zip(widths.round(6), lengths.round(6), strict=True))
+    return float(length), float(width)
+
+
+@dataclass(frozen=True, eq=False)
 class Finding:
-    """The `pixels` (rows, columns) that are more likely flawed than not, and the map's peak among them.
+    """The `pixels` that are more likely flawed than not, and the map's peak among them.
 
     `inwards` is each pixel's distance from the outline, and `values` is the map there.
     """
 
-    pixels: tuple[np.ndarray, np.ndarray]
+    pixels: Pixels
     inwards: np.ndarray
     values: np.ndarray
     score: float
@@ -31,21 +43,31 @@ class Finding:
         return int(self.pixels[0][best]), int(self.pixels[1][best])
 
     @property
-    def core(self) -> tuple[np.ndarray, np.ndarray]:
+    def core(self) -> Pixels:
         """The pixels of its inner half."""
         inner = self.inwards > self.inwards.max() / 2
         return self.pixels[0][inner], self.pixels[1][inner]
 
+    def without(self, marked: np.ndarray) -> "Finding | None":
+        """What is left of it over two pixels from the `marked` pixels (y, x), if that is a quarter of it."""
+        if not marked[self.pixels].any():
+            return self
+        is_left = ~ndimage.maximum_filter(marked, 5)[self.pixels]
+        if is_left.mean() < 0.25:
+            return None
+        return _finding((self.pixels[0][is_left], self.pixels[1][is_left]), self.values[is_left])
+
     @property
     def size(self) -> tuple[float, float]:
-        """Length and width in pixels of the narrowest rectangle round it, whichever way that is turned."""
-        middles_of_sides = np.transpose(self.pixels)[:, None] + [[0.5, 0], [-0.5, 0], [0, 0.5], [0, -0.5]]
-        hull = spatial.ConvexHull(middles_of_sides.reshape(-1, 2))
-        corners, across = hull.points[hull.vertices], hull.equations[:, :2]
-        widths = np.ptp(corners @ across.T, axis=0)
-        lengths = np.ptp(corners @ (across[:, ::-1] * [1, -1]).T, axis=0)
-        width, length = min(zip(widths.round(6), lengths.round(6), strict=True))
-        return float(length), float(width)
+        """Its length and width in pixels."""
+        return extent(self.pixels)
+
+
+def _finding(pixels: Pixels, values: np.ndarray) -> Finding:
+    within = tuple(axis - axis.min() + 1 for axis in pixels)
+    inside = np.zeros([axis.max() + 2 for axis in within], bool)
+    inside[within] = True
+    return Finding(pixels, ndimage.distance_transform_edt(inside)[within], values, float(values.max()))
 
 
 def list_findings(log_odds: np.ndarray, threshold: float | None = None) -> list[Finding]:
@@ -57,10 +79,7 @@ def list_findings(log_odds: np.ndarray, threshold: float | None = None) -> list[
         values = log_odds[box][inside]
         if values.max() >= (THRESHOLD if threshold is None else threshold):
             rows, columns = np.nonzero(inside)
-            inwards = ndimage.distance_transform_edt(np.pad(inside, 1))[1:-1, 1:-1][inside]
-            findings.append(
-                Finding((rows + box[0].start, columns + box[1].start), inwards, values, float(values.max()))
-            )
+            findings.append(_finding((rows + box[0].start, columns + box[1].start), values))
     return sorted(findings, key=lambda finding: -finding.score)
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from thermolib.inspection.plate_model import Lamp, Sampling, back_face, front_face, through_layer
+from thermolib.inspection.plate_model import Lamp, Sampling, back_face, front_face
 from thermolib.inspection.wall import Wall
 from thermolib.recording.bands import Bands, band_groups
 from thermolib.recording.excitation import trends
@@ -31,15 +31,9 @@ class Plate(NamedTuple):
     """What the gaps are planted in."""
 
     wall: Wall
-    spread: float  # √α along the surface, in pixels and the clock's unit
-    resistance: float  # of a gap, times the material's effusivity
+    spread: float  # √α along the surface in the top layer, in pixels and the clock's unit
+    resistance: float  # of a gap, times the top layer's effusivity
     is_from_behind: bool = False
-
-
-def _reaching(q: np.ndarray, depth: float, behind: np.ndarray | float) -> np.ndarray:
-    """The temperature at the far side of a layer over that at its near side, given the admittance `behind` it."""
-    decay = np.exp(-q * depth)
-    return 2 * decay / (1 + decay**2 + behind / q * (1 - decay**2))
 
 
 def gap_contrast(plate: Plate, gap: Gap, sampling: Sampling, heating: np.ndarray, radii: np.ndarray) -> np.ndarray:
@@ -47,23 +41,26 @@ def gap_contrast(plate: Plate, gap: Gap, sampling: Sampling, heating: np.ndarray
 
     `heating` (groups, instants) is as `Sampling.heating` gives it.
     """
-    q, (_, thickness, loss, *_), radius = sampling.q, plate.wall, gap.width / 2
-    lit = thickness - gap.depth if plate.is_from_behind else gap.depth
-    beyond = through_layer(loss, q, thickness - lit)
-    flux = front_face(q, thickness, loss) * _reaching(q, lit, beyond) * beyond * (-1 if plate.is_from_behind else 1)
+    q, radius = sampling.q, gap.width / 2
+    thickness, loss, layering = plate.wall.thickness, plate.wall.loss, plate.wall.layering
+    from_behind, near, far = plate.is_from_behind, (0.0, gap.depth), (gap.depth, thickness)
+    lit, dark = (far, near) if from_behind else (near, far)
+    beyond, _ = layering.crossing(q, dark[0], dark[1], loss, upwards=from_behind)
+    admittance, reaching = layering.crossing(q, lit[0], lit[1], beyond, upwards=from_behind)
+    flux = reaching / (admittance + loss) * beyond * (-1 if from_behind else 1)
 
     k = RIPPLES / radius
     shape = 2 * np.pi * radius**2 * special.spherical_jn(1, RIPPLES) / RIPPLES
     rings = shape * k * (k[1] - k[0]) / (2 * np.pi)
-    p = np.sqrt(q[..., None] ** 2 + (plate.spread * k) ** 2)
-    above, below = through_layer(loss, p, gap.depth), through_layer(loss, p, thickness - gap.depth)
+    above, rising = layering.crossing(q[..., None], *near, loss, plate.spread * k, upwards=True)
+    below, _ = layering.crossing(q[..., None], *far, loss, plate.spread * k)
     share = below / (above + below)  # of the jump, that falls above the gap
     area = np.pi * radius**2
     jump = flux * (2 / 3 * area) / ((above * share) @ (shape * rings) + area / 2 / plate.resistance)
 
-    ripples = sampling.in_time(np.moveaxis(jump[..., None] * share * _reaching(p, gap.depth, loss), -1, 0)).T
+    ripples = sampling.in_time(np.moveaxis(jump[..., None] * share * rising, -1, 0)).T
     excess = ripples * rings * np.exp(-((BLUR * k) ** 2) / 2) @ special.j0(np.outer(k, radii))
-    sound = heating @ sampling.in_time((back_face if plate.is_from_behind else front_face)(q, thickness, loss))
+    sound = heating @ sampling.in_time((back_face if from_behind else front_face)(q, thickness, loss, layering))
     return heating @ excess / np.maximum(sound, 1e-3 * sound.max())[:, None]
 
 
@@ -89,7 +86,8 @@ class Planter:
         self._heating = _periodic_heating(history, sampling) if test.period else sampling.heating(plate.wall.lamp)
         self._rise = self.bands.pictures
         if not self.bands.has_zero:  # then it is the level that the model's cooling tends to
-            model = self._heating @ sampling.in_time(front_face(sampling.q, plate.wall.thickness, plate.wall.loss))
+            _, thickness, loss, *_, layering = plate.wall
+            model = self._heating @ sampling.in_time(front_face(sampling.q, thickness, loss, layering))
             scale, zero = np.polyfit(model, np.median(self._rise[:, sound], axis=1), 1)
             self._rise = (self._rise - zero) * (scale > 0)
         self._contrasts: dict[Gap, np.ndarray] = {}

@@ -1,19 +1,25 @@
 """Heat flow straight through a plate, solved exactly in the Laplace domain.
 
-A depth L stands as ℓ = L/√α, in √seconds, so that the diffusivity α is needed only at the very end. With q = √s, a
-layer turns the admittance Y behind it into (Y + q·tanh qℓ) / (1 + Y·tanh qℓ / q), and a gap turns it into
+A depth L stands as ℓ = L/√α, in √seconds, so that the top layer's diffusivity α is needed only at the very end. With
+q = √s, a layer turns the admittance Y behind it into (Y + q·tanh qℓ) / (1 + Y·tanh qℓ / q), and a gap turns it into
 Y / (1 + R·Y). A face that loses heat has the admittance `loss`, and a flash warms the front by 1 / (Y + loss).
+In a deeper layer, with the top one's capacity times c and its conductivity times k, qℓ becomes q·√(c/k)·ℓ and each
+other q becomes q·√(ck).
 """
 
+from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy import interpolate
 
+from thermolib.materials import Layer
 from thermolib.recording.groups import group_means
 
 TALBOT_NODES = 14
 INSTANTS = 48
+Numbers = np.ndarray | float
 
 
 class Lamp(NamedTuple):
@@ -63,19 +69,70 @@ class Sampling:
         return self.means(self._spline(on) * np.divide(1, on, out=np.zeros_like(on), where=on > 0)[:, None])
 
 
-def through_layer(behind: np.ndarray | float, q: np.ndarray, thickness: np.ndarray | float) -> np.ndarray:
-    """The admittance in front of a layer of that `thickness` ℓ, given the one `behind` it."""
-    decay = np.exp(-2 * q * thickness)
-    tanh = (1 - decay) / (1 + decay)
-    return (behind + q * tanh) / (1 + behind * tanh / q)
+class Layering(NamedTuple):
+    """What a wall is made of. The properties (layers,) are over those of the top layer.
+
+    The layers meet at the depths ℓ in `interfaces`, and the last one goes on to wherever the wall ends.
+    """
+
+    interfaces: Sequence[float] = ()
+    capacities: Sequence[float] = (1.0,)
+    k_through: Sequence[float] = (1.0,)
+    k_lateral: Sequence[float] = (1.0,)
+
+    @classmethod
+    def of(cls, layers: Sequence[Layer], thickness: float) -> "Layering":
+        """For `layers` that together have that `thickness` ℓ."""
+        depths = np.cumsum([layer.thickness_mm for layer in layers])
+        properties = np.array([layer.material for layer in layers])
+        return cls(thickness * depths[:-1] / depths[-1], *(properties / properties[0].clip(min=1e-9)).T)
+
+    def between(self, top: Numbers, bottom: Numbers) -> list[Numbers]:
+        """How much of each layer lies between two depths."""
+        faces = [0, *self.interfaces, np.inf]
+        return [np.clip(bottom, *span) - np.clip(top, *span) for span in pairwise(faces)]
+
+    def transit(self, depth: Numbers) -> Numbers:
+        """The root of the time that heat takes to reach the `depth`, which in the top layer is the depth itself."""
+        slowness = np.sqrt(np.divide(self.capacities, self.k_through))
+        return sum(slow * part for slow, part in zip(slowness, self.between(0, depth), strict=True))
+
+    def depth_reached(self, transit: float) -> float:
+        """The inverse of `transit`."""
+        depths = np.array([0, *self.interfaces, 1e6 * (1 + transit)])
+        return float(np.interp(transit, self.transit(depths), depths))
+
+    def resistance(self, depth: Numbers) -> Numbers:
+        """Of all that lies above the `depth`."""
+        return sum(part / k for k, part in zip(self.k_through, self.between(0, depth), strict=True))
+
+    def crossing(
+        self, q: np.ndarray, top: Numbers, bottom: Numbers, behind: Numbers, ripple: Numbers = 0, upwards: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The admittance at the `top`, given that `behind` the `bottom`; and the bottom's temperature over the top's.
+
+        With `upwards` the two change places. `ripple` is the wavenumber of a sideways ripple times the top layer's √α.
+        """
+        layers = list(zip(self.between(top, bottom), self.capacities, self.k_through, self.k_lateral, strict=True))
+        admittance, passed = np.asarray(behind), np.asarray(1.0)
+        for thickness, capacity, through, lateral in layers if upwards else reversed(layers):
+            p = np.sqrt((capacity * q**2 + lateral * ripple**2) / through)
+            decay, own = np.exp(-p * thickness), through * p
+            cosh, sinh = 1 + decay**2, 1 - decay**2  # each times 2·decay, so that neither overflows
+            front = cosh + sinh * admittance / own
+            admittance, passed = (admittance * cosh + own * sinh) / front, passed * 2 * decay / front
+        return admittance, passed
 
 
-def front_face(q: np.ndarray, wall: np.ndarray | float, loss: float) -> np.ndarray:
+UNIFORM = Layering()
+
+
+def front_face(q: np.ndarray, wall: Numbers, loss: float, layering: Layering = UNIFORM) -> np.ndarray:
     """The transform of a sound plate's heated face after a flash."""
-    return 1 / (through_layer(loss, q, wall) + loss)
+    return 1 / (layering.crossing(q, 0, wall, loss)[0] + loss)
 
 
-def back_face(q: np.ndarray, wall: np.ndarray | float, loss: float) -> np.ndarray:
-    """The transform of its other face."""
-    decay = np.exp(-q * wall)
-    return 2 * decay * q / ((q + loss) ** 2 - (q - loss) ** 2 * decay**2)
+def back_face(q: np.ndarray, wall: Numbers, loss: float, layering: Layering = UNIFORM) -> np.ndarray:
+    """The transform of its other face, whichever of the two is flashed."""
+    admittance, passed = layering.crossing(q, 0, wall, loss)
+    return passed / (admittance + loss)

@@ -1,25 +1,31 @@
 """`inspect`, and what it returns."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from thermolib.errors import InputError, require_positive
+from thermolib.errors import InputError
 from thermolib.folders import write_result
+from thermolib.inspection.analysis import Analysis
+from thermolib.inspection.export import files
+from thermolib.inspection.facts import Facts
 from thermolib.inspection.findings import THRESHOLD
+from thermolib.inspection.reference import Compared, check_alike
 from thermolib.inspection.verdict import Verdict
-from thermolib.materials import check_diffusivity, material_named
+from thermolib.materials import Layers, Material
 from thermolib.recording.loading import Source, load, name_of
 from thermolib.recording.masks import Drawing, load_mask, load_part
 from thermolib.recording.preprocessing import History
+from thermolib.recording.summary import summarise
 from thermolib.store import Result, shipped_weights
 from thermolib.templates import render
 
 FEWEST_PIXELS = 12
-THINNEST_MM = 0.02
 
 
 class Inspection(Verdict):
@@ -35,6 +41,7 @@ class Inspection(Verdict):
     """
 
     name: str
+    record: Mapping[str, str | None]
     settings: Mapping[str, object]
     truth: np.ndarray | None
 
@@ -43,31 +50,69 @@ class Inspection(Verdict):
 
         They replace an earlier result in `folder`. Any file of yours that is in the way moves to `folder/earlier`.
         """
-        from thermolib.inspection.export import files  # it loads matplotlib, which the findings need not wait for
+        write_result(Path(folder), files(self, self.pngs, arrays))
 
-        write_result(Path(folder), files(self, arrays))
+    @cached_property
+    def pngs(self) -> dict[str, bytes]:
+        """The picture of the `defect_map`, and that of `depth_mm` if any depth can be read."""
+        from thermolib.inspection import pictures  # it loads matplotlib, which the findings need not wait for
+        from thermolib.plotting.display import to_png
+
+        pngs = {"defect_map": to_png(pictures.defect_map(self))}
+        return pngs | ({"depth_mm": to_png(pictures.depth_map(self))} if np.isfinite(self.depth_mm).any() else {})
+
+    @property
+    def what_was_read(self) -> pd.DataFrame:
+        """The recording's size, clock, heating and health, in words."""
+        history = self.history
+        heating = history.excitation if self.was_heated else None
+        return summarise(self.name, history.recording, history.health, history.dead, heating)
+
+    def html(self, section: str) -> str:
+        """One `section` of the report: "verdict", "depth" or "limits"."""
+        return render(f"inspection/{section}.html", result=self, png=self.pngs["defect_map"], threshold=THRESHOLD)
 
     def __repr__(self) -> str:
         return f"<Inspection: {self.verdict}>"
 
     def _repr_html_(self) -> str:
-        from thermolib.inspection.pictures import defect_map
-        from thermolib.plotting.display import to_png
+        return self.html("verdict")
 
-        return render("inspection.html", result=self, png=to_png(defect_map(self)), threshold=THRESHOLD)
+
+def _folder_and_name(source: Source) -> str:
+    """Many a folder holds a run.npz."""
+    is_file = isinstance(source, str | PathLike)
+    return f"{Path(source).absolute().parent.name}/{name_of(source)}" if is_file else name_of(source)  # type: ignore[arg-type]
+
+
+def _compared(
+    history: History, reference: Source, fps: float | None, reading: Mapping[str, Any], weights: Result, facts: Facts
+) -> Compared:
+    """The reference is inspected too, to find the zone of it that the thickness and the material describe."""
+    try:
+        twin = History(load(reference, fps, **reading))
+    except InputError as error:
+        raise InputError(f"The --reference cannot be used. {error}") from error
+    check_alike(history, twin)
+    return Compared(history, twin, Analysis(twin, weights, facts).sound)
 
 
 def inspect(
     source: Source,
     fps: float | None = None,
     pixel_mm: float | None = None,
-    material: str | None = None,
+    material: str | Material | None = None,
     diffusivity: float | None = None,
     thickness_mm: float | None = None,
     *,
+    reference: Source | None = None,
+    layers: Layers | None = None,
     part: Drawing | None = None,
     mask: Drawing | None = None,
     heating_end: int | None = None,
+    part_name: str | None = None,
+    operator: str | None = None,
+    procedure: str | None = None,
     weights: Result | None = None,
     **reading: Any,
 ) -> Inspection:
@@ -77,12 +122,18 @@ def inspect(
         source: A path, a `Recording`, or an array (time, y, x) of raw camera values.
         fps: Frames a second, if the file does not say. Depths need it.
         pixel_mm: The size of one of the file's pixels on the part, for positions and sizes in millimetres.
-        material: A name such as "CFRP", whose handbook diffusivity is then used for the depths.
+        material: A name such as "CFRP", or a :class:`Material`. Its diffusivity is then used for the depths.
         diffusivity: Through the thickness, in m²/s, in place of `material`.
         thickness_mm: Of the sound part. The diffusivity is measured from it, and is used unless one is given.
-        part: A picture or array of the frames' size that is zero beside the part, if the part is found wrongly.
+        reference: The same test of a sound part of the same design. What both show, such as a stringer, is no finding.
+        layers: From the filmed surface inwards, with their thicknesses in mm: `[("paint", 0.05), ("aluminium", 1.6)]`.
+            Depths are read through them. They take the place of `material`, `diffusivity` and `thickness_mm`.
+        part: A picture or array of the frames' size that is zero beside the part, or outside a region of interest.
         mask: A picture or array of the known defects. It becomes `truth`, and changes no finding.
         heating_end: The first cooling frame, if the hottest one is not it.
+        part_name: The part's name or serial number, for the head of the report.
+        operator: Who made the test, likewise.
+        procedure: Which procedure it followed, likewise.
         weights: A detector of your own training, in place of the shipped one.
         **reading: The options of :func:`load`: `time_axis`, `variable`, `frames`, `crop` and `binning`.
 
@@ -100,13 +151,10 @@ def inspect(
     >>> len(result.findings), result.valid, list(result.sensitivity)[:2]
     (0, True, ['depth_mm', 'width_mm'])
     """
-    require_positive(pixel_mm=pixel_mm, diffusivity=diffusivity, thickness_mm=thickness_mm)
-    handbook = material_named(material).diffusivity if material else None
-    check_diffusivity(diffusivity)
-    if thickness_mm and thickness_mm < THINNEST_MM:
-        raise InputError(
-            f"--thickness-mm is {thickness_mm:g}, which is too thin: if that is in metres, multiply by 1000."
-        )
+    facts, weights = (
+        Facts.checked(pixel_mm, material, diffusivity, thickness_mm, layers),
+        weights or shipped_weights("detector"),
+    )
     recording = load(source, fps, **reading)
     outline = None if part is None else load_part(part, recording)
     truth = None if mask is None else load_mask(mask, recording)
@@ -117,18 +165,17 @@ def inspect(
             "use less --bin or --crop, or check --time-axis."
         )
     history = History(recording, end)
-    result = Inspection(
-        history, weights or shipped_weights("detector"), outline, pixel_mm, diffusivity or handbook, thickness_mm
-    )
-    result.name, result.truth = name_of(source), truth
-    if isinstance(source, str | PathLike):  # many a folder holds a run.npz
-        result.name = f"{Path(source).absolute().parent.name}/{result.name}"
+    if reference is not None:
+        history = _compared(history, reference, fps, reading, weights, facts)
+    result = Inspection(history, weights, facts, outline)
+    result.name, result.truth = _folder_and_name(source), truth
+    result.record = {"Part": part_name, "Operator": operator, "Procedure": procedure}
+    described = {"material": material, "diffusivity": diffusivity, "thickness_mm": thickness_mm}
     result.settings = {
         "fps": fps,
         "pixel_mm": pixel_mm,
-        "material": material,
-        "diffusivity": diffusivity,
-        "thickness_mm": thickness_mm,
+        **(described if layers is None else {"layers": layers}),
+        "reference": None if reference is None else _folder_and_name(reference),
         "part": None if part is None else name_of(part),
         "heating_end": heating_end,
         **reading,

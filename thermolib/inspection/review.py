@@ -7,7 +7,7 @@ import numpy as np
 from scipy import ndimage
 
 from thermolib.inspection.detector import Detection
-from thermolib.inspection.features import contrast, rise_of, scatter, smoothed
+from thermolib.inspection.features import contrast, is_marked, rise_of, scatter, smoothed
 from thermolib.inspection.findings import Finding, list_findings
 from thermolib.recording.bands import Bands
 
@@ -25,7 +25,7 @@ class PlainContrast(NamedTuple):
     size: np.ndarray  # the largest contrast in any band
     strength: np.ndarray  # the same in standard deviations of the sound pixels
     is_cool: np.ndarray
-    is_marked: np.ndarray  # darker than its surroundings from the start, as paint is and no buried flaw
+    is_marked: np.ndarray
 
     @property
     def stands_out(self) -> np.ndarray:
@@ -41,7 +41,6 @@ def plain_contrast(bands: Bands, sound: np.ndarray) -> PlainContrast:
     """How far each pixel's curve departs in shape from that of the `sound` pixels (y, x)."""
     rise = rise_of(bands, sound)
     gain, relative = contrast(rise, sound)
-    is_marked = smoothed(rise[:1], 0.7)[0] < 0.85 * smoothed(rise[:1], 8)[0]
     relative = smoothed(relative, 1.5)
     relative -= np.median(relative[:, sound], axis=1)[:, None, None]
     strength = np.abs(relative / np.hypot(scatter(relative, sound), LEAST_CONTRAST)).max(axis=0)
@@ -49,7 +48,7 @@ def plain_contrast(bands: Bands, sound: np.ndarray) -> PlainContrast:
     # The thin cover over a hole is warm at first and cool in the end, so the first clear change decides.
     first = np.argmax(np.abs(change) > np.abs(change).max(axis=0) / 3, axis=0, keepdims=True)
     is_cool = np.take_along_axis(change, first, 0)[0] < 0
-    return PlainContrast(gain, np.abs(relative).max(axis=0), strength, is_cool, is_marked)
+    return PlainContrast(gain, np.abs(relative).max(axis=0), strength, is_cool, is_marked(rise[0]))
 
 
 def for_review(

@@ -13,7 +13,7 @@ from thermolib.inspection import findings
 from thermolib.inspection.detector import flaw_log_odds, sound_pixels
 from thermolib.inspection.planting import Gap, Planter, Plate
 from thermolib.inspection.wall import Wall
-from thermolib.materials import AIR, MATERIALS
+from thermolib.materials import AIR, MATERIALS, Material
 from thermolib.recording.preprocessing import History
 
 DEPTHS = np.array([0.15, 0.3, 0.5, 0.65, 0.8])  # as shares of the wall, or of what the record is long enough to show
@@ -32,17 +32,24 @@ class Scale(NamedTuple):
     pixel_mm: float | None
     diffusivity: float | None
     binning: int = 1
+    material: Material | None = None  # of the top layer
 
 
 def plate_of(wall: Wall, scale: Scale, is_from_behind: bool) -> Plate:
-    """The heat capacity and the sideways flow are those of the handbook's material with the nearest diffusivity."""
+    """If the material is not known, its capacity and anisotropy are the handbook's with the nearest diffusivity."""
     spread, resistance = USUAL_SPREAD / wall.visible, USUAL_RESISTANCE * wall.visible
     if alpha := scale.diffusivity:
-        material = min(MATERIALS.values(), key=lambda known: abs(np.log(known.diffusivity / alpha)))
+        nearest = min(MATERIALS.values(), key=lambda known: abs(np.log(known.diffusivity / alpha)))
+        material = scale.material or nearest
         resistance = AIR_GAP / AIR.k_through * material.capacity * np.sqrt(alpha)
         if scale.pixel_mm:
             spread = np.sqrt(alpha * material.k_lateral / material.k_through) / (scale.pixel_mm * scale.binning / 1000)
     return Plate(wall, spread, resistance, is_from_behind)
+
+
+def depths_in(wall: Wall) -> np.ndarray:
+    """The depths ℓ at which gaps are planted: the `DEPTHS`, and each bond between two layers."""
+    return np.union1d(DEPTHS * wall.visible, [depth for depth in wall.layering.interfaces if depth < wall.visible])
 
 
 def _layouts(
@@ -91,11 +98,13 @@ def _two_digits(values: np.ndarray) -> np.ndarray:
     return np.array([float(f"{value:.2g}") for value in values])
 
 
-def as_table(history: History, scale: Scale, depths: np.ndarray, widths: np.ndarray) -> pd.DataFrame:
-    """The `depths` and `widths` in mm, or NaN without a scale; and as the delay ℓ² and in the file's pixels."""
+def as_table(
+    history: History, scale: Scale, depths: np.ndarray, delays: np.ndarray, widths: np.ndarray
+) -> pd.DataFrame:
+    """The `depths` and `widths` in mm, or NaN without a scale; and as `delays` and in the file's pixels."""
     table = {"depth_mm": 1000 * depths * np.sqrt(scale.diffusivity or np.nan)}
     table["width_mm"] = widths * scale.binning * (scale.pixel_mm or np.nan)
-    table["delay_frames" if history.recording.times is None else "delay_s"] = depths**2
+    table["delay_frames" if history.recording.times is None else "delay_s"] = delays
     table["width_px"] = widths * scale.binning
     return pd.DataFrame({name: _two_digits(values) for name, values in table.items()})
 

@@ -9,8 +9,8 @@ from scipy import ndimage, stats
 from thermolib.inspection import sensitivity
 from thermolib.inspection.analysis import Analysis
 from thermolib.inspection.planting import Planter
-from thermolib.inspection.plate_model import Lamp
-from thermolib.inspection.wall import Wall
+from thermolib.inspection.plate_model import UNIFORM, Lamp, Layering
+from thermolib.inspection.wall import Wall, drawn_thickness
 from thermolib.recording.bands import Bands
 from thermolib.recording.preprocessing import History
 
@@ -68,7 +68,9 @@ class Verdict(Analysis):
     @property
     def _wall_to_plant_in(self) -> Wall:
         if period := self.history.excitation.period:  # its wave dies out within about √period
-            return Wall(Lamp(0, 0), self._drawn_wall or period**0.5, 0, 0, duration=period / 4)
+            thickness = drawn_thickness(self.layers) if self.layers else self._drawn_wall or period**0.5
+            layering = Layering.of(self.layers, thickness) if self.layers else UNIFORM
+            return Wall(Lamp(0, 0), thickness, 0, 0, duration=period / 4, layering=layering)
         wall = self.sounding.wall
         return wall._replace(thickness=self._drawn_wall) if self._drawn_wall and self.diffusivity else wall
 
@@ -77,6 +79,8 @@ class Verdict(Analysis):
         """What would show depends far less on the diffusivity than a depth does, so a poorer measurement will do."""
         if self.history.recording.times is None or self.contradiction:
             return None
+        if self.layers:
+            return self.diffusivity or self.layers[0].material.diffusivity
         if self.diffusivity or not self.thickness_mm or self._objection_to_curves:
             return self.diffusivity
         wall = self.sounding.wall
@@ -89,15 +93,15 @@ class Verdict(Analysis):
         Simulated gaps are planted in this very recording, and the detector is run again. The table is empty if none
         can be planted.
         """
-        history, depths, widths = self.history, np.zeros(0), np.zeros(0)
-        scale = sensitivity.Scale(self.pixel_mm, self._rough_diffusivity, history.recording.window.binning)
+        history, (depths, delays, widths) = self.history, np.zeros((3, 0))
+        binning = history.recording.window.binning
+        scale = sensitivity.Scale(self.pixel_mm, self._rough_diffusivity, binning, self.material)
         if not self._objection_to_planting:
             plate = sensitivity.plate_of(self._wall_to_plant_in, scale, self._traits.is_from_behind)
-            depths, sound = sensitivity.DEPTHS * plate.wall.visible, self._detection.sound & self.inspected
-            widths = sensitivity.narrowest_gaps(
-                self._network, Planter(history, self.bands, plate, sound), sound, depths
-            )
-        return sensitivity.as_table(history, scale, depths, widths)
+            depths, sound = sensitivity.depths_in(plate.wall), self.sound & self.inspected
+            planter, delays = Planter(history, self.bands, plate, sound), np.square(plate.wall.layering.transit(depths))
+            widths = sensitivity.narrowest_gaps(self._network, planter, sound, depths)
+        return sensitivity.as_table(history, scale, depths, delays, widths)
 
     @property
     def why_no_verdict(self) -> str | None:

@@ -1,16 +1,20 @@
 """Fits the sound material's curve: when the lamp was on, how long heat takes to cross the wall, and the losses."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import optimize
 
-from thermolib.inspection.plate_model import Lamp, Sampling, back_face, front_face
+from thermolib.inspection.plate_model import UNIFORM, Lamp, Layering, Sampling, back_face, front_face
+from thermolib.materials import Layer
 from thermolib.recording.excitation import Excitation
 
 SHORTEST = 0.25  # of L²/α: by then the back wall has raised a flashed face by 4%
 LEAST_MISFIT = 0.002  # no real curve follows the model more closely
 WORST_ERROR = 0.25
+# How far the logs of a layer's capacity and conductivity usually are from the handbook's, and how far they may be.
+USUAL_DEPARTURE, LARGEST_DEPARTURE = np.array([0.2, 0.4]), np.log([2.5, 3])
 
 
 class Wall(NamedTuple):
@@ -22,11 +26,14 @@ class Wall(NamedTuple):
     error: float
     duration: float  # from the start of the heating to the last frame
     misfit: float = 0.0  # as a share of the curve
+    strain: float = 0.0  # how far the least likely of the layers' fitted values is from the usual, in deviations
+    bend: float = 0.0  # the camera's values grow as exp(bend·T) - 1, where T is the rise over the curve's highest
+    layering: Layering = UNIFORM
 
     @property
     def visible(self) -> float:
         """The `thickness`, or as much of it as the recording is long enough to show."""
-        return min(self.thickness, np.sqrt(self.duration / SHORTEST))
+        return min(self.thickness, self.layering.depth_reached(np.sqrt(self.duration / SHORTEST)))
 
     @property
     def objection(self) -> str | None:
@@ -51,7 +58,23 @@ class Unknowns(NamedTuple):
 LOWEST = Unknowns(start=0, stop=-1, log_crossing=-7, biot=0, log_glow=-7)
 HIGHEST = Unknowns(start=1, stop=1, log_crossing=4, biot=1.5, log_glow=0)
 GUESSES = [Unknowns(start=0.5, stop=0, log_crossing=value, biot=0.05, log_glow=-2.5) for value in (-1.5, 0, 1.5)]
-CROSSING = Unknowns._fields.index("log_crossing")
+CROSSING, COUNT = Unknowns._fields.index("log_crossing"), len(Unknowns._fields)
+
+
+def drawn_thickness(layers: Sequence[Layer]) -> float:
+    """ℓ of all the `layers`, if the top one has the handbook's diffusivity."""
+    return sum(layer.thickness_mm for layer in layers) / 1000 / layers[0].material.diffusivity ** 0.5
+
+
+def _departed(layers: Sequence[Layer], thickness: float, departures: np.ndarray) -> Layering:
+    """With each deeper layer's capacity and conductivity moved by the logs in `departures`.
+
+    The top layer's conductivity is the one that gives the `thickness` ℓ.
+    """
+    drawn = Layering.of(layers, thickness)
+    top = [0, 2 * np.log(drawn_thickness(layers) / thickness)]
+    capacity, conductivity = np.exp(np.r_[top, departures].reshape(-1, 2) - top).T
+    return drawn._replace(capacities=capacity * drawn.capacities, k_through=conductivity * drawn.k_through)
 
 
 def fit_wall(
@@ -60,12 +83,14 @@ def fit_wall(
     clock: np.ndarray,
     test: Excitation,
     steps: np.ndarray,
+    layers: Sequence[Layer] = (),
     between: tuple[float, float] | None = None,
 ) -> Wall:
     """From the sound material's rise `curve` (groups,). The camera's level jumps at the times `steps`.
 
     Stray light from the lamp and a drift of the camera join the fit only if they more than halve its misfit. The
-    thickness may be held `between` two values of ℓ.
+    thickness may be held `between` two values of ℓ. The properties of `layers` are fitted too, near the handbook's.
+    So is the camera's `bend`, since a coating starts tens of times hotter than the wall that it then shows.
     """
     tick, span = np.median(np.diff(clock)), clock[-1] - clock[max(test.cold - 1, 0)]
     traits, first, last = test.traits, clock[test.cold], clock[min(test.end, len(clock) - 1)]
@@ -84,22 +109,40 @@ def fit_wall(
         settled = np.where(since_off > 0, since_off, since_on)
         weights = 1 / np.hypot(curve, 0.3 * np.median(np.abs(curve))) / (1 + 4 * tick / np.maximum(settled, tick))
     size, lowest, highest = np.linalg.norm(curve * weights), LOWEST, HIGHEST
+    guesses: Sequence = GUESSES
+    if layers:
+        drawn = drawn_thickness(layers)
+        between = drawn / np.exp(LARGEST_DEPARTURE[1] / 2), drawn * np.exp(LARGEST_DEPARTURE[1] / 2)
     if between:
         low, high = np.log(np.square(between) / span)
         lowest, highest = lowest._replace(log_crossing=low), highest._replace(log_crossing=high)
-    guesses = np.unique(np.clip(GUESSES, lowest, highest), axis=0)
+    bounds: tuple = lowest, highest
+    if layers:  # after the `Unknowns` come the bend, and the departures of each layer below the top one
+        limits = np.tile(LARGEST_DEPARTURE, len(layers) - 1)
+        guesses = [np.r_[GUESSES[0]._replace(log_crossing=(low + high) / 2), 0.3, 0 * limits]]
+        bounds = np.r_[lowest, 1e-3, -limits], np.r_[highest, 3, limits]
+    starts = np.unique(np.clip(guesses, *bounds), axis=0)
 
-    def wall_of(unknowns: Unknowns) -> Wall:
+    def strains(values: np.ndarray) -> np.ndarray:
+        top = (values[CROSSING] - np.log(drawn**2 / span)) / USUAL_DEPARTURE[1]
+        return np.r_[values[COUNT], top, (values[COUNT + 1 :].reshape(-1, 2) / USUAL_DEPARTURE).ravel()]
+
+    def wall_of(values: np.ndarray) -> Wall:
+        unknowns = Unknowns(*values[:COUNT])
         start = stop = earliest + unknowns.start * (latest - earliest)
         if traits.is_lit:
             stop = last + unknowns.stop * tick if traits.cools else np.inf
         thickness = np.sqrt(span * np.exp(unknowns.log_crossing))
-        return Wall(Lamp(start, stop), thickness, unknowns.biot / thickness, 0.0, clock[-1] - start)
+        wall = Wall(Lamp(start, stop), thickness, unknowns.biot / thickness, 0.0, clock[-1] - start)
+        if not layers:
+            return wall
+        layering, strain = _departed(layers, thickness, values[COUNT + 1 :]), np.abs(strains(values)).max()
+        return wall._replace(strain=strain, bend=values[COUNT], layering=layering)
 
     def residual(values: np.ndarray, with_nuisances: bool) -> np.ndarray:
-        unknowns = Unknowns(*values)
-        lamp, thickness, loss, *_ = wall_of(unknowns)
-        columns = [sampling.heating(lamp) @ sampling.in_time(face(sampling.q, thickness, loss))]
+        unknowns, (lamp, thickness, loss, *_, bend, layering) = Unknowns(*values[:COUNT]), wall_of(values)
+        rise = sampling.heating(lamp) @ sampling.in_time(face(sampling.q, thickness, loss, layering))
+        columns = [np.expm1(bend * rise / rise.max()) / bend if bend else rise]
         columns += [sampling.means(1.0 * (sampling.since(step - tick / 2) > 0)) for step in steps]
         if traits.is_from_behind or not test.cold:  # the zero is then not quite known
             columns.append(np.ones_like(curve))
@@ -111,17 +154,17 @@ def fit_wall(
         design = np.column_stack(columns) * weights[:, None]
         rest = curve * weights - design @ np.linalg.lstsq(design, curve * weights)[0]
         # A thin wall that loses much heat can mimic a thick one, but is far less likely.
-        return np.r_[rest, LEAST_MISFIT * size * unknowns.biot]
+        return np.r_[rest, LEAST_MISFIT * size * np.r_[unknowns.biot, strains(values) if layers else []]]
 
     def best_fit(with_nuisances: bool) -> Wall:
-        options = {"bounds": (lowest, highest), "ftol": 1e-3, "max_nfev": 25, "args": (with_nuisances,)}
-        fit = min((optimize.least_squares(residual, guess, **options) for guess in guesses), key=lambda one: one.cost)
+        options = {"bounds": bounds, "ftol": 1e-3, "max_nfev": 25, "args": (with_nuisances,)}
+        fit = min((optimize.least_squares(residual, guess, **options) for guess in starts), key=lambda one: one.cost)
         misfit = float(np.linalg.norm(fit.fun) / size)
         # What is left is no noise but a smooth error of the model, and all of it may mimic another wall.
         others = np.delete(fit.jac, CROSSING, axis=1)
         own = fit.jac[:, CROSSING] - others @ np.linalg.lstsq(others, fit.jac[:, CROSSING])[0]
         error = np.hypot(misfit, LEAST_MISFIT) * size / max(np.linalg.norm(own), 1e-9)
-        return wall_of(Unknowns(*fit.x))._replace(error=float(error), misfit=misfit)
+        return wall_of(fit.x)._replace(error=float(error), misfit=misfit)
 
     plain, cluttered = best_fit(False), best_fit(True)
     return cluttered if plain.misfit > max(2 * cluttered.misfit, LEAST_MISFIT) else plain

@@ -11,6 +11,7 @@ from thermolib.recording.preprocessing import History
 SMALLEST_ZONE = 0.08  # of the part
 LEAST_ZONE_CONTRAST = 0.05
 WORST_MISFIT = 0.02  # of a curve that can still be that of a plain wall
+MOST_STRAIN = 2.5
 LARGEST_COOL = 0.125  # of the part: cool findings beyond that may as well be the sound material
 SOLIDS = 3e-8, 2e-4  # m²/s: from below any plastic's diffusivity to above silver's
 
@@ -44,6 +45,16 @@ def zone_by_rim(inspected: np.ndarray, plain: PlainContrast) -> np.ndarray | Non
     rim = ndimage.minimum_filter(inspected, 3, mode="constant") & ~ndimage.minimum_filter(inspected, 7, mode="constant")
     surrounds = zone.sum() >= SMALLEST_ZONE * inspected.sum() and zone[rim].sum() > 0.75 * rim.sum()
     return zone if surrounds and _is_even(zone, plain) else None
+
+
+def contradiction_of_layers(sounding: Sounding) -> str | None:
+    """How the sound material's curve is at odds with the layers that it was fitted with, if it is."""
+    if sounding.wall.misfit < WORST_MISFIT and sounding.wall.strain < MOST_STRAIN:
+        return None
+    return (
+        "the layers and the frame rate contradict the recording: no likely properties give the sound material's "
+        "curve. Check each thickness, and the order, which starts at the filmed surface"
+    )
 
 
 def contradiction(sounding: Sounding, thickness_mm: float, diffusivity: float | None) -> str | None:

@@ -33,6 +33,7 @@ class Plate:
     k_through: np.ndarray  # W/mK
     k_lateral: np.ndarray
     loss: float = 0.0  # h, W/m²K
+    substeps: int = 1  # to each of the longest sideways steps. One errs by up to 1% at the edge of a flaw
 
     def on_nodes(self, per_volume: np.ndarray) -> np.ndarray:
         """Integrates a layer quantity over each node's two half layers: (..., nodes - 1) -> (..., nodes)."""
@@ -50,6 +51,19 @@ def _lateral_conductances(plate: Plate) -> list[np.ndarray]:
     k = plate.k_lateral
     pairs = ((k[1:], k[:-1]), (k[:, 1:], k[:, :-1]))
     return [plate.on_nodes(_ratio(2 * a * b, a + b)) / plate.cell**2 for a, b in pairs]
+
+
+def _longest_step(plate: Plate) -> float:
+    """Of the explicit exchange sideways, in seconds. With one substep, the leading errors in time and space cancel."""
+    fastest = _ratio(plate.on_nodes(plate.k_lateral), plate.on_nodes(plate.capacity)).max() / plate.cell**2
+    return 1 / (6 * max(fastest, 1e-30) * plate.substeps)
+
+
+def steps_needed(plate: Plate, duration: float) -> tuple[float, float]:
+    """Roughly how many passes over the nodes `front_face` makes in `duration` s: by stepping, and by Lanczos."""
+    rates = _ratio(plate.on_nodes(plate.k_through / np.diff(plate.z) ** 2), plate.on_nodes(plate.capacity))
+    sideways = 1 / _longest_step(plate)
+    return duration * sideways, lanczos.steps_needed(4 * (rates.max() + sideways / 3 / plate.substeps), duration)
 
 
 class _Through:
@@ -94,8 +108,7 @@ class _Lateral:
     def __init__(self, plate: Plate) -> None:
         self.along_y, self.along_x = (links.astype(np.float32) for links in _lateral_conductances(plate))
         self.per_capacity = _ratio(1.0, plate.on_nodes(plate.capacity)).astype(np.float32)
-        fastest = _ratio(plate.on_nodes(plate.k_lateral), plate.on_nodes(plate.capacity)).max() / plate.cell**2
-        self.longest_step = 1 / (6 * fastest)  # where the leading errors in time and space cancel
+        self.longest_step = _longest_step(plate)
 
     def step(self, temperature: np.ndarray, dt: float) -> None:
         down, across = np.diff(temperature, axis=0), np.diff(temperature, axis=1)
@@ -168,7 +181,7 @@ def front_face(
     """The front face's rise in K, (frames, y, x), averaged over `binning`² cells a pixel.
 
     A count of `frames` gives the times 1/fps … frames/fps, by stepping. An array gives just those frames, whole or not,
-    by Lanczos's method, which suits a plate with metal in it and needs a pulse of at least one frame.
+    by Lanczos's method, which suits a plate with metal in it.
     """
     height, width = (side // binning for side in energy.shape[:2])
 
@@ -176,7 +189,7 @@ def front_face(
         return face.reshape(*face.shape[:-2], height, binning, width, binning).mean(axis=(-3, -1))
 
     if isinstance(frames, np.ndarray):
-        return binned(_by_lanczos(plate, energy, frames / fps, pulse_frames / fps))
+        return binned(_by_lanczos(plate, energy, frames / fps, max(pulse_frames, 1e-6) / fps))
     surface = np.empty((frames + 1, height, width), np.float32)
     last = 0
     for frame, temperature in conduct(plate, energy, fps, frames, pulse_frames):

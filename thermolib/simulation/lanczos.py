@@ -10,12 +10,17 @@ from scipy import linalg, sparse
 ACCURACY = 1e-4  # of the heat put in
 
 
+def steps_needed(fastest_rate: float, duration: float) -> int:
+    """The products with M that reach the `ACCURACY`."""
+    return 10 + int(np.sqrt(-np.log(ACCURACY) * fastest_rate * duration))
+
+
 def response(
     matrix: sparse.csr_array, heat: np.ndarray, times: np.ndarray, pulse_s: float, watched: np.ndarray
 ) -> np.ndarray:
     """x[watched] at `times`, (times, watched), when `heat` is added to x evenly over the first `pulse_s` > 0."""
     fastest = 2 * matrix.diagonal().max()  # Gershgorin's bound
-    steps = min(len(heat), 10 + int(np.sqrt(-np.log(ACCURACY) * fastest * times.max())))
+    steps = min(len(heat), steps_needed(fastest, times.max()))
     previous, vector = np.zeros_like(heat), heat / np.linalg.norm(heat)
     diagonal, beside, seen = np.zeros(steps), np.zeros(steps), np.zeros((steps, len(watched)))
     for step in range(steps):

@@ -12,15 +12,15 @@ import numpy as np
 from scipy import ndimage
 
 from thermolib.errors import InputError
-from thermolib.materials import AIR, MATERIALS, PTFE, Material
+from thermolib.materials import AIR, MATERIALS, PTFE, Layer, Material
 from thermolib.recording import Recording
 from thermolib.simulation.conduction import Plate, front_face
+from thermolib.simulation.parts import Flaw, Hole, Inclusion, Part
+from thermolib.simulation.rig import Camera, absorbed_by
 
 SIDE_MM = 100.0
 SKIN_MM = 0.25  # the top ply, whose conductivity follows the weave or the print raster
-AMBIENT_K = 295.0
-COLD_FRAMES = 10
-SURFACE_LOSS = 10.0  # W/m²K: still air and radiation
+NODE_SPACING = 0.12  # in √mm
 
 
 class Design(NamedTuple):
@@ -167,17 +167,6 @@ def _insert(film_mm: float, air_mm: float) -> Material:
     )
 
 
-def _node_depths_mm(design: Design, refine: int) -> np.ndarray:
-    """Every interface, with nodes between them whose spacing grows as the square root of depth."""
-    bottoms = [depth + sum(design.insert_mm) for depth in design.depths_mm] if design.insert_mm else []
-    roots = np.sqrt(np.unique([0, SKIN_MM, *design.depths_mm, *bottoms, design.thickness_mm]))
-    pieces = [
-        np.linspace(top, bottom, refine * int(np.ceil((bottom - top) / 0.12)), endpoint=False)
-        for top, bottom in zip(roots[:-1], roots[1:], strict=True)
-    ]
-    return np.concatenate([*pieces, roots[-1:]]) ** 2
-
-
 def _texture(rng: np.random.Generator, cells: int, grain_mm: float) -> np.ndarray:
     """A smooth random field of unit variance that is the same on every grid."""
     field = ndimage.gaussian_filter(rng.standard_normal((200, 200)), 2 * grain_mm, mode="wrap")
@@ -187,27 +176,27 @@ def _texture(rng: np.random.Generator, cells: int, grain_mm: float) -> np.ndarra
 def build(panel: Panel, cells: int, refine: int = 1) -> tuple[Plate, np.ndarray]:
     """The panel on `cells`² columns, and the energy it absorbs, (y, x, nodes) in J/m²."""
     design, rng = panel.design, np.random.default_rng([panel.seed, 1])
-    z = _node_depths_mm(design, refine)
-    middles = (z[1:] + z[:-1]) / 2
-    y, x = (np.indices((cells, cells)) + 0.5) * SIDE_MM / cells
-    properties = np.tile(np.array(MATERIALS[panel.material]), (cells, cells, len(middles), 1))
-
+    material, (y, x) = MATERIALS[panel.material], (np.indices((cells, cells)) + 0.5) * SIDE_MM / cells
     weave = np.sin(2 * np.pi * y / 6.3) * np.sin(2 * np.pi * x / 6.3) + 0.4 * _texture(rng, cells, 1.5)
-    # Five levels keep the kinds of column few.
-    properties[:, :, middles < SKIN_MM, 1] *= 1 + design.weave * np.round(2 * weave.clip(-1, 1))[..., None] / 2
-    for defect in panel.defects:
-        bottom = defect.depth_mm + sum(design.insert_mm) if design.insert_mm else np.inf
-        inside = defect.covers(cells)[..., None] & (middles > defect.depth_mm) & (middles < bottom)
-        properties[inside] = _insert(*design.insert_mm) if design.insert_mm else 0
-    capacity, k_through, k_lateral = np.moveaxis(properties, -1, 0)
-    plate = Plate(z / 1000, SIDE_MM / 1000 / cells, capacity, k_through, k_lateral, SURFACE_LOSS)
+    levels = np.round(2 * weave.clip(-1, 1))  # five of them keep the kinds of column few
+    inside: list[Flaw] = []
+    for level in np.unique(levels):
+        top_ply = material._replace(k_through=material.k_through * (1 + design.weave * level / 2))
+        inside.append(Inclusion(levels == level, 0, SKIN_MM, top_ply))
+    planes = list(design.depths_mm)  # so that a sound panel has the same nodes
+    if insert := design.insert_mm:
+        planes += [depth + sum(insert) for depth in design.depths_mm]
+        inside += [Inclusion(one.covers(cells), one.depth_mm, sum(insert), _insert(*insert)) for one in panel.defects]
+    else:
+        inside += [Hole(one.covers(cells), one.depth_mm) for one in panel.defects]
+    part = Part([Layer(material, design.thickness_mm)], inside, (cells, cells), SIDE_MM / cells)
+    plate = part.plate(NODE_SPACING, planes, refine)
 
     aim_y, aim_x = rng.uniform(25, 75, 2)
     lamp = (1 - panel.unevenness) ** (((y - aim_y) ** 2 + (x - aim_x) ** 2) / 70**2)
     absorptivity = 1 + 0.01 * _texture(rng, cells, 1.0) + 0.1 * design.weave * weave
-    energy = np.zeros((cells, cells, len(z)))
-    energy[..., 0] = lamp * absorptivity * (design.flux * panel.pulse_s if panel.pulse_s else FLASH_ENERGY)
-    return plate, energy
+    energy = design.flux * panel.pulse_s if panel.pulse_s else FLASH_ENERGY
+    return plate, absorbed_by(plate, lamp * absorptivity * energy)
 
 
 @lru_cache(maxsize=2)
@@ -219,13 +208,7 @@ def _film(panel: Panel) -> Specimen:
     rise = front_face(*build(panel, panel.pixels * binning), design.fps, frames, pulse_frames, binning)
 
     emissivity = 1 + 0.01 * _texture(rng, panel.pixels, 0.7)
-    fixed_pattern = 0.02 * rng.standard_normal(rise.shape[1:])
-    clean = np.pad(rise, ((COLD_FRAMES, 0), (0, 0), (0, 0)))
-    clean *= emissivity.astype(np.float32)
-    clean += (AMBIENT_K + fixed_pattern).astype(np.float32)
-    noise = rng.standard_normal(clean.shape, np.float32)
-    noise += 0.2 * rng.standard_normal((len(clean), 1, panel.pixels), np.float32)  # column amplifiers
-    recording = Recording(clean + np.float32(panel.noise_k) * noise, np.arange(len(clean)) / design.fps, "K")
+    recording, clean = Camera(design.fps, panel.noise_k, blur_px=0).film(rise, emissivity, rng)
 
     labels = np.zeros(rise.shape[1:], int)
     for number, defect in enumerate(panel.defects, 1):

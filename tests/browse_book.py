@@ -126,10 +126,10 @@ def test_the_first_screen_has_a_film_that_plays_and_the_commands(page):
 
 
 def test_a_search_quotes_the_text_round_the_word(page):
-    page.goto("search.html?q=curvelet")
-    expect(page.locator("#search-results")).to_contain_text("A short ripple with a place")
-    snippets = page.locator("#search-results .context").all_inner_texts()
-    assert not [text for text in snippets if re.search("Contents|Download the|Show the code", text)]
+    page.goto("search.html?q=autoencoder")
+    snippet = page.locator("#search-results li:has(a[href$='02_architectures.html']) .context").first
+    expect(snippet).to_contain_text("autoencoder")
+    expect(snippet).not_to_contain_text(re.compile("02 · |Contents|Download the|Show the code"), timeout=1000)
 
 
 @pytest.mark.parametrize("name", PAGES)

@@ -35,10 +35,12 @@ function labelCells(table) {
 }
 
 function fitTable(table) {
-  table.classList.remove("stacked");
-  if (table.scrollWidth > table.parentElement.clientWidth) {
+  const isTooWide = () => table.scrollWidth > table.parentElement.clientWidth;
+  table.classList.remove("tight", "stacked");
+  if (isTooWide()) table.classList.add("tight");
+  if (isTooWide()) {
     labelCells(table);
-    table.classList.add("stacked");
+    table.classList.replace("tight", "stacked");
   }
 }
 

@@ -306,6 +306,7 @@ run.finish()
 # | know when the virtual wave is worth computing | [18](18_what_the_wave_buys.ipynb) |
 # | find defects in your own recording | [11](11_inspect_your_recording.ipynb) |
 # | locate heat sources in your own recording | [12](12_reconstruct_your_recording.ipynb) |
+# | simulate a part of your own, and plan its test | [22](22_build_and_plan.ipynb) |
 # | see how our methods compare with the papers' | [13](13_beyond_the_papers.ipynb) |
 # | know how fast it all is | [14](14_speed.ipynb) |
 # | build our methods | [15 the detector](15_finding_defects.ipynb), [16 the inverse](16_spectral_inverse.ipynb) |

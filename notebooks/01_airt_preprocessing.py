@@ -20,6 +20,12 @@
 # It is not, because an uneven lamp changes the temperature far more than a deep defect does. The defect is in the
 # *shape* of each pixel's cooling curve. Here we compute the three classical summaries of that shape by hand, and fix
 # the scores that the later notebooks use.
+#
+# **You will learn**
+#
+# - how a defect's depth and width show in a film, and in a pixel's cooling curve;
+# - how the three classical methods, PCA, TSR and PPT, take the lamp out of the picture;
+# - how an image is scored, by its contrast, its SNR and its AUC.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -29,9 +35,12 @@ material = "CFRP"  # CFRP, PLA or PVC
 noise_k = 0.025  # the camera's noise, in kelvin
 
 # %%
+from dataclasses import replace
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib.colors import PowerNorm
 
 import thermolib
 from thermolib import metrics, plotting
@@ -65,23 +74,25 @@ layouts = {name: np.full((400, 400), np.nan) for name in DESIGNS}
 for name, layout in layouts.items():
     for defect in Panel(name).defects:
         layout[defect.covers(400)] = defect.depth_mm
-figure = plotting.gallery(layouts, 3, "depth below the surface (mm)", (0, 3), SIDE_MM / 400, cmap="viridis")
-run.figure(
-    figure, "a_fig3_specimens", "The known defects of one panel of each material. We call this the ground truth."
+unit = "depth below the surface (mm)"
+figure = plotting.gallery(layouts, 3, unit, (0, 3), SIDE_MM / 400, cmap="viridis")
+caption = (
+    "The known defects of one panel of each material. We call this the ground truth."
 )
+run.figure(figure, "a_fig3_specimens", caption)
 run.illustration("A Fig. 3", "The specimens and their defects")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-designs = {
-    name: {
+designs = {}
+for name, design in DESIGNS.items():
+    pulses = [f"{pulse:g}" if pulse else "flash" for pulse in design.pulses_s]
+    designs[name] = {
         "thickness (mm)": f"{design.thickness_mm:g}",
         "defects": "PTFE inserts" if design.insert_mm else "back-drilled holes",
-        "heating (s)": ", ".join(f"{pulse:g}" if pulse else "flash" for pulse in design.pulses_s),
+        "heating (s)": ", ".join(pulses),
         "frames a second": f"{design.fps:g}",
         "cooling filmed (s)": f"{design.cooling_s:g}",
     }
-    for name, design in DESIGNS.items()
-}
 plotting.show_table(pd.DataFrame(designs))
 
 # %% [markdown]
@@ -92,14 +103,16 @@ plotting.show_table(pd.DataFrame(designs))
 # that 128 samples remain.
 
 # %%
-recording, labels, depths, _ = Panel(material, pixels=run.profile.pixels, noise_k=noise_k).specimen()
+panel = Panel(material, pixels=run.profile.pixels, noise_k=noise_k)
+recording, labels, depths, _ = panel.specimen()
 cooling = thermolib.prepare(recording)
-t, S = cooling.times, cooling.curves.astype(float)  # S has a row for each pixel: (pixels, 128)
+t, S = cooling.times, cooling.curves.astype(float)  # S is (pixels, 128)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 pixel_mm = SIDE_MM / len(labels)
 frames = {f"{t[k]:.1f} s after heating": cooling.rise[k] for k in (3, 40, 80, -1)}
-run.figure(plotting.gallery(frames, unit="rise (K)", pixel_mm=pixel_mm), "a_raw_frames", "Four frames of the cooling.")
+figure = plotting.gallery(frames, unit="rise (K)", pixel_mm=pixel_mm)
+run.figure(figure, "a_raw_frames", "Four frames of the cooling.")
 
 # %% [markdown]
 # The lamp's spot is the strongest thing in every frame. Shallow defects show early and fade, and the deepest hardly
@@ -107,8 +120,9 @@ run.figure(plotting.gallery(frames, unit="rise (K)", pixel_mm=pixel_mm), "a_raw_
 # twin of the panel. `labels` numbers the defects from 1, and is 0 on sound material.
 
 # %%
-twin = thermolib.prepare(Panel(material, pixels=run.profile.pixels, noise_k=0, sound=True).specimen().recording)
-widest = {depth: labels == 1 + np.flatnonzero(depths == depth)[0] for depth in np.unique(depths)}
+flawless = Panel(material, pixels=run.profile.pixels, noise_k=0, sound=True)
+twin = thermolib.prepare(flawless.specimen().recording)
+widest = {d: labels == 1 + np.flatnonzero(depths == d)[0] for d in np.unique(depths)}
 above = {depth: cooling.rise[:, where].mean(axis=1) for depth, where in widest.items()}
 without = {depth: twin.rise[:, where].mean(axis=1) for depth, where in widest.items()}
 
@@ -119,16 +133,54 @@ left.loglog(t, above[shallow], "#d1281e", label=f"above a defect {shallow:g} mm 
 left.loglog(t, without[shallow], "k--", label="sound")
 left.set(xlabel="time after heating (s)", ylabel="rise (K)")
 left.yaxis.set_major_formatter("{x:g}"), left.yaxis.set_minor_formatter("{x:g}")
-for depth, colour in zip(widest, plt.cm.viridis(np.linspace(0, 0.9, len(widest))), strict=True):
-    right.semilogx(t, 100 * (above[depth] / without[depth] - 1), color=colour, label=f"{depth:g} mm deep")
+colours = plt.cm.viridis(np.linspace(0, 0.9, len(widest)))
+for depth, colour in zip(widest, colours, strict=True):
+    excess = 100 * (above[depth] / without[depth] - 1)
+    right.semilogx(t, excess, color=colour, label=f"{depth:g} mm deep")
 right.set(xlabel="time after heating (s)", ylabel="excess over the sound twin (%)")
 left.legend(), right.legend()
-run.figure(figure, "a_cooling_curves", "A defect's cooling curve beside a sound one, and the excess at each depth.")
+caption = "A defect's cooling curve beside a sound one, and the excess at each depth."
+run.figure(figure, "a_cooling_curves", caption)
 
 # %% [markdown]
 # Depth is written in time. Heat needs about $L^2/\alpha$ to reach depth $L$, where $\alpha = k/\rho c$ is the
-# [diffusivity](../docs/glossary.md#diffusivity). So deeper defects peak later, and much more weakly. Each method
-# below sums up a pixel's curve in a few numbers, and each number, taken over all pixels, makes an image.
+# [diffusivity](../docs/glossary.md#diffusivity). So deeper defects peak later, and much more weakly.
+#
+# The panel has every width at every depth. Drag the sliders to visit each defect, with the lamp divided out by the
+# twin. A deep defect is blurred as well as late, and a narrow one fades early, because heat flows round it.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+design, excess = DESIGNS[material], 100 * (cooling.rise / twin.rise - 1)
+curves = np.transpose([excess[:, labels == n + 1].mean(1) for n in range(len(depths))])
+scale = PowerNorm(0.5, vmin=0, vmax=curves.max())
+
+
+def one_defect(depth, width):
+    number = design.depths_mm.index(depth) * len(design.widths_mm)
+    number += design.widths_mm.index(width)
+    y, x = panel.defects[number][:2]
+    figure, grid = plt.subplot_mosaic("abcd;eeee", figsize=(plotting.WIDTH, 4.4))
+    for name, k in zip("abcd", (10, 40, 60, 85), strict=True):
+        extent = (-x, SIDE_MM - x, SIDE_MM - y, -y)
+        drawn = grid[name].imshow(excess[k], norm=scale, extent=extent)
+        grid[name].set(title=f"{t[k]:.1f} s", xlim=(-11, 11), ylim=(11, -11))
+        grid["e"].axvline(t[k], color="0.6", ls=":")
+    grid["a"].set_ylabel("mm from the defect")
+    figure.colorbar(drawn, ax=[grid[name] for name in "abcd"], label="excess (%)")
+    grid["e"].plot(t, curves, color="0.88", lw=0.8)
+    grid["e"].plot(t, curves[:, number], color="#d1281e")
+    grid["e"].set(xlabel="time after heating (s)", ylabel="excess (%)", xlim=(0, t[-1]))
+    return figure
+
+
+controls = {"depth (mm)": design.depths_mm, "width (mm)": sorted(design.widths_mm)}
+start = design.depths_mm[1], design.widths_mm[1]
+caption = "One defect's film, and its excess over the sound twin. The others are grey."
+plotting.slider(one_defect, controls, start, caption, few=profile == "smoke")
+
+# %% [markdown]
+# A real test has no twin to divide by. So each method below sums up a pixel's curve in a few numbers, and each number,
+# taken over all pixels, makes an image.
 #
 # ## Principal component analysis (PCA)
 #
@@ -147,13 +199,13 @@ components = cooling.as_images(U[:, :4] * sigma[:4])  # (4, y, x)
 
 # %%
 library = PCA().fit_transform(cooling)
-assert all(abs(np.corrcoef(components[k].ravel(), library[k].ravel())[0, 1]) > 0.9999 for k in range(4))
+for k in range(4):
+    assert abs(np.corrcoef(components[k].ravel(), library[k].ravel())[0, 1]) > 0.9999
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 shown = {f"component {k + 1}": components[k] for k in range(4)}
-run.figure(
-    plotting.gallery(shown, unit="score (K)", pixel_mm=pixel_mm, cmap="RdBu_r"), "a_pca", "The first four components."
-)
+figure = plotting.gallery(shown, unit="score (K)", pixel_mm=pixel_mm, cmap="RdBu_r")
+run.figure(figure, "a_pca", "The first four components.")
 
 # %% [markdown]
 # The first component keeps most of the lamp, which leaves the next ones flat enough to show deeper defects.
@@ -172,14 +224,18 @@ run.figure(
 polynomial = np.polynomial.polynomial
 a = polynomial.polyfit(np.log(t), np.log(S.T.clip(min=1e-3)), deg=4)  # (5, pixels)
 when = t[[60]]
-slope, curvature = (cooling.as_images(polynomial.polyval(np.log(when), polynomial.polyder(a, m))) for m in (1, 2))
+slope = cooling.as_images(polynomial.polyval(np.log(when), polynomial.polyder(a)))
+curvature = cooling.as_images(
+    polynomial.polyval(np.log(when), polynomial.polyder(a, 2))
+)
 
 # %% [markdown]
 # The library agrees on every curve that noise has not pushed down to zero. It treats such samples with more care.
 
 # %%
 smooth = (S[:, 1:] > 0.1 * np.abs(S[:, :-1])).all(axis=1) & (S.min(axis=1) > 1e-3)
-assert np.allclose(TSR(degree=4).derivative(cooling, when, order=1).ravel()[smooth], slope.ravel()[smooth], atol=1e-3)
+library = TSR(degree=4).derivative(cooling, when, order=1)
+assert np.allclose(library.ravel()[smooth], slope.ravel()[smooth], atol=1e-3)
 
 # %% [markdown]
 # ## Pulsed phase thermography (PPT)
@@ -195,15 +251,22 @@ assert np.allclose(TSR(degree=4).derivative(cooling, when, order=1).ravel()[smoo
 # %%
 dt, n = np.gradient(t), np.arange(1, 5)
 centred = S - np.average(S, axis=1, weights=dt, keepdims=True)
-spectrum = (centred * dt) @ np.exp(-2j * np.pi * np.outer(t, n) / dt.sum())  # (pixels, 4)
-phases = cooling.as_images(np.angle(spectrum / spectrum.mean(axis=0)))  # measured from the mean curve's phase
+spectrum = (centred * dt) @ np.exp(-2j * np.pi * np.outer(t, n) / dt.sum())
+spectrum /= spectrum.mean(axis=0)  # so that phases count from the mean curve's
+phases = cooling.as_images(np.angle(spectrum))  # (4, y, x)
 assert np.allclose(PPT(window=1).fit_transform(cooling)[:4], phases, atol=1e-3)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-shown = {f"TSR slope, {when[0]:.1f} s": slope[0], f"TSR curvature, {when[0]:.1f} s": curvature[0]}
+shown = {
+    f"TSR slope, {when[0]:.1f} s": slope[0],
+    f"TSR curvature, {when[0]:.1f} s": curvature[0],
+}
 shown |= {f"PPT phase {k} (rad)": phases[k - 1] for k in (1, 4)}
 figure = plotting.gallery(shown, pixel_mm=pixel_mm, cmap="viridis")
-run.figure(figure, "a_tsr_ppt", "TSR's two derivatives, which have no unit, and PPT's phase at two frequencies.")
+caption = (
+    "TSR's two derivatives, which have no unit, and PPT's phase at two frequencies."
+)
+run.figure(figure, "a_tsr_ppt", caption)
 
 # %% [markdown]
 # The lamp is nearly gone from all four, and they favour different depths. A shallow defect is already fading while a
@@ -225,7 +288,8 @@ run.figure(figure, "a_tsr_ppt", "TSR's two derivatives, which have no unit, and 
 # %%
 Y, defect, sound = cooling.rise[40], labels == 1, metrics.sound_region(labels)
 snr_db = 20 * np.log10(abs(Y[defect].mean() - Y[sound].mean()) / Y[sound].std())
-assert np.isclose(max(snr_db, -20), metrics.score(Y[None], labels).snr_db[0, 0], atol=0.01)
+library = metrics.score(Y[None], labels).snr_db[0, 0]
+assert np.isclose(max(snr_db, -20), library, atol=0.01)
 
 # %% [markdown]
 # The paper's contrast changes when a constant is added to the image, so it depends on the temperature scale. Here is
@@ -234,10 +298,12 @@ assert np.isclose(max(snr_db, -20), metrics.score(Y[None], labels).snr_db[0, 0],
 
 # %%
 def contrast(Y):
-    return abs(Y[defect].mean() - Y[sound].mean()) / (Y[defect].mean() + Y[sound].mean())
+    Y_d, Y_s = Y[defect].mean(), Y[sound].mean()
+    return abs(Y_d - Y_s) / (Y_d + Y_s)
 
 
-say(f"The contrast is {contrast(Y):.3f} as a rise, {contrast(Y + 22):.3f} in °C and {contrast(Y + 295):.3f} in kelvin.")
+say(f"""The contrast is {contrast(Y):.3f} as a rise, {contrast(Y + 22):.3f} in °C and
+    {contrast(Y + 295):.3f} in kelvin.""")
 
 # %% [markdown]
 # So we fix one convention for all methods.
@@ -260,22 +326,24 @@ for method in (Raw(), PCA(), TSR(), PPT()):
     best[method.name] = images[metrics.pick_with_truth(images, labels)]
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-figure = plotting.gallery(best, unit="each method's own unit", pixel_mm=pixel_mm, truth=labels > 0)
-run.figure(figure, "a_classical_best", "Each method's image with the best SNR. The outlines are the ground truth.")
-stack, index = np.stack(list(best.values())), pd.Index(depths, name="depth (mm)")
-snr, auc = (
-    pd.DataFrame(each.T, index, list(best))
-    for each in (metrics.score(stack, labels).snr_db, metrics.defect_auc(stack, labels))
+figure = plotting.gallery(
+    best, unit="each method's own unit", pixel_mm=pixel_mm, truth=labels > 0
 )
+caption = "Each method's image with the best SNR. The outlines are the ground truth."
+run.figure(figure, "a_classical_best", caption)
+stack, index = np.stack(list(best.values())), pd.Index(depths, name="depth (mm)")
+snr = pd.DataFrame(metrics.score(stack, labels).snr_db.T, index, list(best))
+auc = pd.DataFrame(metrics.defect_auc(stack, labels).T, index, list(best))
 table = {
     "SNR (dB)": snr.groupby(level=0).mean().map("{:z.0f}".format),
     "AUC": auc.groupby(level=0).mean().map("{:.2f}".format),
 }
 plotting.show_table(pd.concat(table, axis=1))
 seen = (snr > 6).sum()
-say(f"""Count a defect as seen when it stands two standard deviations above the sound area, which is 6 dB. Then the best
-    raw frame shows {seen["Raw"]} of {len(snr)}, PCA {seen["PCA"]}, TSR {seen["TSR"]} and PPT {seen["PPT"]}. These are
-    the marks for the autoencoder to beat.""")
+say(f"""Count a defect as seen when it stands two standard deviations above the sound
+    area, which is 6 dB. Then the best raw frame shows {seen["Raw"]} of {len(snr)}, PCA
+    {seen["PCA"]}, TSR {seen["TSR"]} and PPT {seen["PPT"]}. These are the marks for the
+    autoencoder to beat.""")
 run.finish()
 
 # %% [markdown]
@@ -286,7 +354,47 @@ run.finish()
 #   the standard log–log fit.
 # - That earlier code also takes a running median of three frames. We average late frames instead.
 #
+# ## Recap
+#
+# - A defect keeps the surface above it warm. A deeper one does so later and more faintly, and a narrower one for a
+#   shorter time.
+# - The lamp multiplies a pixel's whole curve, while a defect changes its shape. TSR and PPT see only the shape, and PCA
+#   gathers most of the lamp in its first component.
+# - Contrast depends on the temperature scale, and SNR on how flat the background is. The AUC depends only on the order
+#   of the grey values.
+#
+# ## Exercises
+#
 # **Try this.** Set `material = "PVC"`. A flash and an air-filled hole make a far stronger signal. Look at the last
 # table: does the order of the methods change?
 #
+# **Exercise 1.** Give the panel a patchy coat of paint: multiply each pixel's whole curve by its own random factor
+# between 0.5 and 1.5. Which of the four methods keep the SNR of their best image?
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "hide-cell"]
+# Solution 1
+paint = np.random.default_rng(0).uniform(0.5, 1.5, labels.shape).astype("float32")
+painted = replace(cooling, rise=paint * cooling.rise)
+table = pd.DataFrame()
+for name, film in {"bare": cooling, "painted": painted}.items():
+    for method in (Raw(), PCA(), TSR(), PPT()):
+        snr = metrics.score(method.fit_transform(film), labels).snr_db.mean(axis=1)
+        table.loc[name, method.name] = f"{snr.max():z.0f} dB"
+plotting.show_table(table)
+say("Only the raw frames suffer. To the others, paint is just one more uneven lamp.")
+
+# %% [markdown]
+# **Exercise 2.** Compute an AUC from its definition. In TSR's `slope`, compare every pixel of the widest of the deepest
+# defects with every sound pixel, and count how often it is the brighter. Check your number against
+# `metrics.defect_auc`, which lets a defect be either bright or dark.
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "hide-cell"]
+# Solution 2
+number = depths.argmax()  # of each depth, the widest comes first
+brighter = np.mean(slope[0][labels == number + 1][:, None] > slope[0][sound])
+by_hand = max(brighter, 1 - brighter)
+assert np.isclose(by_hand, metrics.defect_auc(slope, labels)[0, number], atol=1e-3)
+print(f"The AUC is {by_hand:.2f}.")
+
+# %% [markdown]
 # **Next,** [notebook 02](02_architectures.ipynb) builds the paper's [autoencoder](../docs/glossary.md#autoencoder).

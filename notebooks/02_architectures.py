@@ -22,6 +22,12 @@
 #
 # The paper's model is the masked CNN-attention autoencoder, or **Masked-CAAE**. It is trained afresh on each
 # recording, with no labels. We build it here block by block, train it, and check it against the library's.
+#
+# **You will learn**
+#
+# - what each block of the Masked-CAAE does to a curve, and the shape of what it hands on;
+# - what masking and distillation ask of the network;
+# - how a network that sees only single curves comes to make images.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -42,20 +48,32 @@ from thermolib import metrics, plotting
 from thermolib.benchmark import prepared
 from thermolib.enhance import Autoencoder, MaskedCAAE
 from thermolib.nn import count_weights
-from thermolib.plotting import COLOURS
+from thermolib.plotting import COLOURS, say
 from thermolib.simulation import SIDE_MM
 
 run = thermolib.start("02_architectures", profile, recompute, out)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-encoder = ["curve S\n128 samples", "mask + noise\nEq. 13", "*CNN head\nEq. 4", "*feature attention\nEqs. 5–6"]
-decoder = ["latent z", "*convolutional\ndecoder", "rebuilt curve", "squared error to\nthe clean S, Eq. 11"]
+encoder = [
+    "curve S\n128 samples",
+    "mask + noise\nEq. 13",
+    "*CNN head\nEq. 4",
+    "*feature attention\nEqs. 5–6",
+]
+decoder = [
+    "latent z",
+    "*convolutional\ndecoder",
+    "rebuilt curve",
+    "squared error to\nthe clean S, Eq. 11",
+]
 rows = {
     "Encoder": [*encoder, "*self-attention\nEqs. 7–9", "*MLP", "latent z\n32 numbers"],
     "Reconstruction loss": decoder,
     "Distillation loss": ["curve S", "PCA", "scores z′", "1 − cos(z, z′)\nEq. 12"],
 }
-run.figure(plotting.flow(rows), "a_fig2_architecture", "The model and its two losses. The orange parts are learned.")
+figure = plotting.flow(rows)
+caption = "The model and its two losses. The orange parts are learned."
+run.figure(figure, "a_fig2_architecture", caption)
 run.illustration("A Fig. 2", "The architecture of the AIRT-Masked-CAAE")
 
 # %% [markdown]
@@ -100,7 +118,7 @@ C = 16
 class CnnHead(nn.Module):
     def __init__(self):
         super().__init__()
-        self.layers = nn.ModuleList(nn.Conv1d(inputs, C, kernel_size=3, padding=1) for inputs in (1, C, C))
+        self.layers = nn.ModuleList(nn.Conv1d(n, C, 3, padding=1) for n in (1, C, C))
 
     def forward(self, S):  # (B, 128) -> three levels, each (B, C, 128)
         F = [S[:, None]]
@@ -127,7 +145,7 @@ class FeatureAttention(nn.Module):
         self.gates = nn.ModuleList(nn.Conv1d(C, C, kernel_size=1) for _ in range(3))
 
     def forward(self, F):  # three levels -> (B, C, 128)
-        return sum(torch.sigmoid(gate(F_m)) * F_m for gate, F_m in zip(self.gates, F, strict=True))
+        return sum(torch.sigmoid(self.gates[m](F[m])) * F[m] for m in range(3))
 
 
 # %% [markdown]
@@ -155,8 +173,9 @@ class SelfAttention(nn.Module):
     def forward(self, tokens):  # (B, 16, C) -> (B, 16, C)
         placed = tokens + self.position
         projected = self.W_Q(placed), self.W_K(placed), self.W_V(tokens)
-        Q, K, V = (x.unflatten(2, (4, -1)).transpose(1, 2) for x in projected)  # (B, heads, 16, d_k)
-        self.weights = torch.softmax(Q @ K.mT / K.shape[-1] ** 0.5, dim=-1)  # (B, heads, 16, 16)
+        # Q, K and V are (B, heads, 16, d_k), and the weights (B, heads, 16, 16).
+        Q, K, V = (x.unflatten(2, (4, -1)).transpose(1, 2) for x in projected)
+        self.weights = torch.softmax(Q @ K.mT / K.shape[-1] ** 0.5, dim=-1)
         return torch.relu(self.W_O((self.weights @ V).transpose(1, 2).flatten(2)))
 
 
@@ -172,7 +191,9 @@ class SelfAttention(nn.Module):
 class Encoder(nn.Module):
     def __init__(self):
         super().__init__()
-        self.head, self.fuse, self.attend = CnnHead(), FeatureAttention(), SelfAttention()
+        self.head = CnnHead()
+        self.fuse = FeatureAttention()
+        self.attend = SelfAttention()
         self.mlp = nn.Sequential(nn.Linear(16 * C, 128), nn.ReLU(), nn.Linear(128, 32))
 
     def forward(self, S):  # (B, 128) -> (B, 32)
@@ -195,12 +216,38 @@ class Decoder(nn.Module):
         self.expand = nn.Linear(32, 32 * C)
         self.layers = nn.Sequential()
         for _ in range(2):
-            self.layers.extend([nn.Conv1d(C, C, 3, padding=1), nn.ReLU(), nn.Upsample(scale_factor=2)])
+            self.layers.extend([nn.Conv1d(C, C, 3, padding=1), nn.ReLU()])
+            self.layers.append(nn.Upsample(scale_factor=2))
         self.layers.append(nn.Conv1d(C, 1, 3, padding=1))
 
     def forward(self, z):  # (B, 32) -> (B, C, 32) -> (B, 128)
         return self.layers(self.expand(z).unflatten(1, (32, C)).transpose(1, 2))[:, 0]
 
+
+# %% [markdown]
+# Here is one curve's way through both halves. Everything that the decoder knows of it must pass through $\mathbf z$.
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+f, g = Encoder(), Decoder()
+with torch.no_grad():
+    levels, z = f.head(S[:1]), f(S[:1])
+    tokens = functional.avg_pool1d(f.fuse(levels), 8).mT
+    spread = g.expand(z).unflatten(1, (32, C)).mT
+    batches = {
+        "curve S": S[:1],
+        "CNN head's\nthree levels": torch.stack(levels, dim=1),
+        "feature\nattention": f.fuse(levels),
+        "tokens": tokens.mT,
+        "self-\nattention": f.attend(tokens).mT,
+        "MLP gives\nthe latent z": z,
+        "decoder\nspreads it": spread,
+        "convolved\nand doubled": g.layers[:3](spread),
+        "and again": g.layers[:6](spread),
+        "rebuilt\ncurve": g(z),
+    }
+figure = plotting.tensor_chain({name: batch[0] for name, batch in batches.items()})
+caption = "One curve's tensors, as channels × length. A block's height is its length."
+run.figure(figure, "a_tensors", caption)
 
 # %% [markdown]
 # ## Masking
@@ -214,9 +261,9 @@ class Decoder(nn.Module):
 
 
 # %%
-def corrupt(S, sigma=0.18):
-    order = torch.rand(len(S), 16).argsort(dim=1)  # a random order of each curve's patches
-    M = (order >= round(16 * mask_ratio)).repeat_interleave(8, dim=1)  # (B, 128)
+def corrupt(S, hidden=mask_ratio, sigma=0.18):
+    order = torch.rand(len(S), 16).argsort(dim=1)  # each curve's patches, shuffled
+    M = (order >= round(16 * hidden)).repeat_interleave(8, dim=1)  # (B, 128)
     return M * S + sigma * torch.randn_like(S)
 
 
@@ -258,14 +305,15 @@ f, g = Encoder(), Decoder()
 chosen = torch.randperm(len(S))[:1000]
 steps, alpha = run.profile.methods["Masked-CAAE"].steps, 0.04
 optimiser = torch.optim.Adam([*f.parameters(), *g.parameters()])
-schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, max_lr=3e-3, total_steps=steps)
+schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, 3e-3, total_steps=steps)
 
 # %%
 history = []
 for _ in range(steps):
     batch = chosen[torch.randint(len(chosen), (128,))]
     z = f(corrupt(S[batch]))
-    L_rec, L_KD = reconstruction_loss(g(z), S[batch]), distillation_loss(z, z_pca[batch])
+    L_rec = reconstruction_loss(g(z), S[batch])
+    L_KD = distillation_loss(z, z_pca[batch])
     optimiser.zero_grad()
     (L_rec + alpha * L_KD).backward()
     optimiser.step()
@@ -274,18 +322,24 @@ for _ in range(steps):
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 f.requires_grad_(False), g.requires_grad_(False)
-pair = S[[np.flatnonzero(labels == 6)[0], np.flatnonzero(metrics.sound_region(labels))[-1]]]
+above_defect = np.flatnonzero(labels == 6)[0]
+pair = S[[above_defect, np.flatnonzero(metrics.sound_region(labels))[-1]]]
+titles = ["a pixel above a defect", "a sound pixel"]
 damaged = corrupt(pair)
 figure, (left, *others) = plt.subplots(1, 3)
 left.semilogy(history, lw=0.7, label=["reconstruction", "distillation"])
 left.set(xlabel="step", ylabel="loss", title="training")
-for k, (axes, title) in enumerate(zip(others, ["a pixel above a defect", "a sound pixel"], strict=True)):
+for k, (axes, title) in enumerate(zip(others, titles, strict=True)):
     axes.plot(damaged[k], ".", color="0.6", ms=3, label="masked input")
     axes.plot(pair[k], "k", lw=0.8, label="target")
     axes.plot(g(f(damaged))[k], color=COLOURS["Masked-CAAE"], label="rebuilt")
     axes.set(xlabel="sample", ylabel="scaled curve (standard deviations)", title=title)
 left.legend(), others[0].legend()
-run.figure(figure, "a_masking", "The two losses during training, and two masked curves as the network rebuilds them.")
+caption = (
+    "The two losses during training, and two masked curves as the network rebuilds "
+    "them."
+)
+run.figure(figure, "a_masking", caption)
 
 # %% [markdown]
 # These do not look like cooling curves, because the mean curve is gone: they show how a pixel differs from the rest.
@@ -293,6 +347,35 @@ run.figure(figure, "a_masking", "The two losses during training, and two masked 
 # a small change to that shape. The hidden patches sit near zero. The decoder bridges them, and leaves out the added
 # noise.
 #
+# How much can it bridge? Drag the slider. The rebuilt curves keep their shape, but are the right size only near the
+# share that was hidden in training: the network has learned to make up for just that much.
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def with_hidden(patches):
+    torch.manual_seed(1)  # the same order of patches and the same noise each time
+    damaged = corrupt(pair, hidden=patches / 16)
+    figure, row = plt.subplots(1, 2, sharey=True, figsize=(plotting.WIDTH, 3))
+    for k, axes in enumerate(row):
+        rebuilt = g(f(damaged))[k]
+        axes.plot(damaged[k], ".", color="0.6", ms=3, label="masked input")
+        axes.plot(pair[k], "k", lw=0.8, label="target")
+        axes.plot(rebuilt, color=COLOURS["Masked-CAAE"], label="rebuilt")
+        error = reconstruction_loss(rebuilt, pair[k])
+        axes.set(title=f"{titles[k]}: loss {error:.3f}", xlabel="sample")
+    limit = 1.2 * pair.abs().max()
+    row[0].set(ylabel="scaled curve (standard deviations)", ylim=(-limit, limit))
+    plotting.legend_beside(row[1])
+    return figure
+
+
+controls = {"hidden patches": range(0, 17, 2)}
+caption = (
+    "The trained network rebuilds two curves, of whose 16 patches some are hidden."
+)
+plotting.slider(with_hidden, controls, [4], caption, few=profile == "smoke")
+
+# %% [markdown]
 # ## What it has learned
 #
 # After training, every pixel's curve goes through the encoder, with no mask and no noise. Each latent number then
@@ -303,9 +386,12 @@ latent = cooling.as_images(f(S).numpy())  # (32, y, x)
 order = np.argsort(-metrics.score(latent, labels).snr_db.mean(axis=1))
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-shown = {f"latent {k + 1}": metrics.upright(latent[k], labels) for k in [*order[:4], *order[-4:]]}
-figure = plotting.gallery(shown, unit="latent value", pixel_mm=SIDE_MM / len(labels), rows=["best", "worst"])
-run.figure(figure, "a_latents", "The four latent images with the highest SNR, and the four with the lowest.")
+picked = [*order[:4], *order[-4:]]
+shown = {f"latent {k + 1}": metrics.upright(latent[k], labels) for k in picked}
+style = {"unit": "latent value", "pixel_mm": SIDE_MM / len(labels)}
+figure = plotting.gallery(shown, rows=["best", "worst"], **style)
+caption = "The four latent images with the highest SNR, and the four with the lowest."
+run.figure(figure, "a_latents", caption)
 
 # %% [markdown]
 # Even the worst latents show defects, but they also keep the lamp, which lowers their SNR. Nothing in the training
@@ -315,17 +401,22 @@ run.figure(figure, "a_latents", "The four latent images with the highest SNR, an
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 F = f.head(pair[:1])
 f(pair[:1])
+gate, weights = torch.sigmoid(f.fuse.gates[-1](F[-1])), f.attend.weights.mean(dim=1)
 views = [
     (F[-1][0], "last features $F^{(3)}$", "sample", "channel"),
-    (torch.sigmoid(f.fuse.gates[-1](F[-1]))[0], r"their gate $\alpha_3$", "sample", "channel"),
-    (f.attend.weights[0].mean(dim=0), "self-attention weights", "token consulted", "token"),
+    (gate[0], r"their gate $\alpha_3$", "sample", "channel"),
+    (weights[0], "self-attention weights", "token consulted", "token"),
 ]
 figure, row = plt.subplots(1, 3, figsize=(plotting.WIDTH, 2.8))
 for axes, (values, title, x, y) in zip(row, views, strict=True):
     figure.colorbar(axes.imshow(values, "viridis", aspect="auto"))
     axes.set(title=title, xlabel=x, ylabel=y)
     axes.locator_params(integer=True)
-run.figure(figure, "a_blocks", "One curve inside the encoder. The attention weights are the mean of the four heads.")
+caption = (
+    "One curve inside the encoder. The attention weights are the mean of the four "
+    "heads."
+)
+run.figure(figure, "a_blocks", caption)
 
 # %% [markdown]
 # The features tell the curve's early part from its late part, and the gates turn some channels up. The attention
@@ -342,7 +433,8 @@ def copy_weights(f, g, network):
     attend = f.attend
     three = attend.W_Q, attend.W_K, attend.W_V
     joined = torch.cat([W.weight for W in three]), torch.cat([W.bias for W in three])
-    ours = [attend.position, *f.head.parameters(), *f.fuse.parameters(), *joined, *attend.W_O.parameters()]
+    ours = [attend.position, *f.head.parameters(), *f.fuse.parameters()]
+    ours += [*joined, *attend.W_O.parameters()]
     ours += [*f.mlp.parameters(), *g.parameters()]
     for source, target in zip(ours, network.parameters(), strict=True):
         target.data = source.view_as(target).clone()
@@ -373,10 +465,14 @@ assert torch.allclose(library.decode(f(S[:500])), g(f(S[:500])), atol=1e-3)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 starts = run.profile.compared
-learned = {name: method for name, method in starts.items() if isinstance(method, Autoencoder)}
 sizes = {
-    name: {"weights": f"{count_weights(method.build(128)):,}", "steps": f"{method.steps:,}", "batch": method.batch}
-    for name, method in learned.items()
+    name: {
+        "weights": f"{count_weights(method.build(128)):,}",
+        "steps": f"{method.steps:,}",
+        "batch": method.batch,
+    }
+    for name, method in starts.items()
+    if isinstance(method, Autoencoder)
 }
 plotting.show_table(pd.DataFrame(sizes))
 run.finish()
@@ -392,7 +488,48 @@ run.finish()
 #   half of its published width, so that it trains as fast as the others. C-AET's code is not public, and ours is an
 #   approximation.
 #
+# ## Recap
+#
+# - The encoder squeezes one pixel's curve into 32 numbers. Convolutions find local features, gates weigh them, and
+#   self-attention lets distant stretches of the curve consult each other.
+# - It is trained on the recording itself, to rebuild curves from masked and noisy copies, and to agree with PCA.
+# - Each latent number, taken over all pixels, is an image. Nothing in the training says which will show defects best.
+#
+# ## Exercises
+#
 # **Try this.** Set `mask_ratio = 0.75`. Look at the two rebuilt curves, and then at the best latent images: how much
 # of the curve can the network lose?
 #
+# **Exercise 1.** PCA is an autoencoder too: `V` encodes, and its transpose decodes. Give it and the network the same
+# 500 corrupted curves, and plot each one's reconstruction loss against the share that is hidden.
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "hide-cell"]
+# Solution 1
+losses, clean = {}, S[:500]
+for hidden in (0, 0.125, 0.25, 0.5, 0.75):
+    damaged = corrupt(clean, hidden)
+    rebuilt = {"PCA": damaged @ V @ V.T, "Masked-CAAE": g(f(damaged))}
+    losses[hidden] = {k: reconstruction_loss(rebuilt[k], clean).item() for k in rebuilt}
+axes = pd.DataFrame(losses).T.plot(style="o-", color=COLOURS, logy=True)
+axes.set(xlabel="share that is hidden", ylabel="reconstruction loss")
+plotting.show(axes.figure, "Both losses against the share that is hidden.")
+say("""With nothing hidden, PCA is far better. But it copies the gaps into its answer,
+    and so falls behind as they grow.""")
+
+# %% [markdown]
+# **Exercise 2.** How closely does the network follow its teacher? Correlate each of the 32 latents with the PCA score
+# of the same number, over all pixels.
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "hide-cell"]
+# Solution 2
+z = f(S)
+correlations = [np.corrcoef(z[:, k], z_pca[:, k])[0, 1] for k in range(32)]
+figure, axes = plt.subplots()
+axes.bar(range(1, 33), correlations)
+axes.set(xlabel="latent", ylabel="correlation with its PCA score")
+plotting.show(figure, "Each latent's correlation with its PCA score.")
+say("""Only the first few follow it. The later scores are tiny, so they hardly turn the
+    vector whose direction the distillation loss compares.""")
+
+# %% [markdown]
 # **Next,** [notebook 03](03_signal_enhancement.ipynb) scores these methods as the paper does.

@@ -28,12 +28,18 @@
 # searched for, and gets no verdict. Every method gets the same curves, its own searched settings ([notebook
 # 21](21_settings_and_training.ipynb)), and the same choice among its images (notebook 01). All specimens are simulated,
 # except for the plate in the last section.
+#
+# **You will learn**
+#
+# - how to make simulated specimens as hard as a paper's, when its data are not public;
+# - how the lamp, the material and the depth decide which method wins;
+# - how a lead over many panels becomes a verdict.
 
 # %% tags=["parameters"]
 profile = "laptop"
 recompute = False
 out = "output"
-data_dir: str | None = None  # the IRT-PVC download, to use in place of the simulated PVC plates
+data_dir: str | None = None  # the IRT-PVC download, in place of the simulated plates
 sweep_noise_k = 0.025  # the camera's noise in the lamp sweep, in kelvin
 
 # %%
@@ -45,6 +51,7 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
+from scipy import stats
 
 import thermolib
 from thermolib import plotting
@@ -84,10 +91,13 @@ paper = reported("a_enhancement")
 
 # %%
 def candidates(material):
-    widths, thicknesses = ((None, 10, 15), (1, 3)) if DESIGNS[material].insert_mm else ([None], [1])
+    lamps, widths, thicknesses = (0.4, 0.2, 0.1, 0.05, 0.02), [None], [1]
+    if DESIGNS[material].insert_mm:
+        widths, thicknesses = (None, 10, 15), (1, 3)
+    panel = Panel(material, SEARCH_SEED, run.profile.pixels)
     return [
-        Panel(material, SEARCH_SEED, run.profile.pixels, unevenness=lamp, width_mm=width, insert=thickness)
-        for lamp, width, thickness in product((0.4, 0.2, 0.1, 0.05, 0.02), widths, thicknesses)
+        replace(panel, unevenness=lamp, width_mm=width, insert=thickness)
+        for lamp, width, thickness in product(lamps, widths, thicknesses)
     ]
 
 
@@ -99,14 +109,17 @@ def candidates(material):
 # %%
 def nearest(material):
     panels = candidates(material)
-    scores, _ = compare(run.store, {"Raw": Raw()}, {number: [panel] for number, panel in enumerate(panels)})
-    theirs = paper.query("material == @material and method == 'Raw' and depth_mm != 'All'").astype({"depth_mm": float})
-    gaps = scores.pivot_table("snr_db", "group", "depth_mm") - theirs.set_index("depth_mm").snr_db
+    groups = {number: [panel] for number, panel in enumerate(panels)}
+    scores, _ = compare(run.store, {"Raw": Raw()}, groups)
+    rows = paper.query("material == @material & method == 'Raw' & depth_mm != 'All'")
+    theirs = rows.astype({"depth_mm": float}).set_index("depth_mm").snr_db
+    gaps = scores.pivot_table("snr_db", "group", "depth_mm") - theirs
     return panels[(gaps**2).mean(axis=1).idxmin()]
 
 
 best = {material: nearest(material) for material in DESIGNS}
-assert profile != "laptop" or all(Panel(name, SEARCH_SEED, **MATCHED[name]) == best[name] for name in best)
+if profile == "laptop":
+    assert best == {name: Panel(name, SEARCH_SEED, **MATCHED[name]) for name in best}
 
 # %% [markdown]
 # These *matched* panels are what the profile holds, as the assertion checks. We now run every method on 24 fresh ones
@@ -118,7 +131,10 @@ panels = {
     "PLA": run.profile.matched("PLA"),
     "PVC": run.profile.pvc_panels(data_dir),
 }
-compared = [compare(run.store, tuned(run, f"matched {name}"), {name: panels[name]}) for name in panels]
+compared = [
+    compare(run.store, tuned(run, f"matched {name}"), {name: panels[name]})
+    for name in panels
+]
 scores = pd.concat(table for table, _ in compared).rename(columns={"group": "material"})
 pictures = {case: picture for _, some in compared for case, picture in some.items()}
 
@@ -126,19 +142,21 @@ pictures = {case: picture for _, some in compared for case, picture in some.item
 overall = paper[paper.depth_mm == "All"].set_index(["material", "method"])
 raw = per_seed(scores[scores.method == "Raw"], by="material")
 unmatched = (raw.mean() - overall.snr_db.xs("Raw", level="method")).abs() > 3
-table = {
-    name: {
+table = {}
+for name in DESIGNS:
+    insert_mm = run.profile.matched(name)[0].design.insert_mm
+    table[name] = {
         "lamp's fall-off": f"{MATCHED[name]['unevenness']:.0%}",
         "defect width (mm)": MATCHED[name].get("width_mm", "2 to 10"),
-        "insert thickness (mm)": f"{sum(film):g}" if (film := run.profile.matched(name)[0].design.insert_mm) else "",
+        "insert thickness (mm)": f"{sum(insert_mm):g}" if insert_mm else "",
         "raw SNR (dB), ours": mean_and_spread(raw[name]),
         "raw SNR (dB), paper": f"{overall.snr_db[name, 'Raw']:.1f}",
     }
-    for name in DESIGNS
-}
 run.table(pd.DataFrame(table), "a_matched_specimens")
-say(f"""There are {len(raw)} panels of each material{", and PVC's are measured (IRT-PVC)" if data_dir else ""}. The raw
-    SNR is within 3 dB of the paper's for {(~unmatched).sum()} of the {len(unmatched)} materials.""")
+say(f"""There are {len(raw)} panels of each
+    material{", and PVC's are measured (IRT-PVC)" if data_dir else ""}. The raw SNR is
+    within 3 dB of the paper's for {(~unmatched).sum()} of the {len(unmatched)}
+    materials.""")
 
 # %% [markdown]
 # **The match is in the overall level only.** It takes a lamp that is almost perfectly even, whereas the paper says
@@ -161,27 +179,42 @@ for material, lamp in product(DESIGNS, (0, 0.05, 0.1, 0.2, 0.4)):
     methods = tuned(run, f"matched {material}" if lamp < 0.2 else material)
     first = run.profile.matched(material)[: run.profile.seeds]
     lit = [replace(panel, unevenness=lamp, noise_k=sweep_noise_k) for panel in first]
-    table, _ = compare(run.store, {name: methods[name] for name in ("Raw", "TSR", "PCA", MASKED)}, {material: lit})
+    four = {name: methods[name] for name in ("Raw", "TSR", "PCA", MASKED)}
+    table, _ = compare(run.store, four, {material: lit})
     swept.append(table.assign(lamp=100 * lamp))
-swept = (
-    pd.concat(swept).groupby(["group", "lamp", "method", "seed"], sort=False)[["snr_db", "auc"]].mean().reset_index()
+swept = pd.concat(swept).rename(columns={"group": "material"})
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def scores_against(table, x, label, errorbar):
+    """SNR above and AUC below, with a column for each material."""
+    means = table.groupby(["material", "method", x, "seed"], sort=False)
+    means = means[["snr_db", "auc"]].mean().reset_index()
+    size = (plotting.WIDTH, 5.4)
+    figure, grid = plt.subplots(2, 3, sharex="col", sharey="row", figsize=size)
+    style = {"x": x, "hue": "method", "palette": plotting.palette(means.method)}
+    style |= {"errorbar": errorbar, "marker": "o"}
+    for (top, bottom), material in zip(grid.T, DESIGNS, strict=True):
+        rows = means[means.material == material]
+        sns.lineplot(rows, y="snr_db", ax=top, legend=material == "PVC", **style)
+        sns.lineplot(rows, y="auc", ax=bottom, legend=False, **style)
+        top.set(title=material, ylabel="SNR (dB)")
+        bottom.set(xlabel=label, ylabel="AUC")
+    plotting.legend_beside(grid[0, -1])
+    return figure
+
+
+figure = scores_against(swept, "lamp", "lamp's fall-off over 70 mm (%)", "sd")
+caption = (
+    "SNR and AUC as the lamp grows more uneven. The bands are one standard deviation."
 )
+run.figure(figure, "a_lamp", caption)
 
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-figure, grid = plt.subplots(2, 3, sharex=True, sharey="row", figsize=(plotting.WIDTH, 5.4))
-style = {"hue": "method", "palette": plotting.palette(swept.method), "errorbar": "sd", "marker": "o"}
-for (top, bottom), (material, rows) in zip(grid.T, swept.groupby("group"), strict=True):
-    sns.lineplot(rows, x="lamp", y="snr_db", ax=top, legend=material == "PVC", **style)
-    sns.lineplot(rows, x="lamp", y="auc", ax=bottom, legend=False, **style)
-    top.set(title=material, ylabel="SNR (dB)"), bottom.set(xlabel="lamp's fall-off over 70 mm (%)", ylabel="AUC")
-plotting.legend_beside(grid[0, -1])
-run.figure(figure, "a_lamp", "SNR and AUC as the lamp grows more uneven. The bands are one standard deviation.")
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-snr = swept.pivot_table("snr_db", ["group", "lamp", "seed"], "method")
-leads = pd.concat({f"over {rival}": snr[MASKED] - snr[rival] for rival in ("PCA", "TSR")})
-table = leads.groupby(level=[0, 1, 2]).agg(mean_and_spread).unstack().rename(columns="{:g}%".format)
-run.table(table.rename_axis(["Masked-CAAE's lead (dB)", "material"]).rename_axis(columns="fall-off"), "a_lamp")
+snr = swept.pivot_table("snr_db", ["material", "lamp", "seed"], "method")
+leads = {f"over {rival}": snr[MASKED] - snr[rival] for rival in ("PCA", "TSR")}
+table = pd.concat(leads).groupby(level=[0, 1, 2]).agg(mean_and_spread).unstack()
+table = table.rename(columns="{:g}%".format).rename_axis(columns="fall-off")
+run.save_table(table.rename_axis(["Masked-CAAE's lead (dB)", "material"]), "a_lamp")
 
 # %% [markdown]
 # **On CFRP the autoencoder needs an even lamp to pull ahead.** When all sound pixels have nearly the same curve, a
@@ -196,13 +229,19 @@ run.table(table.rename_axis(["Masked-CAAE's lead (dB)", "material"]).rename_axis
 # ## Table 1: the pictures
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-first = scores[scores.seed == 0].groupby(["method", "material"])[["snr_db", "auc"]].mean()
+first = scores[scores.seed == 0].pivot_table(["snr_db", "auc"], ["method", "material"])
 names = ["Raw", "TSR", "PCA", "PPT"], ["DAT", "1D-DCAE-AIRT", "C-AET", MASKED]
 cases = [(name, material) for half in names for material in panels for name in half]
-shown = {f"{c[0]}\n{first.snr_db[c]:.0f} dB, AUC {first.auc[c]:.3f}|{c[1]}": pictures[c] for c in cases}
+shown = {
+    f"{c[0]}\n{first.snr_db[c]:.0f} dB, AUC {first.auc[c]:.3f}|{c[1]}": pictures[c]
+    for c in cases
+}
 outlines = [prepared(panels[material][0])[1] > 0 for _, material in cases]
 figure = plotting.thumbnails(shown, 4, rows=[*panels] * 2, truth=outlines)
-caption = "Each method's best image of the first panel of each material, with the true defects outlined."
+caption = (
+    "Each method's best image of the first panel of each material, with the true "
+    "defects outlined."
+)
 run.figure(figure, "a_table1_gallery", caption)
 run.illustration("A Table 1", "Each method's best image on the three materials")
 
@@ -213,22 +252,36 @@ run.illustration("A Table 1", "Each method's best image on the three materials")
 #
 # ## Tables 2–4: the scores
 #
-# Each cell has our mean and standard deviation over the panels, with **the paper's measured value in brackets**.
+# The paper's three tables are one figure here. Where a diamond lies far to the right of its dot, the paper measured
+# more than we find.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 digits = {"snr_db": 1, "contrast": 2, "auc": 3}
-tables = {name: by_depth(scores[scores.material == name], paper[paper.material == name], digits) for name in panels}
+tables = {
+    name: by_depth(rows, paper[paper.material == name], digits)
+    for name, rows in scores.groupby("material")
+}
 for number, (material, table) in enumerate(tables.items(), 2):
     run.save_table(table, f"a_table{number}_{material.lower()}")
-titles = {"snr_db": "SNR (dB)", "auc": "AUC", "contrast": "contrast"}
-summary = pd.DataFrame({material: table["All"] for material, table in tables.items()})
-plotting.show_table(summary.loc[list(titles)].rename(index=titles))
+
+figure, row = plt.subplots(1, 3, sharex=True, sharey=True)
+for axes, (material, rows) in zip(row, scores.groupby("material"), strict=True):
+    snr, theirs = per_seed(rows), overall.snr_db[material]
+    style = {"palette": plotting.palette(snr), "errorbar": "sd", "ms": 5}
+    sns.pointplot(snr, orient="h", ax=axes, **style)
+    axes.plot(theirs, theirs.index, "kD", mfc="white", label="paper (measured)")
+    axes.set(title=material, xlabel="SNR (dB)", ylabel="")
+    axes.grid(axis="y", color="0.92")
+plotting.legend_beside(row[-1])
+caption = "Our mean SNR, with one standard deviation over the panels, and the paper's."
+run.figure(figure, "a_tables2_4_snr", caption)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-lead = {
-    name: per_seed(rows).pipe(lambda snr: snr.rsub(snr[MASKED], axis=0)) for name, rows in scores.groupby("material")
-}
-over_pca = ", ".join(f"{mean_and_spread(lead[name].PCA)} dB on {name}" for name in panels)
+leads = []
+for name, rows in scores.groupby("material"):
+    snr = per_seed(rows)
+    leads.append(f"{mean_and_spread(snr[MASKED] - snr.PCA)} dB on {name}")
+over_pca = ", ".join(leads)
 say(f"The Masked-CAAE's lead over PCA is {over_pca}.")
 
 # %% [markdown]
@@ -237,32 +290,28 @@ say(f"The Masked-CAAE's lead over PCA is {over_pca}.")
 # within 2 dB of it everywhere, so the architecture matters little. The autoencoders' scores vary by several decibels
 # from one panel and seed to the next, so a single run can rank them in almost any order.
 #
-# The AUC is near 1 for nearly everything, raw frames included. Panels with the paper's raw SNR are simply easy.
-#
-# The files `figures/a_table2_cfrp.csv` to `a_table4_pvc.csv` break these scores down by depth, as the paper does. For
-# PVC we read its "depths" of 4.5 to 2.5 mm as drilled depths in a 5 mm plate, which leave 0.5 to 2.5 mm of cover.
+# The next figure breaks the scores down by depth, as the paper does. For PVC we read its "depths" of 4.5 to 2.5 mm as
+# drilled depths in a 5 mm plate, which leave 0.5 to 2.5 mm of cover. The files `figures/a_table2_cfrp.csv` to
+# `a_table4_pvc.csv` have every number beside the paper's, and the contrast too.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-figure, grid = plt.subplots(2, 3, sharex="col", sharey="row", figsize=(plotting.WIDTH, 5.4))
-means = scores.groupby(["material", "method", "depth_mm", "seed"], sort=False)[["snr_db", "auc"]].mean().reset_index()
-style = {"hue": "method", "palette": plotting.palette(means.method), "errorbar": None, "marker": "o"}
-for (top, bottom), (material, rows) in zip(grid.T, means.groupby("material"), strict=True):
-    sns.lineplot(rows, x="depth_mm", y="snr_db", ax=top, legend=material == "PVC", **style)
-    sns.lineplot(rows, x="depth_mm", y="auc", ax=bottom, legend=False, **style)
-    top.set(title=material, ylabel="SNR (dB)"), bottom.set(xlabel="depth below the surface (mm)", ylabel="AUC")
-plotting.legend_beside(grid[0, -1])
-run.figure(figure, "a_snr_by_depth", "SNR and AUC against depth, as means over the matched panels.")
+figure = scores_against(scores, "depth_mm", "depth below the surface (mm)", None)
+caption = "SNR and AUC against depth, as means over the matched panels."
+run.figure(figure, "a_snr_by_depth", caption)
 
 # %% [markdown]
 # The autoencoders earn their decibels on the shallow defects, which were already obvious. At the greatest depth, where
-# help is needed, the Masked-CAAE leads on CFRP, and is behind the classical methods on the plastics.
+# help is needed, the Masked-CAAE leads on CFRP, and is behind the classical methods on the plastics. The AUC is near
+# 1 for nearly everything, raw frames included. Panels with the paper's raw SNR are simply easy.
 #
 # ## Other readings of the paper
 #
-# An inspector has no [ground truth](../docs/glossary.md#ground-truth) to pick the best of 32 images with. The first
-# two columns pick without it: they take the image in which a few pixels lie farthest from all the rest, as defects on
-# a flat background would. The last two keep the ground truth, and compare each defect with a ring around it, or give
-# each defect an image of its own.
+# The paper does not say how it picks the image that it scores, or the sound area. So we try three more readings.
+#
+# - **Picked blind.** An inspector has no [ground truth](../docs/glossary.md#ground-truth) to pick with. We take the
+#   image in which a few pixels lie farthest from all the rest, as defects on a flat background would.
+# - **Against a ring.** Each defect is compared with the sound pixels just around it.
+# - **An image per defect.** Each defect is scored in the image that suits it best.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 rules = {
@@ -271,11 +320,29 @@ rules = {
     "local_snr_db": "SNR (dB), against a ring",
     "own_image_snr_db": "SNR (dB), an image per defect",
 }
-seeds = scores.groupby(["material", "method", "seed"], sort=False)[list(rules)].mean().groupby(level=[0, 1], sort=False)
-table = pd.DataFrame(
-    {title: seeds[rule].agg(mean_and_spread, digits=2 if "auc" in rule else 1) for rule, title in rules.items()}
-)
-run.table(table, "a_conventions")
+seeds = scores.groupby(["material", "method", "seed"], sort=False)[list(rules)].mean()
+by_method, table = seeds.groupby(level=[0, 1], sort=False), pd.DataFrame()
+for rule, title in rules.items():
+    table[title] = by_method[rule].agg(
+        mean_and_spread, digits=2 if "auc" in rule else 1
+    )
+run.save_table(table, "a_conventions")
+
+readings = {
+    "snr_db": ("as above", "o"),
+    "blind_snr_db": ("picked blind", "<"),
+    "local_snr_db": ("against a ring", "s"),
+    "own_image_snr_db": ("an image per defect", ">"),
+}
+figure, row = plt.subplots(1, 3, sharex=True, sharey=True)
+for axes, (material, rows) in zip(row, scores.groupby("material"), strict=True):
+    for rule, (label, marker) in readings.items():
+        means = per_seed(rows, rule).mean()[::-1]
+        axes.plot(means, means.index, marker, label=label, mfc="none")
+    axes.set(title=material, xlabel="SNR (dB)")
+    axes.grid(axis="y", color="0.92")
+plotting.legend_beside(row[-1])
+run.figure(figure, "a_conventions", "Each method's mean SNR under four readings.")
 
 # %% [markdown]
 # Picking blind costs most methods a few decibels. Under none of these readings is the Masked-CAAE more than about 4 dB
@@ -298,7 +365,8 @@ def on_measured_plate(method, stand_in):
     else:
         folder = Path(os.environ["THERMOLIB_SAMPLES"]) / "cfrp"
         recording = thermolib.load(folder / "recording.npy", fps=1, time_axis="first")
-        cooling, labels = thermolib.prepare(recording), thermolib.load_mask(folder / "mask.png", recording)
+        cooling = thermolib.prepare(recording)
+        labels = thermolib.load_mask(folder / "mask.png", recording)
     return score_images(images_of(method, cooling), labels) | {"truth": labels > 0}
 
 
@@ -307,25 +375,40 @@ def on_measured_plate(method, stand_in):
 # and are loaded otherwise. The methods use the settings that were searched for CFRP under our uneven lamp.
 
 # %%
-methods = {name: method for name, method in tuned(run, "CFRP").items() if name not in ("TSR", "PPT")}
+methods = tuned(run, "CFRP")
+del methods["TSR"], methods["PPT"]
 cases, stand_in = list(product(methods, range(run.profile.seeds))), profile == "smoke"
-jobs = [Job(on_measured_plate, method=with_seed(methods[name], seed), stand_in=stand_in) for name, seed in cases]
-results = run.store.map(jobs) if stand_in or "THERMOLIB_SAMPLES" in os.environ else run.store.load(jobs)
+jobs = [
+    Job(on_measured_plate, method=with_seed(methods[name], seed), stand_in=stand_in)
+    for name, seed in cases
+]
+at_hand = stand_in or "THERMOLIB_SAMPLES" in os.environ
+results = run.store.map(jobs) if at_hand else run.store.load(jobs)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 if None in results:
-    say("No stored result fits these settings, and `THERMOLIB_SAMPLES` is not set, so the measured plate is left out.")
+    say("""No stored result fits these settings, and `THERMOLIB_SAMPLES` is not set, so
+        the measured plate is left out.""")
 else:
-    shown = {name: result["image"] for (name, seed), result in zip(cases, results, strict=True) if not seed}
+    means = [pd.DataFrame(result["defects"]).mean() for result in results]
+    means = pd.DataFrame(means, [name for name, _ in cases])
+    by_method, shown = means.groupby(level=0, sort=False), {}
+    for name, mean in by_method.mean().iterrows():
+        title = f"{name}\n{mean.snr_db:z.1f} dB, AUC {mean.auc:.2f}"
+        shown[title] = results[cases.index((name, 0))]["image"]
     figure = plotting.thumbnails(shown, 4, truth=results[0]["truth"])
-    run.figure(
-        figure, "a_measured_plate", "Each method's best image of Tung-Yu Hsiao's plate, with the inserts outlined."
+    caption = (
+        "Each method's best image of Tung-Yu Hsiao's plate, with the inserts outlined. "
+        "The scores are means over the training seeds."
     )
-    means = pd.DataFrame([pd.DataFrame(result["defects"]).mean() for result in results], [name for name, _ in cases])
+    run.figure(figure, "a_measured_plate", caption)
+    titles = {"snr_db": "SNR (dB)", "auc": "AUC", "contrast": "contrast"}
     columns = {
-        titles[key]: means.groupby(level=0, sort=False)[key].agg(mean_and_spread, digits=digits[key]) for key in titles
+        title: by_method[key].agg(mean_and_spread, digits=digits[key])
+        for key, title in titles.items()
     }
-    run.table(pd.DataFrame(columns).rename_axis("measured; ± over training seeds"), "a_measured_plate")
+    table = pd.DataFrame(columns).rename_axis("measured; ± over training seeds")
+    run.save_table(table, "a_measured_plate")
 
 # %% [markdown]
 # This plate is far harder than any of ours, and no method shows it cleanly. The two masked autoencoders and C-AET do
@@ -342,18 +425,23 @@ else:
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 BASELINES = ["Raw", "TSR", "PCA", "DAT", "1D-DCAE-AIRT", "C-AET"]  # the paper's own
 for number, material in enumerate(panels, 2):
-    item, theirs, measured = f"A Table {number}", overall.loc[material], material == "PVC" and bool(data_dir)
-    scope = f"{'IRT-PVC' if measured else 'matched panels'}; the stated architecture, at a searched learning rate"
-    for claim, column, rivals, unit, places in (
-        ("its SNR is above PCA's", "snr_db", ["PCA"], "dB", 1),
-        ("its SNR is above the strongest baseline's", "snr_db", BASELINES, "dB", 1),
-        ("its contrast is above the strongest baseline's", "contrast", BASELINES, "", 2),
+    item, theirs = f"A Table {number}", overall.loc[material]
+    measured = material == "PVC" and bool(data_dir)
+    scope = "IRT-PVC" if measured else "matched panels"
+    scope += "; the stated architecture, at a searched learning rate"
+    for claim, column, rivals in (
+        ("its SNR is above PCA's", "snr_db", ["PCA"]),
+        ("its SNR is above the strongest baseline's", "snr_db", BASELINES),
+        ("its contrast is above the strongest baseline's", "contrast", BASELINES),
     ):
         ours = per_seed(scores[scores.material == material], column)
-        rival, promised = ours[rivals].mean().idxmax(), theirs[column][MASKED] - theirs[column][rivals].max()
+        rival = ours[rivals].mean().idxmax()
+        promised = theirs[column][MASKED] - theirs[column][rivals].max()
         limits = scope + f"; against {rival}" * (len(rivals) > 1)
         gain = ours[MASKED] - ours[rival]
-        run.claim(item, f"On {material} {claim}", gain, unit, limits, promised, digits=places, measured=measured)
+        claim, unit = f"On {material} {claim}", "dB" if column == "snr_db" else ""
+        options = {"digits": digits[column], "measured": measured}
+        run.claim(item, claim, gain, unit, limits, promised, **options)
 run.finish()
 
 # %% [markdown]
@@ -367,9 +455,41 @@ run.finish()
 #   twelve trainings at that rate, which [the protocol](../docs/protocol.md#the-model) plans, have not been run yet.
 # - PPT, which the paper promises and does not report, is included. It does not count as one of the paper's baselines.
 #
+# ## Recap
+#
+# - Our panels match the paper's raw SNR only under a nearly even lamp, and then every method shows their defects.
+# - On CFRP the Masked-CAAE has the paper's lead over PCA, but so has a plain dense autoencoder. On the plastics its
+#   lead is 2 to 3 dB.
+# - An uneven lamp takes much of the lead away. TSR hardly notices the lamp, and by the AUC it is not behind.
+#
+# ## Exercises
+#
 # **Try this.** Set `sweep_noise_k = 0.2`, for a camera eight times noisier. It takes about five minutes. Look at the
 # CFRP panel of the lamp sweep: does the autoencoder's lead under an even lamp survive?
 #
+# **Exercise 1.** Work out one verdict's interval yourself. `per_seed` gives a row for each panel and a column for each
+# method. On CFRP, take the Masked-CAAE's lead over PCA on each panel, and compute the 90% interval of its mean from
+# Student's $t$ distribution.
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "hide-cell"]
+# Solution 1
+snr = per_seed(scores[scores.material == "CFRP"])
+lead = snr[MASKED] - snr.PCA
+half_width = stats.t.ppf(0.95, len(lead) - 1) * lead.sem()
+low, high = lead.mean() - half_width, lead.mean() + half_width
+print(f"{lead.mean():.1f} dB ({low:.1f} to {high:.1f}), as in the first verdict")
+
+# %% [markdown]
+# **Exercise 2.** Suppose that you had only one panel, and trained once. For each material, count on how many panels
+# each method has the highest SNR. Could one run have crowned another winner?
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "hide-cell"]
+# Solution 2
+for material, rows in scores.groupby("material"):
+    wins = per_seed(rows).idxmax(axis=1).value_counts().sort_index()
+    print(f"{material}:", ", ".join(f"{name} {count}" for name, count in wins.items()))
+
+# %% [markdown]
 # **Next,** [notebook 21](21_settings_and_training.ipynb) shows how the settings were chosen, and [notebook
 # 04](04_segmentation.ipynb) asks whether the images help a network to outline the defects. [Notebook
 # 19](19_why_it_scores_high.ipynb) explains where the lead on CFRP comes from.

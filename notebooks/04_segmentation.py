@@ -21,12 +21,18 @@
 #
 # **We get nearly the paper's score for it, and the paper's order of the four autoencoders.** But on our plates the
 # raw frames and the classical methods do just as well, or a little better.
+#
+# **You will learn**
+#
+# - how a segmentation network is fed, trained and scored;
+# - why the IoU is a harsh score for small defects;
+# - why images from a network that is trained afresh on each plate are awkward input for a second network.
 
 # %% tags=["parameters"]
 profile = "laptop"
 recompute = False
 out = "output"
-data_dir: str | None = None  # the IRT-PVC download, to use in place of the simulated plates
+data_dir: str | None = None  # the IRT-PVC download, in place of the simulated plates
 distillation = 10.0  # the weight α of the Masked-CAAE's pull towards PCA
 
 # %%
@@ -89,7 +95,8 @@ assert np.allclose(library["images"], X, atol=0.02) and (library["classes"] == G
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 shown = {f"channel {k + 1}": X[k] for k in (7, 10, 12)} | {"target class": G}
 figure = plotting.gallery(shown, unit="class", cmap="viridis")
-run.figure(figure, "a_segmentation_input", "Three of TSR's channels, in standard deviations, and the target.")
+caption = "Three of TSR's channels, in standard deviations, and the target."
+run.figure(figure, "a_segmentation_input", caption)
 
 # %% [markdown]
 # These channels are the slope of the cooling curve at three times. Deeper holes show in the later ones, and that is
@@ -98,8 +105,9 @@ run.figure(figure, "a_segmentation_input", "Three of TSR's channels, in standard
 # ## Its loss and its score
 #
 # A U-Net is a stack of convolutions that shrinks the picture and enlarges it again, so that each output pixel sees
-# both its own detail and its surroundings. It gives six numbers per pixel, which a softmax turns into probabilities
-# $p_c$. The loss is the cross-entropy, or how unlikely it finds the true class $G$:
+# both its own detail and its surroundings ([notebook 09](09_hybrid_vs_end_to_end.ipynb) builds and draws one). It gives
+# six numbers per pixel, which a softmax turns into probabilities $p_c$. The loss is the
+# [cross-entropy](../docs/glossary.md#cross-entropy), or how unlikely it finds the true class $G$:
 #
 # $$\mathcal L = -\frac{1}{N}\sum_\text{pixels} \ln p_{G}.$$
 
@@ -120,35 +128,40 @@ assert torch.isclose(loss, torch.nn.functional.cross_entropy(logits, target))
 
 # %%
 P = np.roll(G, 1, axis=1)
-iou = [((c == P) & (c == G)).sum() / ((c == P) | (c == G)).sum() for c in np.unique(G)[1:]]
-assert np.allclose(iou, [metrics.iou(c == P, c == G) for c in np.unique(G)[1:]])
+classes = np.unique(G)[1:]
+iou = [((c == P) & (c == G)).sum() / ((c == P) | (c == G)).sum() for c in classes]
+assert np.allclose(iou, [metrics.iou(c == P, c == G) for c in classes])
 say(f"Shifted by one pixel, the ground truth scores {np.mean(iou):.2f} against itself.")
 
 # %% [markdown]
 # ## The comparison
 #
 # The methods have the settings that were searched for [SNR](../docs/glossary.md#snr) (notebook 21), with one
-# exception. The Masked-CAAE, which here is our own variant and not the paper's architecture,
-# takes the [distillation](../docs/glossary.md#distillation) weight $\alpha = 10$ from its
-# authors' earlier code, here and in notebook 06. A strong pull towards [PCA](../docs/glossary.md#pca) makes its first
-# images alike from plate to plate, as we shall see below, which should help a second network.
+# exception. The Masked-CAAE, which here is our own variant and not the paper's architecture, takes the
+# [distillation](../docs/glossary.md#distillation) weight $\alpha = 10$ from its authors' earlier code, here and in
+# notebook 06. A strong pull towards [PCA](../docs/glossary.md#pca) makes its first images alike from plate to plate, as
+# we shall see below, which should help a second network.
 
 # %%
 searched = methods.pop(MASKED)
 del methods["Masked-CAAE"]
 methods[MASKED] = replace(searched, distillation=distillation)
-scores, examples = compare_segmentation(run.store, methods, plates, run.profile.unet_steps, run.profile.seeds)
+steps, seeds = run.profile.unet_steps, run.profile.seeds
+scores, examples = compare_segmentation(run.store, methods, plates, steps, seeds)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 training, validation, test = (len(part) for part in split(len(plates)).values())
-say(f"""As in the paper, the U-Net trains on {training} plates and is scored on {validation} for validation and {test}
-    for testing. Ours are {"measured" if measured else "simulated, and matched to the paper's (notebook 03)"}. Every
-    method is fitted to each plate once, from its own random start. The spread is over {run.profile.seeds} seeds of
-    the U-Net.""")
+say(f"""As in the paper, the U-Net trains on {training} plates and is scored on
+    {validation} for validation and {test} for testing. Ours are
+    {"measured" if measured else "simulated, and matched to the paper's (notebook 03)"}.
+    Every method is fitted to each plate once, from its own random start. The spread is
+    over {run.profile.seeds} seeds of the U-Net.""")
 cover = np.array([np.nan, *COVERS_MM])
 shown = {name: cover[classes] for name, classes in examples.items()}
-figure = plotting.gallery(shown, 5, "cover above the hole (mm)", (0.25, 2.75), cmap="viridis")
-run.figure(figure, "a_segmentation_example", "The first test plate, and the U-Net's answer from each method's images.")
+unit = "cover above the hole (mm)"
+figure = plotting.gallery(shown, 5, unit, (0.25, 2.75), cmap="viridis")
+caption = "The first test plate, and the U-Net's answer from each method's images."
+run.figure(figure, "a_segmentation_example", caption)
 
 # %% [markdown]
 # The classical images and the Masked-CAAE's give nearly the truth. From DAT and C-AET the U-Net finds most holes, but
@@ -160,7 +173,8 @@ run.figure(figure, "a_segmentation_example", "The first test plate, and the U-Ne
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 paper = reported("a_segmentation").replace({"Masked-CAAE": MASKED})
-wide = scores.pivot_table("iou", ["method", "seed", "depth_mm"], "split", sort=False).reset_index()
+wide = scores.pivot_table("iou", ["method", "seed", "depth_mm"], "split", sort=False)
+wide = wide.reset_index()
 table = by_depth(wide, paper, {"validation": 2, "test": 2}).loc[["validation", "test"]]
 run.table(table, "a_table5_6_iou")
 
@@ -169,11 +183,15 @@ test = per_seed(wide, "test")
 figure, axes = plt.subplots()
 sns.barplot(test, palette=plotting.palette(test), errorbar="sd", ax=axes)
 published = paper[paper.depth_mm == "All"]
-axes.plot(published.method, published.test, "kD", mfc="white", label="paper (measured plates)")
+label = "paper (measured plates)"
+axes.plot(published.method, published.test, "kD", mfc="white", label=label)
 axes.set(xlabel="", ylabel="test IoU", ylim=(0, 1))
 axes.tick_params(axis="x", labelrotation=20)
 plotting.legend_beside(axes)
-run.figure(figure, "a_table6_iou", "The test IoU over all depths, with one standard deviation over the U-Net's seeds.")
+caption = (
+    "The test IoU over all depths, with one standard deviation over the U-Net's seeds."
+)
+run.figure(figure, "a_table6_iou", caption)
 
 # %% [markdown]
 # The autoencoders come out much as in the paper: the Masked-CAAE first, 1D-DCAE-AIRT next, and C-AET and DAT far
@@ -193,24 +211,26 @@ run.figure(figure, "a_table6_iou", "The test IoU over all depths, with one stand
 
 
 # %%
-@experiment(probe={"method": brief, "panel": tiny_panel, "other": tiny_panel, "seed": 0})
+@experiment(
+    probe={"method": brief, "panel": tiny_panel, "other": tiny_panel, "seed": 0}
+)
 def consistency(method, panel, other, seed):
     cooling = prepared(panel)[0]
     first, result = with_seed(method, seed).fit_transform(cooling), {}
     for name, plate in (("same plate", panel), ("another plate", other)):
-        second = with_seed(method, seed + 100).fit(prepared(plate)[0]).transform(cooling)
-        result[name] = [float(np.corrcoef(a.ravel(), b.ravel())[0, 1]) for a, b in zip(first, second, strict=True)]
+        refitted = with_seed(method, seed + 100).fit(prepared(plate)[0])
+        pairs = zip(first, refitted.transform(cooling), strict=True)
+        result[name] = [np.corrcoef(a.ravel(), b.ravel())[0, 1] for a, b in pairs]
     return result
 
 
 # %%
-jobs = {
-    (alpha, n): Job(
-        consistency, method=replace(searched, distillation=alpha), panel=plates[2 * n], other=plates[2 * n + 1], seed=n
-    )
-    for alpha in (searched.distillation, 10)
-    for n in range(run.profile.seeds)
-}
+jobs = {}
+for alpha in (searched.distillation, 10):
+    method = replace(searched, distillation=alpha)
+    for n in range(run.profile.seeds):
+        two = {"panel": plates[2 * n], "other": plates[2 * n + 1]}
+        jobs[alpha, n] = Job(consistency, method=method, seed=n, **two)
 results = run.store.map(jobs.values())
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -221,11 +241,14 @@ agreement = pd.DataFrame(
     for number, value in enumerate(result[where][:10], 1)
 )
 figure, row = plt.subplots(1, 2, sharey=True)
-for axes, (where, rows) in zip(row, agreement.groupby("where", sort=False), strict=True):
-    sns.lineplot(rows, x="latent", y="correlation", hue="α", errorbar="sd", marker="o", ax=axes, legend=axes is row[1])
+style = {"hue": "α", "errorbar": "sd", "marker": "o"}
+for axes, where in zip(row, ("same plate", "another plate"), strict=True):
+    rows, last = agreement[agreement["where"] == where], axes is row[1]
+    sns.lineplot(rows, x="latent", y="correlation", ax=axes, legend=last, **style)
     axes.set(title=f"second fit on {where}", ylim=(-1.05, 1.05))
 plotting.legend_beside(row[1])
-run.figure(figure, "a_latent_consistency", "How well two fits agree on the first ten latent images.")
+caption = "How well two fits agree on the first ten latent images."
+run.figure(figure, "a_latent_consistency", caption)
 
 # %% [markdown]
 # With the weak pull that the search chose for SNR, only the first two latents are the same from fit to fit. With
@@ -240,7 +263,8 @@ run.figure(figure, "a_latent_consistency", "How well two fits agree on the first
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 by_cover = wide[wide.method == MASKED].pivot_table("test", "seed", "depth_mm")
 span = by_cover.max(axis=1) - by_cover.min(axis=1)
-scope, options = "our variant, with α = 10; one set of plates", {"digits": 2, "measured": measured}
+scope = "our variant, with α = 10; one set of plates"
+options = {"digits": 2, "measured": measured}
 claim = "Its IoU is consistent over the depths (highest less lowest)"
 run.claim("A Table 5", claim, span, "", scope, "0.07", margin=0.07, **options)
 
@@ -249,8 +273,10 @@ for claim, rivals in {
     "Its IoU is above every other method's": theirs.index.drop(MASKED),
     "Its IoU is above the older autoencoders'": ["DAT", "1D-DCAE-AIRT", "C-AET"],
 }.items():
-    rival, promised = test[rivals].mean().idxmax(), theirs[MASKED] - theirs[rivals].max()
-    run.claim("A Table 6", claim, test[MASKED] - test[rival], "", f"{scope}; against {rival}", promised, **options)
+    rival = test[rivals].mean().idxmax()
+    gain, promised = test[MASKED] - test[rival], theirs[MASKED] - theirs[rivals].max()
+    limits = f"{scope}; against {rival}"
+    run.claim("A Table 6", claim, gain, "", limits, promised, **options)
 run.finish()
 
 # %% [markdown]
@@ -262,7 +288,41 @@ run.finish()
 # - No method's settings were searched for IoU. The spread covers the U-Net's seeds, and not the plates or the
 #   autoencoders' seeds.
 #
+# ## Recap
+#
+# - The U-Net takes a method's images as channels, and gives each pixel a class: sound, or one of five depths.
+# - The Masked-CAAE's images serve it better than the older autoencoders', and no better than the classical methods'.
+# - A second network needs each channel to mean the same on every plate. The classical methods give that for nothing,
+#   and a strong distillation gives it to the first few latents.
+#
+# ## Exercises
+#
 # **Try this.** Set `distillation = 0.0`. It takes about five minutes. Look at the Masked-CAAE's row in the table of
 # IoUs: how much does it owe to its teacher?
 #
+# **Exercise 1.** Why not score by the share of pixels that are right? Give that accuracy, and the mean IoU over the
+# five depths, for a lazy network that calls every pixel of `G` sound.
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "hide-cell"]
+# Solution 1
+lazy = np.zeros_like(G)
+lazy_iou = np.mean([metrics.iou(c == lazy, c == G) for c in classes])
+print(f"Its accuracy is {np.mean(lazy == G):.0%}, and its IoU is {lazy_iou:.2f}.")
+
+# %% [markdown]
+# **Exercise 2.** How far does one get with no network? Leave the depths aside, and call a pixel a hole if one channel
+# of `X` lies far enough from its median. Try every channel with a few thresholds, and keep the best IoU.
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "hide-cell"]
+# Solution 2
+distance = np.abs(X - np.median(X, axis=(1, 2), keepdims=True))
+best = max(
+    metrics.iou(channel > threshold, G > 0)
+    for channel in distance
+    for threshold in (0.5, 1, 1.5, 2, 3)
+)
+say(f"""The best IoU is {best:.2f}. That flatters the threshold, which was chosen with
+    the ground truth and is not asked for any depth.""")
+
+# %% [markdown]
 # **Next,** [notebook 05](05_denoising_pcs.ipynb) looks at the other half of the autoencoder, its rebuilt curves.

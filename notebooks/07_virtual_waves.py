@@ -22,6 +22,12 @@
 #
 # **It works, within a limit that the noise sets.** The wave comes back sharp near the surface and blurred further
 # down. All data here are simulated.
+#
+# **You will learn**
+#
+# - how a temperature record and a wave from the same sources are linked;
+# - why undoing that link magnifies noise, and how damping holds the noise back;
+# - how to choose the damping by the L-curve, and how ADMM adds what we know about the wave.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -30,6 +36,8 @@ out = "output"
 snr_db = 30.0
 
 # %%
+from functools import cache
+
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -77,8 +85,13 @@ k_z, k_y = (np.pi * np.arange(size) / size for size in T0.shape)
 k = np.hypot(k_z[:, None], k_y)
 T0_hat = fft.dctn(T0, norm="ortho")
 
-T_clean = np.stack([fft.idctn(T0_hat * np.exp(-Fo * k**2 * t), norm="ortho")[0] for t in range(256)])
-T_virt = np.stack([fft.idctn(T0_hat * np.cos(k * t), norm="ortho")[0] for t in range(128)])
+
+def top_row(amplitudes):
+    return fft.idctn(amplitudes, norm="ortho")[0]
+
+
+T_clean = np.stack([top_row(T0_hat * np.exp(-Fo * k**2 * t)) for t in range(256)])
+T_virt = np.stack([top_row(T0_hat * np.cos(k * t)) for t in range(128)])
 
 assert np.allclose(T_clean, simulator.film(sources)[0], atol=1e-6)  # the library agrees
 assert np.allclose(T_virt, simulator.wave(sources, 128)[0], atol=1e-6)
@@ -95,18 +108,23 @@ T = record[0].double().numpy()
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 WAVE = {"down": "t′", "unit": "share of $T_0$", "limits": (-0.6, 0.6), "cmap": "RdBu_r"}
 layout = [["sources", "record"], ["wave", "record"]]
-figure, grid = plt.subplot_mosaic(layout, width_ratios=[1.6, 1], figsize=(plotting.WIDTH, 3.9))
+size = (plotting.WIDTH, 3.9)
+figure, grid = plt.subplot_mosaic(layout, width_ratios=[1.6, 1], figsize=size)
+SIGNED = {"cmap": "RdBu_r", "vmin": -0.6, "vmax": 0.6}
 panels = {
     "sources": (T0, "sources $T_0$", "depth z (px)", {}),
-    "wave": (T_virt[:64], "virtual wave $T_{virt}$", "virtual time t′", {"cmap": "RdBu_r", "vmin": -0.6, "vmax": 0.6}),
+    "wave": (T_virt[:64], "virtual wave $T_{virt}$", "virtual time t′", SIGNED),
     "record": (T, f"surface temperature T at {snr_db:g} dB", "frame t", {}),
 }
 for name, (image, title, down, style) in panels.items():
-    figure.colorbar(grid[name].imshow(image, **style), label="share of $T_0$", shrink=0.85)
+    drawn = grid[name].imshow(image, **style)
+    figure.colorbar(drawn, label="share of $T_0$", shrink=0.85)
     grid[name].set(title=title, xlabel="y (px)", ylabel=down)
-run.figure(
-    figure, "b_fig1_forward", "One section's sources, the wave that they would send out, and what the camera records."
+caption = (
+    "One section's sources, the wave that they would send out, and what the camera "
+    "records."
 )
+run.figure(figure, "b_fig1_forward", caption)
 run.illustration("B Fig. 1", "Sources, surface temperature and virtual wave")
 
 # %% [markdown]
@@ -145,14 +163,17 @@ singular_values /= singular_values[0]
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 figure, (left, right) = plt.subplots(1, 2, figsize=(plotting.WIDTH, 3))
-figure.colorbar(left.imshow(np.log10(K + 1e-12), "viridis", aspect="auto", vmin=-8), label="log₁₀ K")
+drawn = left.imshow(np.log10(K + 1e-12), "viridis", aspect="auto", vmin=-8)
+figure.colorbar(drawn, label="log₁₀ K")
 left.set(xlabel="virtual time t′", ylabel="frame t", title="the kernel")
 right.semilogy(range(1, 41), singular_values[:40], "k.")
 right.set(xlabel="number", ylabel="share of the largest", title="its singular values")
-run.figure(figure, "b_kernel", "Each frame averages the wave over a widening span, so detail is lost.")
-say(f"""Only {(singular_values > 1e-3).sum()} singular values exceed a thousandth of the largest, and only
-    {(singular_values > 1e-9).sum()} exceed a billionth. So a pixel's {len(K)} frames hold just a handful of independent
-    numbers, and each further one needs much less noise.""")
+caption = "Each frame averages the wave over a widening span, so detail is lost."
+run.figure(figure, "b_kernel", caption)
+say(f"""Only {(singular_values > 1e-3).sum()} singular values exceed a thousandth of the
+    largest, and only {(singular_values > 1e-9).sum()} exceed a billionth. So a pixel's
+    {len(K)} frames hold just a handful of independent numbers, and each further one
+    needs much less noise.""")
 
 # %% [markdown]
 # That is the price of diffusion. The problem is **ill-posed**: very different waves give nearly the same record, and
@@ -193,7 +214,11 @@ axes.plot(r, from_wave, color="#d1281e", label="its Abel transform")
 axes.plot(r, m, "k:", label="the mean of $T_0$ over a circle")
 axes.set(xlabel="virtual time t′, or radius r (px)", ylabel="share of $T_0$")
 plotting.legend_beside(axes)
-run.figure(figure, "b_abel", "At the middle pixel of the surface, the Abel transform undoes the wave's negative parts.")
+caption = (
+    "At the middle pixel of the surface, the Abel transform undoes the wave's "
+    "negative parts."
+)
+run.figure(figure, "b_abel", caption)
 
 # %% [markdown]
 # The authors' matrix $R$ holds these weights, with the radius $r = i + 1$ for its row $i$. They count both $i$ and $j$
@@ -220,14 +245,18 @@ compressed = transform.backward(transform.struct(coefficients * largest))
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 index = np.arange(coefficients.size)
 strongest_fine = np.abs(coefficients * (index > coefficients.size // 6)).argmax()
-curvelet = transform.backward(transform.struct(coefficients * (index == strongest_fine)))
+only_that = coefficients * (index == strongest_fine)
+curvelet = transform.backward(transform.struct(only_that))
 shown = {
     "the wave": T_virt[:64],
     "its Abel transform": (R @ T_virt)[:64],
     "the wave from 5% of its curvelets": compressed,
     "one curvelet, amplified": 0.6 * curvelet / np.abs(curvelet).max(),
 }
-caption = "The Abel transform has no negative (blue) part, and a few curvelets redraw the wave."
+caption = (
+    "The Abel transform has no negative (blue) part, and a few curvelets redraw the "
+    "wave."
+)
 run.figure(plotting.sections(shown, **WAVE), "b_fig2_curvelets", caption)
 run.illustration("B Fig. 2", "A virtual wave is sparse in curvelets")
 
@@ -246,7 +275,7 @@ run.illustration("B Fig. 2", "A virtual wave is sparse in curvelets")
 
 
 # %%
-def tikhonov(damping):
+def tikhonov(damping, T=T):
     return np.linalg.solve(A.T @ A + damping**2 * np.eye(128), A.T @ T)
 
 
@@ -269,23 +298,69 @@ curvature = (dx * np.gradient(dy) - dy * np.gradient(dx)) / (dx**2 + dy**2) ** 1
 corner = curvature.argmax()
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-picks = {"too little damping": max(corner - 25, 0), "the corner": corner, "too much damping": min(corner + 35, 120)}
-figure, grid = plt.subplot_mosaic([["L", name] for name in picks], width_ratios=[1, 1.2], figsize=(plotting.WIDTH, 4.6))
+picks = {
+    "too little damping": max(corner - 25, 0),
+    "the corner": corner,
+    "too much damping": min(corner + 35, 120),
+}
+figure, grid = plt.subplot_mosaic(
+    [["L", name] for name in picks],
+    width_ratios=[1, 1.2],
+    figsize=(plotting.WIDTH, 4.6),
+)
 grid["L"].loglog(misfit, size, "k")
-for (name, pick), colour in zip(picks.items(), ("#0173b2", "#d1281e", "#029e73"), strict=True):
+colours = "#0173b2", "#d1281e", "#029e73"
+for (name, pick), colour in zip(picks.items(), colours, strict=True):
     grid["L"].plot(misfit[pick], size[pick], "o", color=colour, label=name)
-    drawn = grid[name].imshow(np.linalg.solve(R, solutions[pick])[:64], "RdBu_r", vmin=-0.6, vmax=0.6)
+    drawn = grid[name].imshow(np.linalg.solve(R, solutions[pick])[:64], **SIGNED)
     grid[name].set(title=name, ylabel="t′")
 grid[name].set_xlabel("y (px)")
 grid["L"].set(xlabel="misfit ‖Ax − T‖", ylabel="size ‖x‖", title="the L-curve")
 grid["L"].legend()
 figure.colorbar(drawn, ax=[grid[name] for name in picks], label="share of $T_0$")
-run.figure(figure, "b_l_curve", "The L-curve, and the waves that three points on it give.")
+caption = "The L-curve, and the waves that three points on it give."
+run.figure(figure, "b_l_curve", caption)
 
 # %% [markdown]
 # With too little damping the wave is buried in noise, and with too much it is a smear. The corner needs no knowledge
 # of the noise level or of the truth.
 #
+# Now find the corner yourself. For each noise level, lower $\lambda$ until the wave is as sharp as it gets before the
+# noise takes over. The quieter the record, the further you can go.
+
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+def on_l_curve(x, T):
+    return np.log10([np.linalg.norm(A @ x - T), np.linalg.norm(x)])
+
+
+@cache
+def l_curve(snr_db):
+    T = add_noise(simulator.film(sources), snr_db, seed=0)[0].double().numpy()
+    return T, [on_l_curve(tikhonov(d, T), T) for d in np.logspace(-4.5, 0.5, 41)]
+
+
+def damped_wave(snr_db, damping):
+    T, curve = l_curve(snr_db)
+    x = tikhonov(damping, T)
+    size = (plotting.WIDTH, 2.5)
+    figure, (left, right) = plt.subplots(1, 2, width_ratios=[1, 3], figsize=size)
+    left.plot(*np.transpose(curve), "k")
+    left.plot(*on_l_curve(x, T), "o", color="#d1281e")
+    left.set(xlabel="log₁₀ misfit", ylabel="log₁₀ size", title="the L-curve")
+    left.set(xlim=(-2.6, 0.3), ylim=(-1, 3))
+    drawn = right.imshow(np.linalg.solve(R, x)[:64], **SIGNED)
+    right.set(xlabel="y (px)", ylabel="t′", title="the wave, by damping alone")
+    figure.colorbar(drawn, label="share of $T_0$", shrink=0.8)
+    return figure
+
+
+steps = (0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03, 0.1)
+controls = {"SNR (dB)": (10, 30, 50), "damping λ": steps}
+caption = "The wave that each damping gives, and its place on the L-curve."
+plotting.slider(damped_wave, controls, (30, 0.003), caption, few=profile == "smoke")
+
+# %% [markdown]
 # ## Adding the assumption, by ADMM
 #
 # Now we also ask that $x$ be non-negative and mostly zero. The norm $\lVert x \rVert_1$ is the sum of its entries,
@@ -327,7 +402,10 @@ shown = {
     "ADMM, non-negative Abel transform": wave,
     "ADMM, few curvelets": by_curvelets,
 }
-caption = f"The true virtual wave, and three estimates of it from the record at {snr_db:g} dB."
+caption = (
+    f"The true virtual wave, and three estimates of it from the record at {snr_db:g} "
+    "dB."
+)
 run.figure(plotting.sections(shown, **WAVE), "b_virtual_waves", caption)
 
 # %% [markdown]
@@ -344,7 +422,7 @@ run.figure(plotting.sections(shown, **WAVE), "b_virtual_waves", caption)
 # %%
 @experiment(probe={"sections": 1})
 def virtual_wave_error(constraint, sections, snrs=SNRS_DB, first=20_000):
-    """The MSE of the wave's first 64 rows, (SNRs, sections), and that of answering zero."""
+    """The MSE of the wave's first 64 rows, (SNRs, sections), and that of zero."""
     simulator, errors, zero = Sections(), [], []
     for sources, records in simulator.batches("test", sections, first):
         exact = simulator.wave(sources)
@@ -352,35 +430,51 @@ def virtual_wave_error(constraint, sections, snrs=SNRS_DB, first=20_000):
         waves = virtual_waves(chosen, simulator.fourier, 64, 0, constraint)
         errors.append((waves.view(-1, *exact.shape) - exact).square().mean(dim=(2, 3)))
         zero.append(exact.square().mean(dim=(1, 2)))
-    return {"errors": torch.cat(errors, dim=1).numpy(), "zero": float(torch.cat(zero).mean())}
+    return {
+        "errors": torch.cat(errors, dim=1).numpy(),
+        "zero": float(torch.cat(zero).mean()),
+    }
 
 
 # %%
 sections = run.size(smoke=1, laptop=60, paper=1000)
-abel, curvelets = run.store.map(Job(virtual_wave_error, constraint=c, sections=sections) for c in ("abel", "curvelet"))
+both = ("abel", "curvelet")
+jobs = (Job(virtual_wave_error, constraint=c, sections=sections) for c in both)
+abel, curvelets = run.store.map(jobs)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-columns = {"Abel": abel["errors"].mean(axis=1), "curvelets": curvelets["errors"].mean(axis=1), "all zero": abel["zero"]}
+columns = {
+    "Abel": abel["errors"].mean(axis=1),
+    "curvelets": curvelets["errors"].mean(axis=1),
+    "all zero": abel["zero"],
+}
 errors = 1000 * pd.DataFrame(columns, pd.Index(SNRS_DB, name="SNR (dB)"), dtype=float)
 figure, axes = plt.subplots()
 plotting.error_curves(axes, errors)
 axes.set_ylim(0, 20)  # the table has what leaves the plot
-caption = f"The wave's error over {sections} test sections. The dashed line is the error of answering zero everywhere."
+caption = (
+    f"The wave's error over {sections} test sections. The dashed line is the error of "
+    "answering zero everywhere."
+)
 run.figure(figure, "b_fig3a_virtual_wave_error", caption)
-run.table(errors.round(1).T.rename_axis(columns="MSE × 1000 at dB"), "b_fig3a_virtual_wave_error")
+table = errors.round(1).T.rename_axis(columns="MSE × 1000 at dB")
+run.table(table, "b_fig3a_virtual_wave_error")
 
 # %% [markdown]
 # Non-negativity is the tighter assumption, as the paper says. It also finds that curvelets win at −20 dB. In such noise
 # neither method beats answering zero, and a few wild sections decide the mean. So there we take ten times as many.
 
 # %%
-jobs = (Job(virtual_wave_error, constraint=c, sections=10 * sections, snrs=[-20]) for c in ("abel", "curvelet"))
+noisiest = {"sections": 10 * sections, "snrs": [-20]}
+jobs = (Job(virtual_wave_error, constraint=c, **noisiest) for c in both)
 noisy_abel, noisy_curvelets = (result["errors"] for result in run.store.map(jobs))
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-say(f"""At −20 dB curvelets have the lower error on {(noisy_curvelets < noisy_abel).mean():.0%} of {noisy_abel.size}
-    sections. But their worst section has {noisy_curvelets.max() / np.median(noisy_curvelets):,.0f} times their median
-    error, and the Abel transform's worst has {noisy_abel.max() / np.median(noisy_abel):,.0f} times its own.""")
+say(f"""At −20 dB curvelets have the lower error on
+    {(noisy_curvelets < noisy_abel).mean():.0%} of {noisy_abel.size} sections. But their
+    worst section has {noisy_curvelets.max() / np.median(noisy_curvelets):,.0f} times
+    their median error, and the Abel transform's worst has
+    {noisy_abel.max() / np.median(noisy_abel):,.0f} times its own.""")
 
 # %% [markdown]
 # ## Verdict
@@ -389,12 +483,14 @@ say(f"""At −20 dB curvelets have the lower error on {(noisy_curvelets < noisy_
 # protocol](../docs/protocol.md) takes a lead of 5% of the rival's mean error as the least that would matter.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
+scope = "our thresholds and curvelets"
+quiet_abel, quiet_curvelets = abel["errors"][1:], curvelets["errors"][1:]
 for claim, winner, rival in (
-    ("Above −20 dB the Abel transform beats curvelets", abel["errors"][1:], curvelets["errors"][1:]),
+    ("Above −20 dB the Abel transform beats curvelets", quiet_abel, quiet_curvelets),
     ("At −20 dB curvelets are better", noisy_curvelets, noisy_abel),
 ):
     leads = 100 * (rival - winner).mean(axis=0) / rival.mean()
-    run.claim("B Fig. 3a", claim, leads, "%", "our thresholds and curvelets", "a plot", least=5)
+    run.claim("B Fig. 3a", claim, leads, "%", scope, "a plot", least=5)
 run.finish()
 
 # %% [markdown]
@@ -406,8 +502,40 @@ run.finish()
 # - The curvelets are the uniform discrete transform of the `curvelets` package, not the paper's fast discrete one.
 # - The squares have sides of 3 to 13 pixels, as the paper's pictures show. Its text says 2 to 6.
 #
+# ## Recap
+#
+# - Each pixel's temperature is a weighted average of its virtual wave, with weights that widen with time.
+# - That average keeps only a handful of patterns above the noise, so the wave must be estimated with damping. The
+#   corner of the L-curve says how much.
+# - The wave's Abel transform is never negative. ADMM uses that to sharpen the estimate, but the blur still grows with
+#   depth.
+#
+# ## Exercises
+#
 # **Try this.** Set `snr_db = 0`, and then `snr_db = 70`. Watch the L-curve's corner move, and the deepest hyperbola
 # sharpen. The noise falls 3,000 times, and yet the wave gets only a few times sharper. The plot of the singular
 # values shows why.
 #
+# **Exercise 1.** Would a faster camera help? Film for the same time with 4 and with 16 times as many frames, which
+# divides Fo by as much. Count the kernel's singular values that exceed a thousandth of the largest.
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "hide-cell"]
+# Solution 1
+for faster in (1, 4, 16):
+    patterns = np.linalg.matrix_rank(kernel(256 * faster, 128, Fo / faster), rtol=1e-3)
+    print(f"{256 * faster:,} frames: {patterns} patterns")
+say("More frames add hardly any patterns. They help only by averaging out the noise.")
+
+# %% [markdown]
+# **Exercise 2.** The L-curve does without the truth, but we have it. Find the damping in `dampings` whose wave is
+# nearest to `T_virt`, over the first 64 rows. How much worse is the corner's wave?
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "hide-cell"]
+# Solution 2
+waves = np.linalg.inv(R)[:64] @ np.array(solutions)
+mse = 1000 * ((waves - T_virt[:64]) ** 2).mean(axis=(1, 2))
+for name, pick in {"the best": mse.argmin(), "the corner": corner}.items():
+    print(f"{name}: λ = {dampings[pick]:.1g}, MSE × 1000 = {mse[pick]:.0f}")
+
+# %% [markdown]
 # **Next,** [notebook 08](08_model_based_reconstruction.ipynb) turns the wave into a picture of the sources.

@@ -21,15 +21,22 @@
 #
 # **All four find the sources' tops and smear the rest.** In heavy noise the three that we sweep are further from the
 # truth than a blank picture, and plain T-SAFT is so at every noise level. All data here are simulated.
+#
+# **You will learn**
+#
+# - two ways to collapse a hyperbola: by summing along it, and by relabelling its spectrum;
+# - how a migration differs from an inversion;
+# - how much a score can depend on the way in which a picture is scaled.
 
 # %% tags=["parameters"]
 profile = "laptop"
 recompute = False
 out = "output"
 snr_db = 50.0
-exact_wave = False  # gives Fig. 4 the true virtual wave, and not the one computed from the record
+exact_wave = False  # gives Fig. 4 the true virtual wave, and not the estimated one
 
 # %%
+from functools import partial
 from itertools import product
 
 import matplotlib.pyplot as plt
@@ -43,7 +50,14 @@ import thermolib
 from thermolib import plotting
 from thermolib.benchmark import fig9, mse_by_snr, score_methods
 from thermolib.plotting import COLOURS, say
-from thermolib.reconstruct import fk_migration, regularised_saft, saft, saft_migration, unit_range, virtual_waves
+from thermolib.reconstruct import (
+    fk_migration,
+    regularised_saft,
+    saft,
+    saft_migration,
+    unit_range,
+    virtual_waves,
+)
 from thermolib.simulation import SNRS_DB, Sections, add_noise
 from thermolib.store import Job, experiment
 
@@ -78,8 +92,10 @@ def tsaft(v, aperture=16):
     padded = np.pad(v, ((0, 0), (aperture, aperture)))
     for z, d in product(range(depth), range(-aperture, aperture + 1)):
         r = np.hypot(z + 0.5, d)  # row z's centre lies half a pixel lower
-        at_time_r = np.maximum(1 - np.abs(r - np.arange(depth)), 0) @ padded  # interpolates between two rows
-        u[z] += np.cos(np.pi / 2 * d / aperture) ** 2 / r * at_time_r[aperture + d :][:width]
+        # interpolates between two rows
+        at_time_r = np.maximum(1 - np.abs(r - np.arange(depth)), 0) @ padded
+        w = np.cos(np.pi / 2 * d / aperture) ** 2
+        u[z] += w / r * at_time_r[aperture + d :][:width]
     return u
 
 
@@ -100,12 +116,17 @@ assert np.allclose(tsaft(v), saft_migration(exact)[0], atol=1e-5)
 # %%
 def stolt(v):
     depth, width = v.shape
-    v = np.vstack([v[:1] / 2, v[1:]])  # the wave is even in time, so its first row is shared with its mirror
-    v_hat = np.fft.rfft(np.fft.rfft(v, 32 * depth, axis=0).real, 2 * width)  # zero-padded, (ω, k_y)
+    # the wave is even in time, so its first row is shared with its mirror
+    v = np.vstack([v[:1] / 2, v[1:]])
+    # zero-padded, (ω, k_y)
+    v_hat = np.fft.rfft(np.fft.rfft(v, 32 * depth, axis=0).real, 2 * width)
     frequencies, k_y = (np.linspace(0, np.pi, size) for size in v_hat.shape)
     k_z = np.pi * (np.arange(2 * depth) + 0.5) / (2 * depth)
     omegas = np.hypot(k_z, k_y[:, None])
-    u_hat = [k_z / w * np.interp(w, frequencies, column, right=0) for w, column in zip(omegas, v_hat.T, strict=True)]
+    u_hat = [
+        k_z / w * np.interp(w, frequencies, column, right=0)
+        for w, column in zip(omegas, v_hat.T, strict=True)
+    ]
     cosines = np.cos(np.outer(np.arange(depth) + 0.5, k_z)) / depth
     return np.fft.irfft(cosines @ np.transpose(u_hat))[:, :width]
 
@@ -113,15 +134,25 @@ def stolt(v):
 assert np.allclose(stolt(v), fk_migration(exact)[0], atol=5e-3)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-shown = {"the sources": points[0].numpy(), "their virtual wave": v, "tsaft": tsaft(v), "fkmig": stolt(v)}
+shown = {
+    "the sources": points[0].numpy(),
+    "their virtual wave": v,
+    "tsaft": tsaft(v),
+    "fkmig": stolt(v),
+}
 shown = {title: image / np.abs(image).max() for title, image in shown.items()}
-figure = plotting.sections(shown, down="depth or t′", unit="share of the peak", limits=(-1, 1), cmap="RdBu_r")
-run.figure(figure, "b_point_sources", "Three small sources, their exact wave, and what the two migrations make of it.")
+figure = plotting.sections(
+    shown, down="depth or t′", unit="share of the peak", limits=(-1, 1), cmap="RdBu_r"
+)
+caption = (
+    "Three small sources, their exact wave, and what the two migrations make of it."
+)
+run.figure(figure, "b_point_sources", caption)
 
 # %% [markdown]
-# Stolt's migration collapses each hyperbola to its apex. T-SAFT does so only in part, since its **aperture**, the
-# width over which it sums, is only 16 pixels here. From now on the aperture is a share of the section's depth, so
-# 0.625 means 40 pixels. The deepest source is the weakest, because the record ends before most of its hyperbola does.
+# Stolt's migration collapses each hyperbola to its apex. T-SAFT does so only in part, since its aperture is only 16
+# pixels here. The deepest source is the weakest, because the record ends before most of its hyperbola does. From now on
+# the aperture is a share of the section's depth, so 0.625 means 40 pixels.
 #
 # ## From migration to inversion
 #
@@ -137,7 +168,8 @@ run.figure(figure, "b_point_sources", "Three small sources, their exact wave, an
 
 # %%
 def reg_tsaft(v, iterations=30):
-    migrate = saft(64, 256, aperture=1.0)  # our `tsaft` as matrices, with an aperture of one depth
+    # our `tsaft` as matrices, with an aperture of one depth
+    migrate = saft(64, 256, aperture=1.0)
     step = 1 / torch.linalg.matrix_norm(migrate.matrices, 2).max() ** 2
     u = ahead = torch.zeros_like(v)
     for n in range(iterations):
@@ -161,8 +193,9 @@ assert torch.allclose(reg_tsaft(exact), regularised_saft(exact), atol=1e-4)
 
 # %%
 def block_norms(u, side):
-    """The norm of each block of the flattened picture `u`, shaped to multiply the blocks."""
-    return np.sqrt(np.sum(u.reshape(64 // side, side, 256 // side, side) ** 2, axis=(1, 3), keepdims=True))
+    """Each block's norm in the flattened picture `u`, shaped to multiply the blocks."""
+    blocks = u.reshape(64 // side, side, 256 // side, side)
+    return np.sqrt(np.sum(blocks**2, axis=(1, 3), keepdims=True))
 
 
 def shrink_blocks(u, side, total):
@@ -177,17 +210,25 @@ def group_sparse_tsaft(v, side, misfit, iterations):
     """The picture (1, 64, 256) for one wave of that shape."""
     migrate = saft(64, 256, aperture=1.0)
 
-    def on_vectors(function):
-        return lambda vector: function(torch.tensor(vector).float().view(v.shape)).double().numpy().ravel()
+    def as_picture(vector):
+        return torch.tensor(vector).float().view(v.shape)
 
-    M = LinearOperator((v.numel(), v.numel()), on_vectors(migrate.adjoint), on_vectors(migrate), dtype=float)
+    def as_vector(picture):
+        return picture.double().numpy().ravel()
+
+    def on_vectors(function):
+        return lambda u: as_vector(function(as_picture(u)))
+
+    products = on_vectors(migrate.adjoint), on_vectors(migrate)  # M u, and Mᵀ v
+    M = LinearOperator((v.numel(), v.numel()), *products, dtype=float)
     blocks = {
         "primal_norm": lambda u, _: block_norms(u, side).sum(),
         "dual_norm": lambda u, _: block_norms(u, side).max(),
         "project": lambda u, _, total: shrink_blocks(u, side, total),
     }
-    u = spgl1.spgl1(M, (v / v.norm()).double().numpy().ravel(), sigma=misfit, iter_lim=iterations, **blocks)[0]
-    return torch.tensor(u).float().view(v.shape) * v.norm()
+    data = as_vector(v / v.norm())
+    u = spgl1.spgl1(M, data, sigma=misfit, iter_lim=iterations, **blocks)[0]
+    return as_picture(u) * v.norm()
 
 
 # %% [markdown]
@@ -222,7 +263,8 @@ def few_iterations(settings):
 def second_stage_error(method, settings, split, sections, snr_db, first=0):
     simulator = Sections()
     sources = simulator.masks(split, sections, first)
-    waves = virtual_waves(add_noise(simulator.film(sources), snr_db, seed=0), simulator.fourier, 64)
+    records = add_noise(simulator.film(sources), snr_db, seed=0)
+    waves = virtual_waves(records, simulator.fourier, 64)
     pictures = torch.cat([second_stage(method, v, settings) for v in waves.split(1)])
     return {"errors": (pictures - sources).square().mean(dim=(1, 2)).tolist()}
 
@@ -230,23 +272,32 @@ def second_stage_error(method, settings, split, sections, snr_db, first=0):
 # %%
 candidates = {
     "tsaft": [{"aperture": n / 16} for n in (1, 2, 3, 4, 5, 6, 8, 10, 12, 16, 24, 32)],
-    "reg_tsaft": [{"aperture": a, "iterations": n} for a, n in product((0.5, 1, 2), (10, 30, 100, 300))],
+    "reg_tsaft": [
+        {"aperture": a, "iterations": n}
+        for a, n in product((0.5, 1, 2), (10, 30, 100, 300))
+    ],
     "group-sparse tsaft": [
-        {"side": s, "misfit": m, "iterations": 200} for s, m in product((4, 8, 16), (0.2, 0.35, 0.5, 0.7))
+        {"side": s, "misfit": m, "iterations": 200}
+        for s, m in product((4, 8, 16), (0.2, 0.35, 0.5, 0.7))
     ],
 }
 tuning, testing = run.size(smoke=(1, 1), laptop=(10, 60), paper=(300, 1000))  # sections
 chosen, test_errors = {}, {}
 for method, options in candidates.items():
-    options, common = options[: run.size(smoke=2, laptop=12, paper=12)], {"method": method, "snr_db": snr_db}
-    jobs = (Job(second_stage_error, settings=s, split="validation", sections=tuning, **common) for s in options)
-    chosen[method] = options[np.argmin([np.mean(result["errors"]) for result in run.store.map(jobs)])]
-    job = Job(second_stage_error, settings=chosen[method], split="test", sections=testing, first=20_000, **common)
+    options = options[: run.size(smoke=2, laptop=12, paper=12)]
+    trial = partial(Job, second_stage_error, method=method, snr_db=snr_db)
+    jobs = (trial(settings=s, split="validation", sections=tuning) for s in options)
+    errors = [np.mean(result["errors"]) for result in run.store.map(jobs)]
+    chosen[method] = options[np.argmin(errors)]
+    job = trial(settings=chosen[method], split="test", sections=testing, first=20_000)
     test_errors[method] = 1000 * pd.Series(run.store.get(job)["errors"])
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 test_errors = pd.DataFrame(test_errors)
-described = {method: ", ".join(f"{key} {value:g}" for key, value in best.items()) for method, best in chosen.items()}
+described = {
+    method: ", ".join(f"{key} {value:g}" for key, value in best.items())
+    for method, best in chosen.items()
+}
 table = {
     "chosen": described,
     "test MSE × 1000": test_errors.mean().round(1),
@@ -257,16 +308,23 @@ run.table(pd.DataFrame(table), "b_fig4_inversions")
 # %%
 simulator = Sections()
 sources = simulator.masks("test", 1, first=3)
-wave = virtual_waves(add_noise(simulator.film(sources), snr_db, seed=0), simulator.fourier, 64)
+record = add_noise(simulator.film(sources), snr_db, seed=0)
+wave = virtual_waves(record, simulator.fourier, 64)
 if exact_wave:
     wave = simulator.wave(sources)
-pictures = {method: second_stage(method, wave, settings)[0] for method, settings in chosen.items()}
+pictures = {name: second_stage(name, wave, chosen[name])[0] for name in chosen}
 pictures["fkmig"] = unit_range(fk_migration(wave))[0]
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-shown = {f"{name}: MSE × 1000 = {1000 * (u - sources[0]).square().mean():.0f}": u for name, u in pictures.items()}
-figure = plotting.sections(shown, unit="share of the peak", limits=(0, 1), truth=sources[0].numpy() > 0)
-run.figure(figure, "b_fig4_inversions", f"One test section at {snr_db:g} dB. The outlines are the true sources.")
+shown = {
+    f"{name}: MSE × 1000 = {1000 * (u - sources[0]).square().mean():.0f}": u
+    for name, u in pictures.items()
+}
+figure = plotting.sections(
+    shown, unit="share of the peak", limits=(0, 1), truth=sources[0].numpy() > 0
+)
+caption = f"One test section at {snr_db:g} dB. The outlines are the true sources."
+run.figure(figure, "b_fig4_inversions", caption)
 
 # %% [markdown]
 # Both inversions clear away most of the arcs that plain T-SAFT leaves. The paper likes the group-sparse picture best,
@@ -286,13 +344,15 @@ errors = 1000 * mse_by_snr(scores)
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 figure, axes = plt.subplots()
 plotting.error_curves(axes, errors)
-caption = f"The error over {run.profile.test_sections:,} test sections. The dashed line is that of a blank picture."
-run.figure(figure, "b_fig3b_migration_error", caption)
-run.table(
-    errors.T.assign(mean=errors.mean()).round(1).rename_axis(columns="MSE × 1000 at dB"), "b_fig3b_migration_error"
+caption = (
+    f"The error over {run.profile.test_sections:,} test sections. The dashed line is "
+    "that of a blank picture."
 )
-say(f"""fkmig beats a blank picture at {(errors.fkmig < errors["all zero"]).sum()} of the ten SNRs. At the lowest ones a
-    smeared picture is worse than none.""")
+run.figure(figure, "b_fig3b_migration_error", caption)
+table = errors.T.assign(mean=errors.mean()).round(1)
+run.table(table.rename_axis(columns="MSE × 1000 at dB"), "b_fig3b_migration_error")
+say(f"""fkmig beats a blank picture at {(errors.fkmig < errors["all zero"]).sum()} of
+    the ten SNRs. At the lowest ones a smeared picture is worse than none.""")
 
 # %% [markdown]
 # fkmig is the best on quiet records and reg_tsaft on noisy ones. On average they are level, where the paper has fkmig
@@ -315,7 +375,8 @@ def fkmig_with_gains(gains, sections):
     """The MSE at each SNR on validation sections, for each gain."""
     simulator, total = Sections(), 0
     for sources, records in simulator.batches("validation", sections):
-        pictures = torch.stack([fk_migration(virtual_waves(r, simulator.fourier, 64)) for r in records])
+        waves = (virtual_waves(each, simulator.fourier, 64) for each in records)
+        pictures = torch.stack([fk_migration(each) for each in waves])
         squares = [((gain * pictures).clamp(0, 1) - sources).square() for gain in gains]
         total += torch.stack([each.mean(dim=(2, 3)).sum(dim=1) for each in squares])
     return {"mse": (total / sections).tolist()}
@@ -323,22 +384,32 @@ def fkmig_with_gains(gains, sections):
 
 # %%
 gains, published = [n / 20 for n in range(1, 21)], fig9().fkmig
-result = run.store.get(Job(fkmig_with_gains, gains=gains, sections=min(200, run.profile.test_sections)))
+sections = min(200, run.profile.test_sections)
+result = run.store.get(Job(fkmig_with_gains, gains=gains, sections=sections))
 by_gain = 1000 * pd.DataFrame(result["mse"], gains, SNRS_DB)
 nearest = (by_gain - published).pow(2).mean(axis=1).idxmin()
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-curves = {"each picture's own peak": errors.fkmig, "gain 1": by_gain.loc[1], f"gain {nearest:g}": by_gain.loc[nearest]}
+curves = {
+    "each picture's own peak": errors.fkmig,
+    "gain 1": by_gain.loc[1],
+    f"gain {nearest:g}": by_gain.loc[nearest],
+}
 figure, axes = plt.subplots()
-for (name, curve), colour in zip(curves.items(), (COLOURS["fkmig"], "#66a61e", "#e7298a"), strict=True):
+colours = COLOURS["fkmig"], "#66a61e", "#e7298a"
+for (name, curve), colour in zip(curves.items(), colours, strict=True):
     axes.plot(curve, "o-", color=colour, ms=3, label=name)
 axes.plot(published, "k:", lw=2, label="published")
 axes.set(xlabel="SNR (dB)", ylabel="MSE × 1000")
 plotting.legend_beside(axes)
-run.figure(figure, "b_fkmig_scaling", "The same migrated pictures, scaled in three ways, beside the published curve.")
-own_peak, _, one_gain = ((curve / published - 1).abs().max() for curve in curves.values())
-say(f"""With each picture's own peak we are up to {own_peak:.0%} off the published curve. With the one gain that fits
-    best, {nearest:g}, we are at most {one_gain:.0%} off.""")
+caption = (
+    "The same migrated pictures, scaled in three ways, beside the published curve."
+)
+run.figure(figure, "b_fkmig_scaling", caption)
+own_peak, _, one_gain = ((c / published - 1).abs().max() for c in curves.values())
+say(f"""With each picture's own peak we are up to {own_peak:.0%} off the published
+    curve. With the one gain that fits best, {nearest:g}, we are at most {one_gain:.0%}
+    off.""")
 
 # %% [markdown]
 # So the scaling is the likeliest cause: the published curve has the shape of pictures that are too faint, at every
@@ -357,12 +428,15 @@ say(f"""With each picture's own peak we are up to {own_peak:.0%} off the publish
 # matter.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-ours = "MSE × 1000: " + ", ".join(f"{name} {errors[name].mean():.1f}" for name in MODEL_BASED)
-run.not_testable("B Fig. 3b", "fkmig has the lowest error of the three", "a plot", ours, "the scaling is unpublished")
+ours = ", ".join(f"{name} {errors[name].mean():.1f}" for name in MODEL_BASED)
+claim, why = "fkmig has the lowest error of the three", "the scaling is unpublished"
+run.not_testable("B Fig. 3b", claim, "a plot", f"MSE × 1000: {ours}", why)
 
-leads = 100 * (test_errors.reg_tsaft - test_errors["group-sparse tsaft"]) / test_errors.reg_tsaft.mean()
+rival = test_errors.reg_tsaft
+leads = 100 * (rival - test_errors["group-sparse tsaft"]) / rival.mean()
 scope = f"against reg_tsaft at {snr_db:g} dB; one setting for all sections"
-run.claim("B Fig. 4", "Group-sparse T-SAFT is the best T-SAFT, once tuned", leads, "%", scope, "one picture", least=5)
+claim = "Group-sparse T-SAFT is the best T-SAFT, once tuned"
+run.claim("B Fig. 4", claim, leads, "%", scope, "one picture", least=5)
 run.finish()
 
 # %% [markdown]
@@ -373,7 +447,41 @@ run.finish()
 #   SNRs.
 # - The library's f-k migration evaluates the spectrum exactly, where Stolt's and the one above interpolate it.
 #
+# ## Recap
+#
+# - T-SAFT sums the wave along each pixel's hyperbola. Stolt's f-k migration collapses the hyperbolas in the spectrum.
+# - An inversion asks which sources would explain the wave, and so clears away the arcs that a sum leaves.
+# - No second stage restores what the virtual wave has lost, so all four show mostly the tops of the sources.
+# - The scaling of a picture moves its MSE as much as the method does. Compare only scores that were made in one way.
+#
+# ## Exercises
+#
 # **Try this.** Set `exact_wave = True`, and look at the titles in Fig. 4. fkmig's error falls by nearly half. That
 # much of it belongs to the first stage.
 #
+# **Exercise 1.** Migrate the exact wave `v` of the three small sources with `tsaft`, at apertures of 4 and of 48
+# pixels. What does the wider aperture buy?
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "hide-cell"]
+# Solution 1
+shown = {f"aperture {aperture}": tsaft(v, aperture) for aperture in (4, 48)}
+shown = {title: u / u.max() for title, u in shown.items()}
+figure = plotting.sections(shown, limits=(-1, 1), cmap="RdBu_r")
+plotting.show(figure, "T-SAFT's picture with a narrow and with a wide aperture.")
+say("A narrow aperture only copies the hyperbolas. A wide one gathers them to points.")
+
+# %% [markdown]
+# **Exercise 2.** Suppose that you have the diffusivity wrong. Film `points` at 60 dB, and compute the virtual wave with
+# half, once and twice the true Fourier number. At which depth does `fk_migration` put the shallowest source, which lies
+# at $z = 12$ and $y = 70$?
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "hide-cell"]
+# Solution 2
+record = add_noise(simulator.film(points), snr_db=60, seed=0)
+for factor in (0.5, 1, 2):
+    picture = fk_migration(virtual_waves(record, factor * simulator.fourier, 64))[0]
+    print(f"With {factor:g} × Fo it lies at z = {picture[:, 70].argmax()}.")
+say("The depth grows as the root of the diffusivity, since heat tells only z²/α.")
+
+# %% [markdown]
 # **Next,** [notebook 09](09_hybrid_vs_end_to_end.ipynb) replaces migration by a neural network.

@@ -49,22 +49,35 @@ source = path
 if path is None:
     block = rod_and_ball()
     source, pixel_mm, depth_mm = block.recording(), block.pixel_mm, block.depth_mm
-known = {"diffusivity": diffusivity, "pulse_s": pulse_s, "heating_start": heating_start, "fixed": fixed}
-result = thermolib.locate(source, fps, pixel_mm=pixel_mm, depth_mm=depth_mm, method=method, **known, **reading)
+result = thermolib.locate(
+    source,
+    fps,
+    pixel_mm=pixel_mm,
+    depth_mm=depth_mm,
+    method=method,
+    diffusivity=diffusivity,
+    pulse_s=pulse_s,
+    heating_start=heating_start,
+    fixed=fixed,
+    **reading,
+)
 result.save(run.out if path else run.out / "located_example")
 result
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 if result.picture:
     say("## The volume")
-    say("Here are slices at eight depths, the views from the two sides, and the voxels above 0.5.")
+    say("""Here are slices at eight depths, the views from the two sides, and the voxels
+        above 0.5.""")
     show(pictures.slices(result), alt="Slices through the volume at eight depths.")
     show(pictures.side_views(result), alt="The volume, seen from two sides.")
-    show(plotting.solids(result.volume > 0.5, result.voxel_mm), alt="The sources in three dimensions.")
+    figure = plotting.solids(result.volume > 0.5, result.voxel_mm)
+    show(figure, alt="The sources in three dimensions.")
     say("## Does it explain the recording?")
-    say("""The prediction is the surface temperature that this result would cause. The residual is what it leaves of
-        the measured one, apart from any drift of the whole frame. On its much finer colour scale, a patch shows where
-        the outline or the strength of a source is a little off.""")
+    say("""The prediction is the surface temperature that this result would cause. The
+        residual is what it leaves of the measured one, apart from any drift of the
+        whole frame. On its much finer colour scale, a patch shows where the outline or
+        the strength of a source is a little off.""")
     show(pictures.check(result), alt="Measured, predicted and residual.")
 
 # %% [markdown]

@@ -71,9 +71,11 @@ FPS, COMPONENTS = 10, 10
 
 
 def flash_frames(shape):
-    """A flashed PVC plate in K: simulated on a coarse grid and enlarged, with fresh noise."""
-    panel = Panel("PVC", pixels=min(96, *shape[1:]), duration=(shape[0] - COLD_FRAMES) / 1800)
-    frames = functional.interpolate(torch.tensor(panel.specimen().clean)[None], shape[1:], mode="bilinear")[0]
+    """A flashed PVC plate in K: simulated coarsely and enlarged, with fresh noise."""
+    duration = (shape[0] - COLD_FRAMES) / 1800
+    panel = Panel("PVC", pixels=min(96, *shape[1:]), duration=duration)
+    coarse = torch.tensor(panel.specimen().clean)[None]
+    frames = functional.interpolate(coarse, shape[1:], mode="bilinear")[0]
     generator = torch.Generator().manual_seed(0)
     for frame in frames:
         frame += panel.noise_k * torch.randn(frame.shape, generator=generator)
@@ -86,27 +88,36 @@ def phantom_film():
 
 
 def rod_frames(shape):
-    """The middle of the phantom's rise, or the whole of it mirrored until it has that shape."""
+    """The middle of the phantom's rise, or all of it mirrored out to that shape."""
     frames, side, _ = shape
     first = max(0, (RODS.pixels - side) // 2)
     film = phantom_film()[:frames, first : first + side, first : first + side]
-    return np.pad(film, [(0, wanted - size) for wanted, size in zip(shape, film.shape, strict=True)], "symmetric")
+    missing = np.subtract(shape, film.shape)
+    return np.pad(film, [(0, count) for count in missing], "symmetric")
 
 
 def small_block():
     """For the smoke profile, whose phantom is too coarse for `locate` to accept."""
     block = rod_and_ball()
     recording = block.recording()
-    return recording.frames, {"fps": 1 / recording.times[1], "pixel_mm": block.pixel_mm, "depth_mm": block.depth_mm}
+    return recording.frames, {
+        "fps": 1 / recording.times[1],
+        "pixel_mm": block.pixel_mm,
+        "depth_mm": block.depth_mm,
+    }
 
 
 def whole_phantom(shape):
-    """The whole disc in a frame of that shape, with noise round it if that is larger; and what `locate` is told."""
+    """The whole disc in a noisy frame of that shape, and what `locate` is told."""
     frames, side, _ = shape
     phantom = Phantom(25, min(side, RODS.pixels))
     film = NOISE_K * np.random.default_rng(0).standard_normal(shape, np.float32)
     film[:, : phantom.pixels, : phantom.pixels] = phantom.film()[:frames]
-    told = {"fps": phantom.fps, "pixel_mm": phantom.pixel_mm, "pulse_s": PULSE_FRAMES / phantom.fps}
+    told = {
+        "fps": phantom.fps,
+        "pixel_mm": phantom.pixel_mm,
+        "pulse_s": PULSE_FRAMES / phantom.fps,
+    }
     return film, told | {"depth_mm": IMAGED_MM}
 
 
@@ -121,25 +132,32 @@ def flash_cooling(shape):
 # the start of a new Python.
 
 # %%
-REPORT = "import json, pathlib, sys; from thermolib.companion.report import write_report as write; " + (
-    "write(sys.argv[1], json.loads(sys.argv[2]), pathlib.Path(sys.argv[3]))"
-)
+REPORT = """
+import json, pathlib, sys
+from thermolib.companion.report import write_report
+
+write_report(sys.argv[1], json.loads(sys.argv[2]), pathlib.Path(sys.argv[3]))
+"""
 
 
 def time_command(*arguments):
     command = [sys.executable, *map(str, arguments)]
-    return time_and_memory(partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL), children=True)
+    call = partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL)
+    return time_and_memory(call, children=True)
 
 
 def time_report(work, shape, profile):
-    """What the command `work` does, from Python's start. `inspect` gets a file like IRT-PVC's."""
+    """The command `work`, from Python's start. `inspect` gets a file like IRT-PVC's."""
     with tempfile.TemporaryDirectory() as scratch:
         if work == "inspect":
-            path, notebook, options = Path(scratch) / "plate.mat", "11", {"fps": float(FPS), "thickness_mm": 5.0}
-            io.savemat(path, {"imageArray": np.moveaxis((100 * flash_frames(shape)).astype(np.uint16), 0, -1)})
+            path, notebook = Path(scratch) / "plate.mat", "11"
+            options = {"fps": float(FPS), "thickness_mm": 5.0}
+            counts = (100 * flash_frames(shape)).astype(np.uint16)
+            io.savemat(path, {"imageArray": np.moveaxis(counts, 0, -1)})
         else:
             path, notebook = Path(scratch) / "rods.npy", "12"
-            film, options = small_block() if profile == "smoke" else whole_phantom(shape)
+            smoke = profile == "smoke"
+            film, options = small_block() if smoke else whole_phantom(shape)
             np.save(path, film)
             options["time_axis"] = "first"
             del film
@@ -151,7 +169,8 @@ def time_report(work, shape, profile):
 def time_notebooks(names, profile):
     """`thermolib run` from stored results, which is what `make figures` does."""
     with tempfile.TemporaryDirectory() as scratch:
-        return time_command("-m", "thermolib", "run", *names, "--profile", profile, "--out", scratch)
+        options = "--profile", profile, "--out", scratch
+        return time_command("-m", "thermolib", "run", *names, *options)
 
 
 # %%
@@ -163,18 +182,26 @@ def forget():
 def first_call(work, frames):
     forget()
     if work == "virtual waves":
-        return virtual_waves(torch.from_numpy(frames).transpose(0, 1), RODS.fourier, RODS.depth)
-    return thermolib.reconstruct_volume(frames, RODS.fourier, RODS.depth, PULSE_FRAMES, work)
+        records = torch.from_numpy(frames).transpose(0, 1)
+        return virtual_waves(records, RODS.fourier, RODS.depth)
+    return thermolib.reconstruct_volume(
+        frames, RODS.fourier, RODS.depth, PULSE_FRAMES, work
+    )
 
 
 @experiment(probe=None)
 def time_work(work, shape, profile="laptop"):
-    """Seconds and peak memory in GB, the recording's own included. `profile` sets how long `inspect` trains."""
+    """Seconds and peak memory in GB, the recording's own included.
+
+    `profile` sets how long `inspect` trains.
+    """
     if work in ("inspect", "reconstruct"):
         return time_report(work, shape, profile)
     if work in ("PCA", "TSR"):
-        cooling, method = flash_cooling(shape), PCA(COMPONENTS) if work == "PCA" else TSR()
-        return time_and_memory(partial(method.fit_transform, cooling), cooling.rise.nbytes)
+        cooling = flash_cooling(shape)
+        method = PCA(COMPONENTS) if work == "PCA" else TSR()
+        call = partial(method.fit_transform, cooling)
+        return time_and_memory(call, cooling.rise.nbytes)
     if work == "findings":
         frames = flash_frames(shape)
         return time_and_memory(partial(thermolib.inspect, frames), frames.nbytes)
@@ -190,11 +217,14 @@ def time_work(work, shape, profile="laptop"):
 # Each piece of work has a baseline, which is what one would write with the usual libraries. A race times both.
 
 # %%
-SOLVERS = [("covariance_eigh", "float64"), *((name, "float32") for name in ("covariance_eigh", "randomized", "arpack"))]
+SOLVERS = [
+    ("covariance_eigh", "float64"),
+    *((name, "float32") for name in ("covariance_eigh", "randomized", "arpack")),
+]
 
 
 def scikit_learn(cooling):
-    """Each solver's time, and the largest relative `error` in the variance that its components capture."""
+    """Each solver's time, and the largest relative error in a component's variance."""
     means = cooling.curves.mean(axis=1, keepdims=True, dtype=np.float64)
 
     def fit(model, kind):
@@ -202,13 +232,19 @@ def scikit_learn(cooling):
 
     runs, found = {}, {}
     for solver, kind in SOLVERS:
-        model, name = decomposition.PCA(COMPONENTS, svd_solver=solver, random_state=0), f"{solver}, {kind}"
-        runs[name], found[name] = time_and_memory(partial(fit, model, kind), cooling.rise.nbytes), model.components_.T
+        model = decomposition.PCA(COMPONENTS, svd_solver=solver, random_state=0)
+        name = f"{solver}, {kind}"
+        runs[name] = time_and_memory(partial(fit, model, kind), cooling.rise.nbytes)
+        found[name] = model.components_.T
     found["thermolib"], runs["thermolib"] = PCA(COMPONENTS).fit(cooling).vectors, {}
     centred = cooling.curves - means
-    exact, *_ = variances = [(centred @ vectors).var(axis=0) for vectors in found.values()]
+    variances = [(centred @ vectors).var(axis=0) for vectors in found.values()]
+    exact = variances[0]
     errors = (float(np.abs(variance / exact - 1).max()) for variance in variances)
-    return {name: runs[name] | {"error": error} for name, error in zip(found, errors, strict=True)}
+    return {
+        name: runs[name] | {"error": error}
+        for name, error in zip(found, errors, strict=True)
+    }
 
 
 # %%
@@ -219,11 +255,13 @@ def time_baselines(work, shape):
         cooling = flash_cooling(shape)
         times, values = np.log(cooling.times), cooling.curves.T
         fit = partial(np.polynomial.polynomial.polyfit, times, deg=TSR.degree)
-        return {"numpy.polynomial, float64": time_and_memory(lambda: fit(np.log(values, dtype=float)), values.nbytes)}
+        taken = time_and_memory(lambda: fit(np.log(values, dtype=float)), values.nbytes)
+        return {"numpy.polynomial, float64": taken}
     if work in ("findings", "inspect"):
         values = flash_frames(shape).reshape(shape[0], -1)
         copy = values.copy()  # or numpy would see the symmetry, and do half of the work
-        return {"one Gram product": time_and_memory(lambda: values @ copy.T, 2 * values.nbytes)}
+        taken = time_and_memory(lambda: values @ copy.T, 2 * values.nbytes)
+        return {"one Gram product": taken}
     if work == "locate":
         return {"the spectral inverse alone": time_work("spectral", shape)}
     sections = torch.from_numpy(rod_frames(shape)).transpose(0, 1)
@@ -234,13 +272,20 @@ def time_baselines(work, shape):
 
 @experiment(probe=None)
 def race(work, shape, profile, growth):
-    """`time_work` and `time_baselines`. For its `growth`, the work again on a tenth of the pixels and of the frames."""
+    """The work and its baselines; for its `growth`, also a tenth of the work."""
     frames, *sides = shape
-    smaller = {"pixels": (frames, *(round(side / 10**0.5) for side in sides)), "frames": (frames // 10, *sides)}
+    smaller = {
+        "pixels": (frames, *(round(side / 10**0.5) for side in sides)),
+        "frames": (frames // 10, *sides),
+    }
     return {
         "ours": time_work(work, shape, profile),
         "baselines": time_baselines(work, shape),
-        "tenth": {name: time_work(work, size, profile) for name, size in smaller.items() if growth},
+        "tenth": {
+            name: time_work(work, size, profile)
+            for name, size in smaller.items()
+            if growth
+        },
     }
 
 
@@ -251,15 +296,19 @@ def sized(frames, *sides):
 
 
 phantom, plate = sized(2000, 238, 238), sized(1000, 256, 320)
-shapes = {"virtual waves": phantom, "fkmig": phantom, "spectral": phantom, "PCA": plate, "TSR": plate}
-shapes |= {"findings": sized(1810, 256, 320), "inspect": sized(1810, 256, 320), "locate": phantom}
+shapes = dict.fromkeys(["virtual waves", "fkmig", "spectral"], phantom)
+shapes |= {"PCA": plate, "TSR": plate}
+shapes |= dict.fromkeys(["findings", "inspect"], sized(1810, 256, 320))
+shapes["locate"] = phantom
 # One at a time, so that each has the whole machine.
-jobs = {work: Job(race, work=work, shape=shapes[work], profile=profile, growth=work != "locate") for work in shapes}
+jobs = {
+    work: Job(race, work=work, shape=shape, profile=profile, growth=work != "locate")
+    for work, shape in shapes.items()
+}
 races = {work: run.store.get(job) for work, job in jobs.items()}
 machine = races["PCA"]["provenance"]["machine"]
-say(
-    f"These timings are from {machine['threads']} threads of a CPU ({machine['cpu']}) and {machine['gpu'] or 'no GPU'}."
-)
+say(f"""These timings are from {machine["threads"]} threads of a CPU ({machine["cpu"]})
+    and {machine["gpu"] or "no GPU"}.""")
 
 # %% [markdown]
 # ## First, a fair baseline for PCA
@@ -271,7 +320,8 @@ say(
 # %%
 solvers = pd.DataFrame(races["PCA"]["baselines"]).T
 solvers.loc["thermolib", ["seconds", "gb"]] = pd.Series(races["PCA"]["ours"])
-table = solvers[["seconds", "gb"]].round(2).assign(error=solvers.error.map("{:.3%}".format))
+table = solvers[["seconds", "gb"]].round(2)
+table["error"] = solvers.error.map("{:.3%}".format)
 run.table(table.rename(columns={"gb": "peak GB"}), "speed_pca_solvers")
 rival = solvers.drop("thermolib").query("error < 0.001").seconds.idxmin()
 
@@ -294,7 +344,8 @@ rival = solvers.drop("thermolib").query("error < 0.001").seconds.idxmin()
 # %%
 rows = {}
 for work, timed in races.items():
-    ours, baseline = timed["ours"], timed["baselines"][rival if work == "PCA" else next(iter(timed["baselines"]))]
+    against = rival if work == "PCA" else next(iter(timed["baselines"]))
+    ours, baseline = timed["ours"], timed["baselines"][against]
     ratio = baseline["seconds"] / ours["seconds"]
     rows[work] = {
         "frames × y × x": " × ".join(map(str, shapes[work])),
@@ -327,7 +378,9 @@ run.table(pd.DataFrame(rows).T, "speed")
 growth = pd.DataFrame(
     {
         (label, f"10× the {axis}"): {
-            work: each["ours"][key] / each["tenth"][axis][key] for work, each in races.items() if each["tenth"]
+            work: each["ours"][key] / each["tenth"][axis][key]
+            for work, each in races.items()
+            if each["tenth"]
         }
         for key, label in (("seconds", "time"), ("gb", "memory"))
         for axis in ("pixels", "frames")
@@ -337,9 +390,11 @@ figure, row = plt.subplots(1, 2, sharey=True, figsize=(plotting.WIDTH, 3.2))
 for axes, label in zip(row, ("time", "memory"), strict=True):
     growth[label].plot.barh(ax=axes, color=["0.25", "0.65"], width=0.75, legend=False)
     axes.axvline(10, color="k", ls=":")
-    axes.set(xlabel=f"{label} grows by (dotted: as the data)", ylim=(len(growth) - 0.5, -0.5))
+    axes.set_xlabel(f"{label} grows by (dotted: as the data)")
+    axes.set_ylim(len(growth) - 0.5, -0.5)
 plotting.legend_beside(row[1])
-run.figure(figure, "speed_growth", "A bar beyond the dotted line grows faster than the data.")
+caption = "A bar beyond the dotted line grows faster than the data."
+run.figure(figure, "speed_growth", caption)
 run.table(growth.round(1), "speed_growth")
 
 # %% [markdown]
@@ -352,18 +407,21 @@ run.table(growth.round(1), "speed_growth")
 
 # %%
 large = sized(2000, 512, 512)
-names = sorted(path.stem for path in all_notebooks() if path.stem[:2] != "14" and path.stem < "18")
+names = sorted(path.stem for path in all_notebooks())
+names = [name for name in names if name[:2] != "14" and name < "18"]
 names = run.size(smoke=names[-1:], laptop=names, paper=names)
-jobs = {
-    f"{work}, {' × '.join(map(str, large))}": Job(time_work, work=work, shape=large, profile=profile)
-    for work in ("inspect", "reconstruct")
-}
-jobs[f"{len(names)} notebooks from stored results"] = Job(time_notebooks, names=names, profile=profile)
+timing, jobs = partial(Job, time_work, profile=profile), {}
+for work in ("inspect", "reconstruct"):
+    jobs[f"{work}, {' × '.join(map(str, large))}"] = timing(work=work, shape=large)
+title = f"{len(names)} notebooks from stored results"
+jobs[title] = Job(time_notebooks, names=names, profile=profile)
 if camera:
     shape = tuple(map(int, camera.replace("×", "x").split("x")))
-    jobs[f"inspect, {camera}"] = Job(time_work, work="inspect", shape=shape, profile=profile)
-taken = pd.DataFrame({name: run.store.get(job) for name, job in jobs.items()}).T[["seconds", "gb"]].astype(float)
-run.table(pd.DataFrame({"seconds": taken.seconds.round().astype(int), "peak GB": taken.gb.round(1)}), "speed_commands")
+    jobs[f"inspect, {camera}"] = timing(work="inspect", shape=shape)
+taken = pd.DataFrame({name: run.store.get(job) for name, job in jobs.items()}).T
+seconds, gb = taken.seconds.astype(float), taken.gb.astype(float)
+table = pd.DataFrame({"seconds": seconds.round().astype(int), "peak GB": gb.round(1)})
+run.table(table, "speed_commands")
 run.finish()
 
 # %% [markdown]

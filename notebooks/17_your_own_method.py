@@ -63,7 +63,8 @@ run = thermolib.start("17_your_own_method", profile, recompute, out)
 
 # %%
 def ica(cooling):
-    warnings.simplefilter("ignore", ConvergenceWarning)  # components that are only noise never settle
+    # components that are only noise never settle
+    warnings.simplefilter("ignore", ConvergenceWarning)
     model = FastICA(components, random_state=0, max_iter=1000)
     return cooling.as_images(model.fit_transform(cooling.curves.astype(float)))
 
@@ -79,7 +80,8 @@ images = ica(thermolib.prepare(recording))
 # %%
 order = np.argsort(-metrics.score(images, labels).snr_db.mean(axis=1))[:4]
 shown = {f"ICA image {k + 1}": metrics.upright(images[k], labels) for k in order}
-figure = plotting.gallery(shown, unit="standard deviations", pixel_mm=SIDE_MM / len(labels), truth=labels > 0)
+style = {"unit": "standard deviations", "pixel_mm": SIDE_MM / len(labels)}
+figure = plotting.gallery(shown, truth=labels > 0, **style)
 run.figure(figure, "own_method_images")
 
 # %% [markdown]
@@ -96,7 +98,8 @@ figure, row = plt.subplots(1, 3, figsize=(plotting.WIDTH, 3.4))
 titles = {"snr_db": "SNR (dB)", "auc": "AUC", "faint_auc": "AUC of faint defects"}
 for axes, (column, label) in zip(row, titles.items(), strict=True):
     colours = plotting.palette(scores.method)
-    sns.barplot(scores, x="material", y=column, hue="method", palette=colours, legend=axes is row[2], ax=axes)
+    style = {"hue": "method", "palette": colours, "legend": axes is row[2]}
+    sns.barplot(scores, x="material", y=column, ax=axes, **style)
     axes.set(xlabel="", ylabel=label)
 row[1].set_ylim(0.5, 1), row[2].set_ylim(0.5, 1)
 sns.move_legend(row[2], "center left", bbox_to_anchor=(1, 0.5), title=None)
@@ -105,8 +108,9 @@ run.figure(figure, "own_method_enhancement")
 # %% tags=["nbval-ignore-output"]
 snr = scores.pivot_table("snr_db", "material", "method")
 lead = snr.ICA - snr.PCA
-say(f"""Over the three materials, ICA's SNR lies between {lead.min():+.0f} and {lead.max():+.0f} dB from PCA's. From
-    one panel to the next it varies by up to {scores.query("method == 'ICA'").snr_db_sd.max():.0f} dB.""")
+say(f"""Over the three materials, ICA's SNR lies between {lead.min():+.0f} and
+    {lead.max():+.0f} dB from PCA's. From one panel to the next it varies by up to
+    {scores.query("method == 'ICA'").snr_db_sd.max():.0f} dB.""")
 
 # %% [markdown]
 # The signal-to-noise ratio ([SNR](../docs/glossary.md#snr)) says how far a defect stands above the scatter of the
@@ -134,7 +138,8 @@ say(f"""Over the three materials, ICA's SNR lies between {lead.min():+.0f} and {
 
 # %%
 def arrival_time(surface, fourier, depth):
-    frames = (np.arange(depth + 1) ** 2 / (4 * fourier)).astype(int).clip(max=surface.shape[1] - 1)
+    arrivals = np.arange(depth + 1) ** 2 / (4 * fourier)
+    frames = arrivals.astype(int).clip(max=surface.shape[1] - 1)
     warming = np.diff(surface[:, frames], axis=1).clip(min=0)
     return warming / warming.max(axis=(1, 2), keepdims=True)
 
@@ -142,10 +147,14 @@ def arrival_time(surface, fourier, depth):
 # %%
 sources = Sections().masks("validation", 1, first=3)
 surface = add_noise(Sections().film(sources), snr_db=40, seed=0).numpy()
-shown = {"arrival_time": arrival_time(surface, 0.45, 64)[0], "spectral": thermolib.reconstruct_sections(surface)[0]}
+shown = {
+    "arrival_time": arrival_time(surface, 0.45, 64)[0],
+    "spectral": thermolib.reconstruct_sections(surface)[0],
+}
 
 # %%
-figure = plotting.sections(shown, unit="output", limits=(0, 1), truth=sources[0].numpy() > 0)
+truth = sources[0].numpy() > 0
+figure = plotting.sections(shown, unit="output", limits=(0, 1), truth=truth)
 run.figure(figure, "own_method_section")
 
 # %% [markdown]
@@ -158,17 +167,20 @@ run.figure(figure, "own_method_section")
 # error ([MSE](../docs/glossary.md#mse)) between the picture and the true sources.
 
 # %%
-errors = benchmark.reconstruction({"arrival_time": arrival_time}, profile=profile, out=out)
+mine = {"arrival_time": arrival_time}
+errors = benchmark.reconstruction(mine, profile=profile, out=out)
 
 # %%
 figure, axes = plt.subplots(figsize=(plotting.WIDTH, 4))
-plotting.error_curves(axes, 1000 * errors[["arrival_time", "all zero", "fkmig", "e2e_lrg", "hybrid_lrg", "spectral"]])
+names = ["arrival_time", "all zero", "fkmig", "e2e_lrg", "hybrid_lrg", "spectral"]
+plotting.error_curves(axes, 1000 * errors[names])
 run.figure(figure, "own_method_fig9")
 
 # %%
 means = 1000 * errors.mean()
-say(f"""The mean MSE × 1000 of `arrival_time` is {means["arrival_time"]:.0f}. Answering "nothing here" scores
-    {means["all zero"]:.1f}, and the paper's classical method, fkmig, scores {means["fkmig"]:.1f}.""")
+say(f"""The mean MSE × 1000 of `arrival_time` is {means["arrival_time"]:.0f}. Answering
+    "nothing here" scores {means["all zero"]:.1f}, and the paper's classical method,
+    fkmig, scores {means["fkmig"]:.1f}.""")
 run.finish()
 
 # %% [markdown]

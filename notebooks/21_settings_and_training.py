@@ -18,8 +18,14 @@
 # leaves unstated, and how long each [autoencoder](../docs/glossary.md#autoencoder) trains. A poor choice could make any
 # method lose. Here we search for the settings, and then test whether longer training would change the outcome.
 #
-# **Longer training raises no autoencoder's SNR,** so the short trainings are fair to all of them. The settings matter
-# more, by 5 to 10 dB. All panels here are simulated.
+# **Longer training raises no autoencoder's signal-to-noise ratio ([SNR](../docs/glossary.md#snr)),** so the short
+# trainings are fair to all of them. The settings matter more, by 5 to 10 dB. All panels here are simulated.
+#
+# **You will learn**
+#
+# - how to tune every method with the same effort, on panels that are never scored;
+# - how to check that a training is long enough;
+# - why the score that wins a search is too good to report.
 
 # %% tags=["parameters"]
 profile = "laptop"
@@ -29,6 +35,7 @@ shown_condition = "matched PVC"  # whose winning settings are listed
 
 # %%
 from dataclasses import replace
+from functools import partial
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -39,28 +46,56 @@ import thermolib
 from thermolib import metrics, plotting
 from thermolib.benchmark import brief, prepared, tiny_panel, true_error_mk, tuned
 from thermolib.enhance import Autoencoder
-from thermolib.plotting import COLOURS
+from thermolib.plotting import COLOURS, say
 from thermolib.simulation import DESIGNS
 from thermolib.store import Job, experiment
 
 run = thermolib.start("21_settings_and_training", profile, recompute, out)
-starts = run.profile.compared
+starts = run.profile.compared  # every method, with its settings before the search
 
 # %% [markdown]
 # ## Searching for settings
 #
-# The paper tunes its architecture by Bayesian optimisation, which proposes each new trial from the results so far. It
-# does not give the mask ratio, the patch length, the noise or $\alpha$. A verdict must not rest on our guesses for
-# those, so we search them, and give every rival as many trials. The paper's model keeps the architecture that it
-# states. Only our own variant may change that too.
+# A search runs **trials**: it picks settings, fits the method, and scores the result. The paper tunes its architecture
+# by Bayesian optimisation, which proposes each new trial from the results so far. But it does not say how it masks the
+# curves, or how it weighs its two losses. A verdict must not rest on our guesses for those, so we search them, and give
+# every rival as many trials. The methods are those of notebooks 01 and 02, and these are their settings.
 #
-# A pair below is a range, and a list holds choices. `residual` adds the tokens back after self-attention, `window` is
-# the share of the record that PPT uses, and `constraint` weighs C-AET's penalty.
+# | Setting | What it is |
+# |---|---|
+# | `scaling` | How the curves are centred first: see below |
+# | `learning_rate`, `noise` | The optimiser's highest step size, and the noise that is added to the input |
+# | `mask_ratio`, `patch` | The share of a curve that is hidden, and the length of each hidden piece |
+# | `distillation` | The weight $\alpha$ of the [pull towards PCA](../docs/glossary.md#distillation) |
+# | `layers`, `kernel` | The number of convolutions in the CNN head, and their length |
+# | `heads`, `residual` | The heads of the self-attention, and whether its input is added to its output |
+# | `mlp_layers` | The number of dense layers that lead to the latent vector |
+# | `degree` | The degree of [TSR](../docs/glossary.md#tsr)'s polynomial |
+# | `window` | The share of the record that [PPT](../docs/glossary.md#ppt) uses |
+# | `constraint` | The weight of C-AET's penalty on correlated latents |
+#
+# In the code a pair is a range, and a list holds choices. The paper's model, "Masked-CAAE", keeps the architecture that
+# the paper states, so only its `UNSTATED` settings are searched beside the `SHARED` ones. Our own variant may change
+# the `STATED` ones too.
 
 # %%
-SHARED = {"scaling": ["pixel", "curve", "frame"], "learning_rate": (1e-4, 1e-2), "noise": (0.001, 0.5)}
-UNSTATED = {"mask_ratio": (0.02, 0.6), "patch": [2, 4, 8, 16], "distillation": (0.003, 10), "mlp_layers": [1, 2, 3]}
-STATED = {"layers": [2, 3, 4], "kernel": [3, 5], "heads": [2, 4], "residual": [False, True]}
+SHARED = {
+    "scaling": ["pixel", "curve", "frame"],
+    "learning_rate": (1e-4, 1e-2),
+    "noise": (0.001, 0.5),
+}
+UNSTATED = {
+    "mask_ratio": (0.02, 0.6),
+    "patch": [2, 4, 8, 16],
+    "distillation": (0.003, 10),
+    "mlp_layers": [1, 2, 3],
+}
+STATED = {
+    "layers": [2, 3, 4],
+    "kernel": [3, 5],
+    "heads": [2, 4],
+    "residual": [False, True],
+}
 OPTIONS = {
     "TSR": {"degree": list(range(3, 11))},
     "PCA": {"scaling": SHARED["scaling"]},
@@ -68,24 +103,29 @@ OPTIONS = {
     "DAT": SHARED,
     "1D-DCAE-AIRT": SHARED,
     "C-AET": SHARED | {"constraint": (1e-4, 1)},
-    "Masked-CAAE": SHARED | UNSTATED | {"mask_ratio": (0.07, 0.6)},  # it must hide at least one patch
+    # The paper's model must hide at least one patch.
+    "Masked-CAAE": SHARED | UNSTATED | {"mask_ratio": (0.07, 0.6)},
     "Masked-CAAE (ours)": SHARED | UNSTATED | STATED,
 }
 
 # %% [markdown]
-# `scaling` is how the curves are centred: by Eq. 1 alone (`pixel`), less the mean curve too (`curve`), or with every
-# frame given the same variance as well (`frame`). `distillation` is $\alpha$.
+# With the scaling `pixel`, each curve loses its own mean over time, as in the paper's Eq. 1. With `curve` the mean
+# curve is subtracted too, and with `frame` every frame is also given the same variance.
 #
-# A trial's merit is the signal-to-noise ratio ([SNR](../docs/glossary.md#snr)) of its best image, as notebook 01
-# defines it. For notebook 05 we run a second search, whose goal is a rebuilt record close to the noise-free one.
+# A trial's **merit** is the SNR of its best image, as notebook 01 defines it. For notebook 05 we run a second search,
+# for denoising. Its merit is how near the rebuilt record comes to the noise-free one, in millikelvin (mK).
 
 
 # %%
+def best_snr(images, labels):
+    return float(metrics.score(images, labels).snr_db.mean(axis=1).max())
+
+
 def merit(method, panel, goal):
     cooling, labels, _ = prepared(panel)
     if goal == "denoising":
         return -true_error_mk(method.fit(cooling).denoise(cooling), panel)["error_mk"]
-    return float(metrics.score(method.fit_transform(cooling), labels).snr_db.mean(axis=1).max())
+    return best_snr(method.fit_transform(cooling), labels)
 
 
 def propose(trial, name, choices):
@@ -95,27 +135,46 @@ def propose(trial, name, choices):
 
 
 # %% [markdown]
-# The trials train for a quarter of the steps, on one small panel. The best three then train in full on a second
-# panel, and the best of those wins. Neither panel is used in any comparison.
+# The library Optuna proposes the trials: first our starting settings, then random ones up to the eighth, and from there
+# on ones that resemble the best so far. The trials train for a quarter of the steps, on one small panel. The best three
+# then train in full on a second panel, and the best of those wins. These two are
+# [validation](../docs/glossary.md#validation-and-test-sets) panels: neither is used in any comparison.
 
 
 # %%
-@experiment(probe={"start": brief, "panels": lambda panels: [tiny_panel(each) for each in panels], "trials": 2})
+@experiment(
+    probe={
+        "start": brief,
+        "panels": lambda panels: [tiny_panel(each) for each in panels],
+        "trials": 2,
+    }
+)
 def search(start, options, panels, trials, goal="snr"):
     optuna.logging.set_verbosity(optuna.logging.ERROR)
-    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(n_startup_trials=8, seed=0))
+    sampler = optuna.samplers.TPESampler(n_startup_trials=8, seed=0)
+    study = optuna.create_study(direction="maximize", sampler=sampler)
     study.enqueue_trial({name: getattr(start, name) for name in options})
-    short = replace(start, steps=max(2, start.steps // 4)) if isinstance(start, Autoencoder) else start
+    short = start
+    if isinstance(start, Autoencoder):
+        short = replace(start, steps=max(2, start.steps // 4))
     tried = []
     for _ in range(trials):
         trial = study.ask()
-        settings = {name: propose(trial, name, choices) for name, choices in options.items()}
-        tried.append({"settings": settings, "merit": merit(replace(short, **settings), panels[0], goal)})
+        settings = {name: propose(trial, name, options[name]) for name in options}
+        score = merit(replace(short, **settings), panels[0], goal)
+        tried.append({"settings": settings, "merit": score})
         study.tell(trial, tried[-1]["merit"])
-    ranked = {str(each["settings"]): each["settings"] for each in sorted(tried, key=lambda each: -each["merit"])}
+    best_first = sorted(tried, key=lambda each: -each["merit"])
+    ranked = {
+        str(each["settings"]): each["settings"] for each in best_first
+    }  # no repeats
     finalists = list(ranked.values())[:3]
-    finals = [merit(replace(start, **settings), panels[1], goal) for settings in finalists]
-    return {"trials": [each["merit"] for each in tried], "best": finalists[np.argmax(finals)], "merit": max(finals)}
+    finals = [merit(replace(start, **each), panels[1], goal) for each in finalists]
+    return {
+        "trials": [each["merit"] for each in tried],
+        "best": finalists[np.argmax(finals)],
+        "merit": max(finals),
+    }
 
 
 # %% [markdown]
@@ -125,20 +184,24 @@ def search(start, options, panels, trials, goal="snr"):
 # stored result. If you have changed a setting, or code that alters the numbers, it computes a new one.
 
 # %%
-jobs, trials = {}, run.size(smoke=2, laptop=30, paper=100)
+jobs, job = {}, partial(Job, search, trials=run.size(smoke=2, laptop=30, paper=100))
 for material in DESIGNS:
     for condition in (f"matched {material}", material):
         panels = run.profile.search_panels(material, matched=condition != material)
         for name, options in OPTIONS.items():
-            jobs[condition, name] = Job(search, start=starts[name], options=options, panels=panels, trials=trials)
+            jobs[condition, name] = job(
+                start=starts[name], options=options, panels=panels
+            )
+
+# %% [markdown]
+# The searches for denoising are on PVC alone. There our variant may also train on all pixels, and not only on 1,000.
 
 # %%
 panels = run.profile.search_panels("PVC", matched=True)
 for name in ("DAT", "1D-DCAE-AIRT", "C-AET", "Masked-CAAE (ours)"):
     options = OPTIONS[name] | ({"pixels": [1000, None]} if "ours" in name else {})
-    jobs["denoising", name] = Job(
-        search, start=starts[name], options=options, panels=panels, trials=trials, goal="denoising"
-    )
+    common = {"panels": panels, "goal": "denoising"}
+    jobs["denoising", name] = job(start=starts[name], options=options, **common)
 searches = dict(zip(jobs, run.store.map(jobs.values()), strict=True))
 
 
@@ -152,14 +215,17 @@ def winners(cases, searches):
 
 
 # The other notebooks get these settings through `tuned`.
-found = run.train({"tuned_settings": Job(winners, cases=list(searches), searches=list(searches.values()))})
+job = Job(winners, cases=list(searches), searches=list(searches.values()))
+found = run.train({"tuned_settings": job})
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 figure, grid = plt.subplots(2, 3, sharex=True, figsize=(plotting.WIDTH, 5))
-for axes, condition in zip(grid.T.flat, dict.fromkeys(condition for condition, _ in jobs), strict=False):
+conditions = dict.fromkeys(condition for condition, _ in jobs)
+for axes, condition in zip(grid.T.flat, conditions, strict=False):
     for name in OPTIONS:
         best = np.maximum.accumulate(searches[condition, name]["trials"])
-        axes.step(range(1, len(best) + 1), best, where="post", color=COLOURS[name], label=name)
+        numbers = range(1, len(best) + 1)
+        axes.step(numbers, best, where="post", color=COLOURS[name], label=name)
     axes.set(title=condition if "matched" in condition else f"{condition}, uneven lamp")
 figure.supxlabel("trial"), figure.supylabel("best SNR so far (dB)")
 plotting.legend_beside(grid[0, -1])
@@ -169,10 +235,12 @@ run.figure(figure, "a_search", "The progress of each search, on its validation p
 # Most searches have levelled off by the twentieth trial. On the matched panels the paper's model gains 5 to 10 dB from
 # its first trial to its best, so what the paper leaves unstated matters.
 #
-# Here are the winning settings for one kind of panel. The file `figures/a_settings.csv` has them all.
+# Here are the winning settings for one kind of panel. A blank means that the setting was not searched for that method.
+# The file `figures/a_settings.csv` has them all.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-settings = pd.DataFrame({case: pd.Series(result["best"], dtype=object) for case, result in searches.items()}).T
+settings = {case: pd.Series(searches[case]["best"], dtype=object) for case in searches}
+settings = pd.DataFrame(settings).T
 run.save_table(settings.rename_axis(["condition", "method"]), "a_settings")
 plotting.show_table(settings.loc[shown_condition])
 
@@ -180,7 +248,8 @@ plotting.show_table(settings.loc[shown_condition])
 # ## Has each model converged?
 #
 # A short training could be unfair to any of them. So we follow each one's SNR, and its error in rebuilding the
-# record, through a training four times as long as the one that the tables use.
+# record, through a training four times as long as the one behind notebook 03's scores. A training has **converged**
+# when more steps no longer lower its error.
 
 
 # %%
@@ -192,8 +261,9 @@ def follow_training(method, panel):
 
     def watch(step):
         if step in looks:
-            snr_db = metrics.score(method.transform(cooling), labels).snr_db.mean(axis=1).max()
-            curve.append({"step": step, "snr_db": float(snr_db), **true_error_mk(method.denoise(cooling), panel)})
+            snr_db = best_snr(method.transform(cooling), labels)
+            errors = true_error_mk(method.denoise(cooling), panel)
+            curve.append({"step": step, "snr_db": snr_db, **errors})
 
     method.fit(cooling, watch)
     return {"curve": curve}
@@ -202,10 +272,13 @@ def follow_training(method, panel):
 # %%
 jobs, learned = {}, [name for name in starts if isinstance(starts[name], Autoencoder)]
 for material in DESIGNS:
-    methods, panel = tuned(run, f"matched {material}"), run.profile.search_panels(material, matched=True)[1]
-    longer = {name: replace(methods[name], steps=4 * methods[name].steps) for name in learned}
-    jobs |= {(material, name): Job(follow_training, method=longer[name], panel=panel) for name in longer}
-curves = {case: pd.DataFrame(result["curve"]) for case, result in zip(jobs, run.store.map(jobs.values()), strict=True)}
+    methods = tuned(run, f"matched {material}")
+    panel = run.profile.search_panels(material, matched=True)[1]
+    for name in learned:
+        longer = replace(methods[name], steps=4 * methods[name].steps)
+        jobs[material, name] = Job(follow_training, method=longer, panel=panel)
+curves = [pd.DataFrame(result["curve"]) for result in run.store.map(jobs.values())]
+curves = dict(zip(jobs, curves, strict=True))
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 figure, grid = plt.subplots(2, 3, sharex=True, figsize=(plotting.WIDTH, 5.2))
@@ -215,15 +288,18 @@ for (material, name), curve in curves.items():
     top.semilogx(curve.step, curve.snr_db, label=name, **style)
     bottom.loglog(curve.step, curve.error_mk, **style)
     top.set_title(f"matched {material}"), bottom.set_xlabel("step")
-grid[0, 0].set_ylabel("SNR of the best image (dB)"), grid[1, 0].set_ylabel("error of the rebuilt record (mK)")
+grid[0, 0].set_ylabel("SNR of the best image (dB)")
+grid[1, 0].set_ylabel("error of the rebuilt record (mK)")
 plotting.legend_beside(grid[0, -1])
-run.figure(figure, "a_convergence", "Long trainings on a validation panel of each material, with the winning settings.")
+caption = (
+    "Long trainings on a validation panel of each material, with the winning settings."
+)
+run.figure(figure, "a_convergence", caption)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-tabled = {(material, name): searches[f"matched {material}", name]["merit"] for material in DESIGNS for name in learned}
-lengths = pd.DataFrame(
-    {"as in the tables": tabled, "long": {case: curve.snr_db.iloc[-1] for case, curve in curves.items()}}
-)
+tabled = {(m, name): searches[f"matched {m}", name]["merit"] for m, name in curves}
+at_the_end = {case: curve.snr_db.iloc[-1] for case, curve in curves.items()}
+lengths = pd.DataFrame({"as in the tables": tabled, "long": at_the_end})
 table = lengths.unstack(0).swaplevel(axis=1).sort_index(axis=1).loc[learned].round(1)
 run.table(table.rename_axis("SNR (dB) after training"), "a_convergence")
 run.finish()
@@ -233,9 +309,10 @@ run.finish()
 # levelled off by the end. The SNR wanders by several decibels all the way. Nothing in the loss asks for a flat
 # background, so whether one of the 32 latents has one is partly luck.
 #
-# No model ends the long training with a higher SNR, and some end over 10 dB lower. Part of that is because the first
-# column of each pair is the score that won the search, which flatters it. One fit says little, and each comparison
-# needs its spread over [seeds](../docs/glossary.md#seed).
+# No model ends the long training with a higher SNR, and some end over 10 dB lower. Part of that is luck. The column "as
+# in the tables" is for the usual length of training, and holds the score that won the search. The best of several noisy
+# scores is too high, and a second fit seldom repeats it. So one fit says little, and each comparison needs its spread
+# over [seeds](../docs/glossary.md#seed).
 #
 # This does not test the paper's own small, constant learning rate. [The protocol](../docs/protocol.md#the-model) plans
 # twelve trainings at that rate, which have not been run yet.
@@ -248,7 +325,40 @@ run.finish()
 # - A search sees two small panels, and an autoencoder's SNR scatters by several decibels from fit to fit. So a winner
 #   is a good setting, and need not be the best.
 #
+# ## Recap
+#
+# - Every method gets the same number of trials, on panels that no comparison uses.
+# - The settings that the paper leaves unstated move its model's SNR by 5 to 10 dB, so they must be searched.
+# - Longer training rebuilds the record better, but does not raise the SNR, which the loss never asked for.
+#
+# ## Exercises
+#
 # **Try this.** Set `shown_condition = "denoising"`. Those searches aimed at a faithful record: see what became of the
 # mask ratio.
 #
+# **Exercise 1.** How much does winning flatter a score? Suppose that all settings are equally good, and that a fit's
+# SNR scatters by 3 dB. Simulate the best of 3 finalists and the best of 30 trials, many times over. How far above the
+# truth are they on average?
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "hide-cell"]
+# Solution 1
+luck = np.random.default_rng(0).normal(0, 3, size=(10_000, 30))
+for count in (3, 30):
+    excess = luck[:, :count].max(axis=1).mean()
+    print(f"The best of {count} is {excess:.1f} dB too high.")
+say("So a search's curve rises by luck too, and the winner is scored on fresh panels.")
+
+# %% [markdown]
+# **Exercise 2.** Would eight trials have been enough? `searches[condition, name]["trials"]` lists each trial's merit.
+# For each autoencoder on the three matched materials, find how much the best of all trials gains over the best of the
+# first eight.
+
+# %% jupyter={"outputs_hidden": true, "source_hidden": true} tags=["solution", "hide-cell"]
+# Solution 2
+for name in learned:
+    merits = [searches[f"matched {each}", name]["trials"] for each in DESIGNS]
+    gain = np.mean([max(trials) - max(trials[:8]) for trials in merits])
+    print(f"{name}: {gain:.1f} dB")
+
+# %% [markdown]
 # **Next,** [notebook 04](04_segmentation.ipynb) asks whether the images help a network to outline the defects.

@@ -129,8 +129,8 @@ def at_power(power):
     figure, (left, *others) = plt.subplots(1, 3, figsize=(plotting.WIDTH, 3))
     extent = (0, SIDE_MM, SIDE_MM, 0)
     drawn = left.imshow(thumbnail(stretched[number]) / 255, extent=extent)
-    figure.colorbar(drawn, label="share of the range")
-    left.set(xlabel="x (mm)", ylabel="y (mm)")
+    figure.colorbar(drawn)
+    left.set(title="share of the image's range", xlabel="x (mm)", ylabel="y (mm)")
     for axes, (name, values) in zip(others, by_power.items(), strict=True):
         axes.plot(powers, values, "k")
         axes.plot(power, values[number], "o", color="#d1281e")

@@ -6,7 +6,7 @@ import nbformat
 import pandas as pd
 import pytest
 
-from thermolib.companion.catalogue import NOTEBOOKS, PACKAGE, all_notebooks
+from thermolib.companion.catalogue import NOTEBOOKS, PACKAGE, all_notebooks, find_notebook
 from thermolib.companion.lab import Contents
 from thermolib.companion.runner import declared_parameters, execute
 
@@ -28,6 +28,25 @@ def test_each_pair_agrees_and_was_executed_from_top_to_bottom(source):
     # JupyterLab would write any other name back into the file on opening it.
     assert executed.metadata.kernelspec.display_name == "Python 3 (ipykernel)"
     assert source.with_suffix(".ipynb").stat().st_size < 1.5 * 2**20
+
+
+@pytest.mark.parametrize("source", all_notebooks(), ids=lambda path: path.stem)
+def test_a_notebook_has_at_most_30_code_cells_of_88_columns(source):
+    code = [cell.source for cell in jupytext.read(source).cells if cell.cell_type == "code"]
+    assert len(code) <= 30
+    assert not [line for cell in code for line in cell.splitlines() if len(line) > 88]
+
+
+@pytest.mark.parametrize("number", [*range(1, 11), 18, 19, 21])
+def test_a_paper_s_notebook_has_objectives_a_recap_and_two_collapsed_solutions(number):
+    cells = nbformat.read(find_notebook(str(number)).with_suffix(".ipynb"), 4).cells
+    assert "**You will learn**" in cells[0].source
+    solutions = [place for place, cell in enumerate(cells) if "solution" in cell.metadata.get("tags", [])]
+    assert len(solutions) == 2 and "## Recap" in cells[solutions[0] - 1].source
+    for count, place in enumerate(solutions, 1):
+        assert f"**Exercise {count}.**" in cells[place - 1].source
+        assert cells[place].metadata.tags == ["solution", "hide-cell"] and cells[place].outputs
+        assert cells[place].metadata.jupyter == {"source_hidden": True, "outputs_hidden": True}
 
 
 def test_the_lab_is_served_a_notebook_that_its_kernel_has_no_reason_to_change(tmp_path):

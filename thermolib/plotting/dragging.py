@@ -75,7 +75,7 @@ def slider(
     """Displays a figure above its `caption`, with a slider for each of `controls`, a name and its values.
 
     `draw` takes a value of each control and returns a figure, always with the same axes. It is called for every
-    combination, and each adds about 20 kB to the notebook. The sliders begin at the values `start`, whose figure is
+    combination, and each adds 10 to 40 kB to the notebook. The sliders begin at the values `start`, whose figure is
     the still that shows where scripts do not run. With `few`, only those values and the last ones are drawn.
     """
     stops = [list(values) for values in controls.values()]

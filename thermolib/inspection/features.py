@@ -136,12 +136,16 @@ def features(bands: Bands, sound: np.ndarray) -> np.ndarray:
     white = [whitened(pictures, sound) for pictures in blurred]
     growth = np.diff(relative - _median(relative, sound), axis=0)
     wide = smoothed(growth, SCALES[1])
-    scaled = [growth / 0.01, wide / scatter(wide, sound), local / noise, *white[1:]]
-    squeezed = np.arcsinh(np.concatenate(scaled, dtype=np.float32) / 2)
-    distances = [np.log(np.square(one).mean(axis=0) + 0.1) / 2 for one in white]
+    distances = [np.log(np.einsum("kyx,kyx->yx", one, one) / len(one) + 0.1) / 2 for one in white]
+    growth /= 0.01
+    wide /= scatter(wide, sound)
+    local /= noise
     size = np.log10(relative.std(axis=0) + FLOOR) + 2
     curve = np.abs(_median(rise, sound)) + 1e-30
     steepness = bands.has_zero * (1 + np.log(curve.max() / curve.mean()))
     constants = np.log10(np.median(noise)) + 2.5, steepness, TRAITS[bands.kind].code
-    pictures = [2 * log_gain, *squeezed, *distances, size, *(np.full_like(gain, value) for value in constants)]
-    return np.array(pictures, np.float32).clip(-7, 7)
+    last = [*distances, size, *(np.full_like(gain, value) for value in constants)]
+    stack = np.concatenate([[2 * log_gain], growth, wide, local, *white[1:], last], dtype=np.float32)
+    squeezed = stack[1 : -len(last)]  # in place from here on, since a large frame's stack takes long to copy
+    np.arcsinh(np.multiply(squeezed, 0.5, out=squeezed), out=squeezed)
+    return stack.clip(-7, 7, out=stack)

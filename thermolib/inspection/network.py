@@ -2,6 +2,7 @@
 
 from functools import cache
 from itertools import pairwise
+from typing import Self
 
 import torch
 from torch import Tensor, nn
@@ -36,6 +37,7 @@ class Tied(nn.Module):
 
     families: Tensor
     sizes: Tensor
+    kept: Tensor
 
     def __init__(self, families: Tensor, bound: float) -> None:
         super().__init__()
@@ -43,9 +45,17 @@ class Tied(nn.Module):
         self.register_buffer("families", families.flatten(), persistent=False)
         self.register_buffer("sizes", self.families.bincount()[self.families].float(), persistent=False)
 
-    def forward(self) -> Tensor:
+    def _means(self) -> Tensor:
         sums = torch.zeros_like(self.sizes).index_add(0, self.families, self.free.flatten() / self.sizes)
         return sums.index_select(0, self.families).view(self.free.shape)
+
+    def train(self, mode: bool = True) -> Self:
+        """Once the training is over, the means are taken once and kept."""
+        self.register_buffer("kept", None if mode else self._means().detach(), persistent=False)
+        return super().train(mode)
+
+    def forward(self) -> Tensor:
+        return self._means() if self.training else self.kept
 
 
 class Convolution(nn.Module):
@@ -70,7 +80,7 @@ class Block(nn.Module):
         self.first, self.second = Convolution(width, width, 3), Convolution(width, width, second_side)
 
     def forward(self, x: Tensor) -> Tensor:
-        return x + self.second(self.first(x.relu()).relu())
+        return self.second(self.first(x.relu()).relu_()).add_(x)
 
 
 def resized(pictures: Tensor, shape: tuple[int, ...]) -> Tensor:
@@ -94,9 +104,9 @@ class Network(nn.Module):
         fine, middle, coarse = WIDTHS
         self.curves = nn.Sequential(  # each pixel on its own
             Convolution(FEATURES, middle, 1, facing_in=False, facing_out=False),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
             Convolution(middle, middle, 1, facing_in=False, facing_out=False),
-            nn.ReLU(),
+            nn.ReLU(inplace=True),
         )
         self.enter = nn.ModuleList(Convolution(middle, width, 1, facing_in=False) for width in WIDTHS)
         self.down = nn.ModuleList([Block(fine, 1), Block(middle), nn.Sequential(Block(coarse), Block(coarse))])

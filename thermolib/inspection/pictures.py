@@ -29,12 +29,13 @@ def _numbered_map(
     """`picture` with the findings outlined and numbered. NaN is grey."""
     window, aspect = result.history.recording.window, np.divide(*picture.shape).clip(0.3, 1.6)
     side = min(5.2, 4.3 / aspect)
-    figure, axes = plt.subplots(figsize=(side + 1.4, side * aspect + 0.5), layout="compressed")
+    figure = plt.figure(figsize=(side, side * aspect), layout="none")  # the labels lie outside, and are saved with it
+    axes = figure.add_axes((0, 0, 1, 1))
     colours = colormaps[cmap].with_extremes(bad=NOT_READ)
     scale, unit = _scale(result)
     extent: Any = tuple(scale * edge for edge in window.extent)
     drawn = axes.imshow(picture, colours, vmin=limits[0], vmax=limits[1], extent=extent, interpolation="nearest")
-    figure.colorbar(drawn, label=label)
+    figure.colorbar(drawn, axes.inset_axes((1.03, 0, 0.04, 1)), label=label)
     axes.set(xlabel=f"x ({unit})", ylabel=f"y ({unit})")
     outline(axes, result.labels > 0)
     halo = patheffects.withStroke(linewidth=2.5, foreground="black")

@@ -7,9 +7,9 @@ from scipy import ndimage
 
 from thermolib import InputError, inspect, simulate
 from thermolib.cli import main
+from thermolib.inspection.departures import drawn_thickness
 from thermolib.inspection.plate_model import Lamp, Layering, Sampling, back_face, front_face
 from thermolib.inspection.registration import Pose, register
-from thermolib.inspection.wall import drawn_thickness
 from thermolib.materials import as_layers
 from thermolib.simulation import Gap, Hole, Inclusion, disc, rectangle
 

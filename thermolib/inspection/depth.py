@@ -185,9 +185,8 @@ class Sounding:
         back = min(deepest, np.inf if wall.objection and not top else wall.thickness)
         kinds = chance[echoes.depths > top].sum(axis=0)
         loss = (back - depth) / (back - top) if kinds[RESISTANCE_OF_KIND > 0].sum() > 0.5 and back < np.inf else np.nan
-        return Reading(
-            depth, error, "", np.fmin(shallowest, depth), loss, kinds[RESISTANCE_OF_KIND > OPEN].sum() > 0.99
-        )
+        is_open = kinds[RESISTANCE_OF_KIND > OPEN].sum() > 0.99
+        return Reading(depth, error, "", np.fmin(shallowest, depth), loss, is_open)
 
     def depth_map(self, findings: list[Finding], readings: list[Reading]) -> np.ndarray:
         """(y, x): ℓ of the first flaw, or of the back wall where there is none. NaN where it cannot be read.

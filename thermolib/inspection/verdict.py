@@ -8,9 +8,10 @@ from scipy import ndimage, stats
 
 from thermolib.inspection import sensitivity
 from thermolib.inspection.analysis import Analysis
+from thermolib.inspection.departures import drawn_thickness
 from thermolib.inspection.planting import Planter
 from thermolib.inspection.plate_model import UNIFORM, Lamp, Layering
-from thermolib.inspection.wall import Wall, drawn_thickness
+from thermolib.inspection.wall import Wall
 from thermolib.recording.bands import Bands
 from thermolib.recording.preprocessing import History
 

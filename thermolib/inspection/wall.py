@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
+from thermolib.inspection.departures import Departures
 from thermolib.inspection.plate_model import UNIFORM, Lamp, Layering, Sampling, back_face, front_face
 from thermolib.materials import Layer
 from thermolib.recording.excitation import Excitation
@@ -13,8 +14,6 @@ from thermolib.recording.excitation import Excitation
 SHORTEST = 0.25  # of L²/α: by then the back wall has raised a flashed face by 4%
 LEAST_MISFIT = 0.002  # no real curve follows the model more closely
 WORST_ERROR = 0.25
-# How far the logs of a layer's capacity and conductivity usually are from the handbook's, and how far they may be.
-USUAL_DEPARTURE, LARGEST_DEPARTURE = np.array([0.2, 0.4]), np.log([2.5, 3])
 
 
 class Wall(NamedTuple):
@@ -26,7 +25,7 @@ class Wall(NamedTuple):
     error: float
     duration: float  # from the start of the heating to the last frame
     misfit: float = 0.0  # as a share of the curve
-    strain: float = 0.0  # how far the least likely of the layers' fitted values is from the usual, in deviations
+    strains: tuple[float, ...] = ()  # of its layers, if it has several: see `Departures`
     bend: float = 0.0  # the camera's values grow as exp(bend·T) - 1, where T is the rise over the curve's highest
     layering: Layering = UNIFORM
 
@@ -61,20 +60,18 @@ GUESSES = [Unknowns(start=0.5, stop=0, log_crossing=value, biot=0.05, log_glow=-
 CROSSING, COUNT = Unknowns._fields.index("log_crossing"), len(Unknowns._fields)
 
 
-def drawn_thickness(layers: Sequence[Layer]) -> float:
-    """ℓ of all the `layers`, if the top one has the handbook's diffusivity."""
-    return sum(layer.thickness_mm for layer in layers) / 1000 / layers[0].material.diffusivity ** 0.5
-
-
-def _departed(layers: Sequence[Layer], thickness: float, departures: np.ndarray) -> Layering:
-    """With each deeper layer's capacity and conductivity moved by the logs in `departures`.
-
-    The top layer's conductivity is the one that gives the `thickness` ℓ.
-    """
-    drawn = Layering.of(layers, thickness)
-    top = [0, 2 * np.log(drawn_thickness(layers) / thickness)]
-    capacity, conductivity = np.exp(np.r_[top, departures].reshape(-1, 2) - top).T
-    return drawn._replace(capacities=capacity * drawn.capacities, k_through=conductivity * drawn.k_through)
+def _search_space(
+    span: float, between: tuple[float, float] | None, departures: Departures | None
+) -> tuple[np.ndarray, tuple]:
+    """The values from which a fit starts, and their bounds: the `Unknowns`, and then any `departures`."""
+    lowest, highest = LOWEST, HIGHEST
+    if between := departures.between if departures else between:
+        low, high = np.log(np.square(between) / span)
+        lowest, highest = lowest._replace(log_crossing=low), highest._replace(log_crossing=high)
+    if not departures:
+        return np.unique(np.clip(GUESSES, lowest, highest), axis=0), (lowest, highest)
+    start = np.r_[GUESSES[0]._replace(log_crossing=(low + high) / 2), departures.guess]
+    return start[None], (np.r_[lowest, departures.lowest], np.r_[highest, departures.highest])
 
 
 def fit_wall(
@@ -89,8 +86,7 @@ def fit_wall(
     """From the sound material's rise `curve` (groups,). The camera's level jumps at the times `steps`.
 
     Stray light from the lamp and a drift of the camera join the fit only if they more than halve its misfit. The
-    thickness may be held `between` two values of ℓ. The properties of `layers` are fitted too, near the handbook's.
-    So is the camera's `bend`, since a coating starts tens of times hotter than the wall that it then shows.
+    thickness may be held `between` two values of ℓ. The `Departures` of `layers` are fitted too.
     """
     tick, span = np.median(np.diff(clock)), clock[-1] - clock[max(test.cold - 1, 0)]
     traits, first, last = test.traits, clock[test.cold], clock[min(test.end, len(clock) - 1)]
@@ -108,24 +104,8 @@ def fit_wall(
         since_on, since_off = (sampling.times[:, None] - [first, last] + tick).clip(min=0).T
         settled = np.where(since_off > 0, since_off, since_on)
         weights = 1 / np.hypot(curve, 0.3 * np.median(np.abs(curve))) / (1 + 4 * tick / np.maximum(settled, tick))
-    size, lowest, highest = np.linalg.norm(curve * weights), LOWEST, HIGHEST
-    guesses: Sequence = GUESSES
-    if layers:
-        drawn = drawn_thickness(layers)
-        between = drawn / np.exp(LARGEST_DEPARTURE[1] / 2), drawn * np.exp(LARGEST_DEPARTURE[1] / 2)
-    if between:
-        low, high = np.log(np.square(between) / span)
-        lowest, highest = lowest._replace(log_crossing=low), highest._replace(log_crossing=high)
-    bounds: tuple = lowest, highest
-    if layers:  # after the `Unknowns` come the bend, and the departures of each layer below the top one
-        limits = np.tile(LARGEST_DEPARTURE, len(layers) - 1)
-        guesses = [np.r_[GUESSES[0]._replace(log_crossing=(low + high) / 2), 0.3, 0 * limits]]
-        bounds = np.r_[lowest, 1e-3, -limits], np.r_[highest, 3, limits]
-    starts = np.unique(np.clip(guesses, *bounds), axis=0)
-
-    def strains(values: np.ndarray) -> np.ndarray:
-        top = (values[CROSSING] - np.log(drawn**2 / span)) / USUAL_DEPARTURE[1]
-        return np.r_[values[COUNT], top, (values[COUNT + 1 :].reshape(-1, 2) / USUAL_DEPARTURE).ravel()]
+    size, departures = np.linalg.norm(curve * weights), Departures(layers) if layers else None
+    starts, bounds = _search_space(span, between, departures)
 
     def wall_of(values: np.ndarray) -> Wall:
         unknowns = Unknowns(*values[:COUNT])
@@ -134,13 +114,16 @@ def fit_wall(
             stop = last + unknowns.stop * tick if traits.cools else np.inf
         thickness = np.sqrt(span * np.exp(unknowns.log_crossing))
         wall = Wall(Lamp(start, stop), thickness, unknowns.biot / thickness, 0.0, clock[-1] - start)
-        if not layers:
+        if not departures:
             return wall
-        layering, strain = _departed(layers, thickness, values[COUNT + 1 :]), np.abs(strains(values)).max()
-        return wall._replace(strain=strain, bend=values[COUNT], layering=layering)
+        strains, layering = (
+            departures.strains(thickness, values[COUNT:]),
+            departures.layering(thickness, values[COUNT:]),
+        )
+        return wall._replace(strains=tuple(strains), bend=values[COUNT], layering=layering)
 
     def residual(values: np.ndarray, with_nuisances: bool) -> np.ndarray:
-        unknowns, (lamp, thickness, loss, *_, bend, layering) = Unknowns(*values[:COUNT]), wall_of(values)
+        unknowns, (lamp, thickness, loss, *_, strains, bend, layering) = Unknowns(*values[:COUNT]), wall_of(values)
         rise = sampling.heating(lamp) @ sampling.in_time(face(sampling.q, thickness, loss, layering))
         columns = [np.expm1(bend * rise / rise.max()) / bend if bend else rise]
         columns += [sampling.means(1.0 * (sampling.since(step - tick / 2) > 0)) for step in steps]
@@ -154,7 +137,7 @@ def fit_wall(
         design = np.column_stack(columns) * weights[:, None]
         rest = curve * weights - design @ np.linalg.lstsq(design, curve * weights)[0]
         # A thin wall that loses much heat can mimic a thick one, but is far less likely.
-        return np.r_[rest, LEAST_MISFIT * size * np.r_[unknowns.biot, strains(values) if layers else []]]
+        return np.r_[rest, LEAST_MISFIT * size * np.r_[unknowns.biot, strains]]
 
     def best_fit(with_nuisances: bool) -> Wall:
         options = {"bounds": bounds, "ftol": 1e-3, "max_nfev": 25, "args": (with_nuisances,)}

@@ -11,7 +11,7 @@ from thermolib.recording.preprocessing import History
 SMALLEST_ZONE = 0.08  # of the part
 LEAST_ZONE_CONTRAST = 0.05
 WORST_MISFIT = 0.02  # of a curve that can still be that of a plain wall
-MOST_STRAIN = 2.5
+MOST_STRAIN = 2.5  # standard deviations by which a layer may depart from the handbook
 LARGEST_COOL = 0.125  # of the part: cool findings beyond that may as well be the sound material
 SOLIDS = 3e-8, 2e-4  # m²/s: from below any plastic's diffusivity to above silver's
 
@@ -49,7 +49,7 @@ def zone_by_rim(inspected: np.ndarray, plain: PlainContrast) -> np.ndarray | Non
 
 def contradiction_of_layers(sounding: Sounding) -> str | None:
     """How the sound material's curve is at odds with the layers that it was fitted with, if it is."""
-    if sounding.wall.misfit < WORST_MISFIT and sounding.wall.strain < MOST_STRAIN:
+    if sounding.wall.misfit < WORST_MISFIT and np.abs(sounding.wall.strains).max() < MOST_STRAIN:
         return None
     return (
         "the layers and the frame rate contradict the recording: no likely properties give the sound material's "

@@ -345,7 +345,7 @@ summary["locate", "blocks about which little is known"] = ours
 #
 # The phantom of [notebook 10](10_rod_phantom.ipynb) is the hardest case, since its rods are of steel. The other
 # methods are given the true diffusivity, and are run twice: told that the heating lasts 2 s, and not told. `locate`
-# is told neither.
+# is told neither, but only the size of a pixel and the thickness of the disc.
 
 # %%
 phantoms = [
@@ -365,7 +365,7 @@ row = {
     for name in list(rivals(run))[1:]
 }
 shown = located[run.profile.seeds]
-title = "locate, told nothing" if shown["errors"] else "locate refuses"
+title = "locate" if shown["errors"] else "locate refuses"
 row[title] = shown["from_above"]
 outline = phantoms[-1].truth().any(axis=0)
 figure = plotting.views({"": row}, [outline], phantoms[0].pixel_mm, "y")
@@ -392,10 +392,11 @@ say(f"""`locate` refuses {refused} of the {len(located)} recordings, each of whi
     counts as 0.""")
 
 # %% [markdown]
-# Steel rods are at the edge of what `locate` accepts, and here it has no lead. Its best fits miss about 5% of the
-# signal, so it refuses some of the recordings, and in the others it draws the rods too thick. The likely cause is that
-# steel stores more heat than epoxy and carries it along, which the model lacks. These scores are for the whole volume
-# at 0.5, whereas notebook 10 takes the paper's threshold and only the sections that cross a rod.
+# Steel rods are at the edge of what `locate` accepts. Its fits miss 2 to 5% of the signal, and it draws the rods too
+# thick or refuses the recording. The likely cause is that steel stores more heat than epoxy and carries it along, which
+# the model lacks. Told that the 12 mm disc is only as thick as the 8 mm that are drawn, it may ask whether the part is
+# thicker or a composite. These scores are for the whole volume at 0.5, whereas notebook 10 takes the paper's threshold
+# and only the sections that cross a rod.
 #
 # ## Summary
 #

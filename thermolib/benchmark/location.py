@@ -13,7 +13,7 @@ from thermolib.location.result import locate
 from thermolib.reconstruct.methods import apply_method
 from thermolib.reconstruct.physics import Physics
 from thermolib.simulation.blocks import FPS, random_block
-from thermolib.simulation.phantom import IMAGED_MM, PULSE_FRAMES, Phantom
+from thermolib.simulation.phantom import PULSE_FRAMES, THICKNESS_MM, Phantom
 from thermolib.store import Job, Result, Store, experiment
 
 HANDBOOK = 1.15  # the diffusivity that every method is given, over the true one
@@ -74,7 +74,7 @@ def on_phantom(phantom: Phantom, weights: Result) -> Result:
     truth = phantom.truth()
     try:
         found = locate(
-            phantom.film().numpy(), phantom.fps, pixel_mm=phantom.pixel_mm, depth_mm=IMAGED_MM, weights=weights
+            phantom.film().numpy(), phantom.fps, pixel_mm=phantom.pixel_mm, depth_mm=THICKNESS_MM, weights=weights
         )
     except InputError:
         return {"iou": 0.0, "errors": {}, "from_above": np.zeros(truth.shape[1:], np.uint8)}

@@ -82,7 +82,8 @@ order = np.argsort(-metrics.score(images, labels).snr_db.mean(axis=1))[:4]
 shown = {f"ICA image {k + 1}": metrics.upright(images[k], labels) for k in order}
 style = {"unit": "standard deviations", "pixel_mm": SIDE_MM / len(labels)}
 figure = plotting.gallery(shown, truth=labels > 0, **style)
-run.figure(figure, "own_method_images")
+caption = "The four clearest of ICA's images, with the defects outlined."
+run.figure(figure, "own_method_images", caption)
 
 # %% [markdown]
 # These are its four clearest images, with the true defects outlined. ICA tends to give each depth an image of its
@@ -103,7 +104,8 @@ for axes, (column, label) in zip(row, titles.items(), strict=True):
     axes.set(xlabel="", ylabel=label)
 row[1].set_ylim(0.5, 1), row[2].set_ylim(0.5, 1)
 sns.move_legend(row[2], "center left", bbox_to_anchor=(1, 0.5), title=None)
-run.figure(figure, "own_method_enhancement")
+caption = "ICA beside the shipped methods, by each of the three scores."
+run.figure(figure, "own_method_enhancement", caption)
 
 # %% tags=["nbval-ignore-output"]
 snr = scores.pivot_table("snr_db", "material", "method")
@@ -155,7 +157,8 @@ shown = {
 # %%
 truth = sources[0].numpy() > 0
 figure = plotting.sections(shown, unit="output", limits=(0, 1), truth=truth)
-run.figure(figure, "own_method_section")
+caption = "One section by two methods, with the true sources outlined."
+run.figure(figure, "own_method_section", caption)
 
 # %% [markdown]
 # The outlines are the true sources, and the SNR is here the noise level of the record. `e2e_lrg` and `hybrid_lrg` are
@@ -174,7 +177,8 @@ errors = benchmark.reconstruction(mine, profile=profile, out=out)
 figure, axes = plt.subplots(figsize=(plotting.WIDTH, 4))
 names = ["arrival_time", "all zero", "fkmig", "e2e_lrg", "hybrid_lrg", "spectral"]
 plotting.error_curves(axes, 1000 * errors[names])
-run.figure(figure, "own_method_fig9")
+caption = "Each method's error against the SNR of the record."
+run.figure(figure, "own_method_fig9", caption)
 
 # %%
 means = 1000 * errors.mean()

@@ -90,6 +90,7 @@ def promote(run: Path, checkout: Path = PACKAGE.parent) -> None:
         return
     for name in logs:
         _adopt_outputs(run / f"{name}.ipynb", notebooks / f"{name}.py")
+    (run / "figures").mkdir(exist_ok=True)  # notebooks 11 and 12 save none
     shutil.copytree(run / "figures", checkout / "figures", dirs_exist_ok=True)
     new = read_claims(run / "figures/claims.csv")
     claims = merged_claims(data / "claims.csv", [*logs], new[new.notebook.isin(logs)].assign(origin=OURS))

@@ -142,8 +142,9 @@ class Run(Workspace):
         write_atomically(self._log, json.dumps(log).encode())
         if served:
             machines = sorted({made["machine"]["gpu"] or "a CPU" for made in served.values()})
+            loaded = "1 costly result was" if len(served) - fresh == 1 else f"{len(served) - fresh} costly results were"
             plotting.say(
-                f"""*Profile `{self.profile.name}`: {len(served) - fresh} costly results were loaded from the store and
+                f"""*Profile `{self.profile.name}`: {loaded} loaded from the store and
                 {fresh} computed now. They were made on {" and ".join(machines)}. Set `recompute = True` to make them
                 all afresh.*"""
             )

@@ -39,7 +39,7 @@ def test_one_failing_check_fails_them_all(failing, tmp_path, monkeypatch):
 def test_whatever_is_imported_is_declared_with_a_lower_bound():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     extras = project["optional-dependencies"]
-    requirements = map(Requirement, project["dependencies"] + extras["cluster"] + extras["video"])
+    requirements = map(Requirement, project["dependencies"] + extras["cluster"] + extras["video"] + extras["fipy"])
     bounded = {canonicalize_name(requirement.name) for requirement in requirements if requirement.specifier}
     trees = [ast.parse(path.read_bytes()) for path in [*PACKAGE.rglob("*.py"), *all_notebooks()]]
     nodes = [node for tree in trees for node in ast.walk(tree)]

@@ -136,7 +136,7 @@ else:
 
 @pytest.fixture
 def two_cores(tmp_path, monkeypatch):
-    monkeypatch.setattr(runner, "NOTEBOOKS", tmp_path / "notebooks")
+    monkeypatch.setattr("thermolib.companion.catalogue.NOTEBOOKS", tmp_path / "notebooks")
     monkeypatch.setattr(runner, "KERNEL_BYTES", 1)
     monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
     write("notebooks/00_front.py", "a = 1", "import glob\nprint(len(glob.glob('out/*.ipynb')))")

@@ -19,9 +19,9 @@
 # second stage, which the paper calls **hybrid**. Or it can replace both, which is **end-to-end** (e2e). The paper
 # trains a compact (`cmp`) and a large (`lrg`) network each way, and finds that the physics is worth keeping.
 #
-# **In the compact network the virtual wave lowers the error by a fifth,** over three trainings with the paper's
-# optimiser. For the large network the question is still open. The pair that we ship comes out level, but it was trained
-# once, and with a stronger optimiser than the paper's. All data here are simulated.
+# **The virtual wave lowers the error by a fifth in the compact network, and by 8% in the large one,** over three
+# trainings each with the paper's optimiser. The paper has 27% for both. The gain lies in quiet records, and it depends
+# on the optimiser: the large pair that we ship had a stronger one, and comes out level. All data here are simulated.
 #
 # **You will learn**
 #
@@ -465,12 +465,13 @@ means = pd.DataFrame(
 )
 run.table(means.T.round(2).rename_axis(columns="mean MSE × 1000"), "b_fig9_trainings")
 if missing := [name for name in NETWORKS if name not in means]:
-    say(f"""**The trainings of {" and ".join(missing)} have not been run yet,** so the
-        rows that need them are undecided.""")
+    say(f"""**No stored trainings of {" and ".join(missing)} fit this code,** so the
+        rows that need them are undecided. `train_protocol = True` runs them.""")
 
 # %% [markdown]
-# With the paper's optimiser, both end-to-end networks come close to the paper's mean errors, and the compact hybrid's
-# lead is larger than with Muon. So the optimiser matters: Muon gets more out of each sample, and helps end-to-end most.
+# With the paper's optimiser, both end-to-end networks come close to the paper's mean errors, and the large hybrid is
+# ahead in all three trainings. With Muon and as many samples, that pair was level. **So the answer depends on the
+# optimiser, and the verdict goes to the paper's.** Muon gets more out of each sample, and helps end-to-end most.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 PAIRS = {size: (f"hybrid_{size}", f"e2e_{size}") for size in ("cmp", "lrg")}
@@ -538,8 +539,8 @@ run.finish()
 #
 # - A U-Net halves the picture to see far, and its skip connections bring the detail back.
 # - The hybrid and the end-to-end network differ only in their input. Both are far better than f-k migration.
-# - On quiet records the hybrid keeps improving, where end-to-end levels off. In the compact network that lowers the
-#   mean error by a fifth.
+# - On quiet records the hybrid keeps improving, where end-to-end levels off. That lowers the mean error by a fifth in
+#   the compact network, and by 8% in the large one. On noisy records we find no clear gain.
 # - The optimiser and the luck of a training both move the lead. So a verdict needs several trainings of each network,
 #   with the same recipe.
 #

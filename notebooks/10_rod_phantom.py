@@ -388,9 +388,6 @@ if not measured:
             turns = [turn for name in weights for turn in each[name]["phantom"]]
             ious = [score["iou_on_rods"] for turn in turns for score in turn]
             trainings.append(pd.Series(ious, index))
-    if not trainings:
-        trainings = [shipped.iou_on_rods]
-        scope = "our twin; one training, and the protocol's three have not been run"
     closer, holds_up, steadier = [], [], []
     for iou in trainings:
         # a row for each method

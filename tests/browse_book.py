@@ -32,6 +32,8 @@ SETTLE = """async () => {
   document.querySelectorAll("article details").forEach((fold) => (fold.open = true));
   await window.MathJax?.startup?.promise;
   await document.fonts.ready;
+  await new Promise(requestAnimationFrame);  // the side bars slide in after a resize, and narrow the page
+  await Promise.allSettled(document.getAnimations().map((slide) => slide.finished));
   for (let frame = 0; frame < 2; frame++) await new Promise(requestAnimationFrame);
 }"""
 expect.set_options(timeout=30_000)  # other checks run beside this one

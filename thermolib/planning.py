@@ -8,6 +8,7 @@ import numpy as np
 
 from thermolib.errors import InputError, require_positive
 from thermolib.inspection.result import inspect
+from thermolib.inspection.sensitivity import two_digits
 from thermolib.materials import Layer, Layers, Material, layers_of, transit_time
 from thermolib.simulation import Film, Gap, Hole, disc
 from thermolib.simulation.film import simulate
@@ -64,10 +65,6 @@ class Plan:
         return str(self)
 
 
-def _rounded(value: float) -> float:
-    return float(f"{value:.2g}")
-
-
 def _camera_settings(layers: Sequence[Layer], width_mm: float, depth_mm: float) -> tuple[float, float, float]:
     """The pixel size, frame rate and duration that suit the flaw's width and its echo, which takes depth²/α."""
     echo_s, top = transit_time(layers, depth_mm), layers[0].material
@@ -75,7 +72,7 @@ def _camera_settings(layers: Sequence[Layer], width_mm: float, depth_mm: float) 
     pixel_mm = np.clip(spread_mm / 6, width_mm / 8, width_mm / 4)  # a blurred flaw gains nothing from fine pixels
     # If the back wall comes soon enough, it is filmed too: it measures the diffusivity.
     duration_s = max(np.clip(0.6 * transit_time(layers), 4 * echo_s, 20 * echo_s), 50 / FASTEST_FPS)
-    return _rounded(pixel_mm), _rounded(min(200 / duration_s, FASTEST_FPS)), _rounded(duration_s)
+    return two_digits(pixel_mm), two_digits(min(200 / duration_s, FASTEST_FPS)), two_digits(duration_s)
 
 
 def _finder(film: Film, fps: float, netd_mk: float) -> Callable[[float], bool]:
@@ -160,5 +157,5 @@ def plan(
     for _ in range(HALVINGS):
         middle = math.sqrt(too_little * enough)
         too_little, enough = (too_little, middle) if is_enough(middle) else (middle, enough)
-    energy = _rounded(MARGIN * enough)
+    energy = two_digits(MARGIN * enough)
     return Plan(*settings, energy, _peak_c(layers, energy))

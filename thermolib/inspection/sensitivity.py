@@ -94,8 +94,9 @@ def narrowest_gaps(network: nn.Module, planter: Planter, sound: np.ndarray, dept
     return np.where(found < widest, found, np.inf)
 
 
-def _two_digits(values: np.ndarray) -> np.ndarray:
-    return np.array([float(f"{value:.2g}") for value in values])
+def two_digits(value: float) -> float:
+    """Rounded to two significant digits, which is all that a trial of a few flaws can vouch for."""
+    return float(f"{value:.2g}")
 
 
 def as_table(
@@ -106,7 +107,7 @@ def as_table(
     table["width_mm"] = widths * scale.binning * (scale.pixel_mm or np.nan)
     table["delay_frames" if history.recording.times is None else "delay_s"] = delays
     table["width_px"] = widths * scale.binning
-    return pd.DataFrame({name: _two_digits(values) for name, values in table.items()})
+    return pd.DataFrame({name: np.array([two_digits(value) for value in values]) for name, values in table.items()})
 
 
 def in_words(table: pd.DataFrame) -> str:

@@ -20,7 +20,7 @@
 # trains a compact (`cmp`) and a large (`lrg`) network each way, and finds that the physics is worth keeping.
 #
 # **The virtual wave lowers the error by a fifth in the compact network, and by 8% in the large one,** over three
-# trainings each with the paper's optimiser. The paper has 27% for both. The gain lies in quiet records, and it depends
+# trainings each with the paper's optimiser. The paper has 28% and 27%. The gain lies in quiet records, and it depends
 # on the optimiser: the large pair that we ship had a stronger one, and comes out level. All data here are simulated.
 #
 # **You will learn**

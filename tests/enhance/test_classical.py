@@ -5,8 +5,7 @@ import pytest
 from sklearn import decomposition
 from threadpoolctl import threadpool_limits
 
-from thermolib import InputError, prepare
-from thermolib.enhance import blocks
+from thermolib import InputError, blocks, prepare
 from thermolib.enhance.classical import PPT, TSR, Raw
 from thermolib.enhance.pca import PCA
 from thermolib.recording import Recording

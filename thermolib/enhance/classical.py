@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.polynomial import legendre
 
-from thermolib.enhance.blocks import map_blocks
+from thermolib.blocks import map_blocks
 from thermolib.enhance.method import IMAGES, Data, Method
 from thermolib.recording.preprocessing import Cooling, as_cooling
 

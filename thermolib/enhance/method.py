@@ -6,7 +6,7 @@ from typing import ClassVar, Literal, Self
 
 import numpy as np
 
-from thermolib.enhance.blocks import map_blocks
+from thermolib.blocks import map_blocks
 from thermolib.errors import InputError
 from thermolib.recording import Recording
 from thermolib.recording.preprocessing import Cooling, as_cooling

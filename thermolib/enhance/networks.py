@@ -76,15 +76,15 @@ class CnnAttention(Network):
         """Eq. 4: F⁽ˡ⁾ = ReLU(W⁽ˡ⁾ * F⁽ˡ⁻¹⁾ + b⁽ˡ⁾)."""
         features = [_as_features(curves)]
         for layer in self.head:
-            features.append(functional.relu(layer(features[-1])))
+            features.append(layer(features[-1]).relu_())
         return features[1:]
 
     def fuse(self, features: list[Tensor]) -> Tensor:
         """Eqs. 5-6: Σₘ σ(Wₘ * F⁽ᵐ⁾ + bₘ) ⊙ F⁽ᵐ⁾, pooled to tokens (batch, tokens, channels)."""
         if self.gates:
-            features = [gate(level).sigmoid() * level for gate, level in zip(self.gates, features, strict=True)]
+            features = [gate(level).sigmoid_() * level for gate, level in zip(self.gates, features, strict=True)]
         fused = sum(features[1:], features[0])
-        return functional.adaptive_avg_pool2d(fused, (1, self.TOKENS))[:, :, 0].transpose(1, 2)
+        return functional.adaptive_avg_pool2d(fused, (1, self.TOKENS)).permute(0, 2, 3, 1).flatten(1, 2)
 
     def attend(self, tokens: Tensor) -> Tensor:
         """Eqs. 7-9. With `residual` the tokens are added back, as in a transformer."""

@@ -6,11 +6,12 @@ from typing import Self
 import numpy as np
 from scipy import linalg
 
-from thermolib.enhance.blocks import map_blocks, one_thread
+from thermolib.blocks import map_blocks, one_thread
 from thermolib.enhance.method import IMAGES, Data, Method, Scaler, Scaling
 from thermolib.recording.preprocessing import as_cooling
 
 STRONG = 12  # directions that are kept out of the float32 product
+CACHED_FRAMES = 24  # of a block, whose strong part stays in the cache until it is subtracted
 
 
 @dataclass
@@ -80,12 +81,13 @@ def _gram(values: np.ndarray, typical: np.ndarray, shift: np.ndarray) -> np.ndar
     def products(block: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         rest = block - typical[:, None]
         z = np.vstack([strong.T @ rest, np.ones_like(rest[0])])
-        rest -= strong @ z[:-1]
+        for first in range(0, frames, CACHED_FRAMES):
+            rest[first : first + CACHED_FRAMES] -= strong[first : first + CACHED_FRAMES] @ z[:-1]
         return rest @ rest.T, z @ rest.T, z.astype(np.float64) @ z.T
 
     basis = np.c_[strong, shift]
     rr, zr, zz = totals = [np.zeros(shape) for shape in ((frames, frames), basis.T.shape, (basis.shape[1],) * 2)]
-    for parts in map_blocks(products, values, 4096):
+    for parts in map_blocks(products, values, 7000):
         for total, part in zip(totals, parts, strict=True):
             total += part
     with one_thread():

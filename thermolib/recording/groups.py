@@ -21,7 +21,10 @@ def average_groups(frames: np.ndarray, groups: list[np.ndarray], baseline: np.nd
     averaged = np.empty((len(groups), *frames.shape[1:]), np.float32)
     with np.errstate(invalid="ignore"):
         for index, group in enumerate(groups):
-            averaged[index] = frames[group].mean(axis=0, dtype=np.float64) - baseline
+            total = np.zeros(frames.shape[1:])
+            for number in group:  # `frames[group]` would copy up to a third of the recording
+                total += frames[number]
+            averaged[index] = total / len(group) - baseline
     return averaged
 
 

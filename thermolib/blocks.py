@@ -24,7 +24,7 @@ def one_thread() -> AbstractContextManager[object]:
 
 
 def map_blocks(function: Callable[[np.ndarray], Output], values: np.ndarray, size: int = 0) -> Iterator[Output]:
-    """`function` of each block of `values` (time, pixels), in order. A block has `size` pixels, if that is given.
+    """`function` of each block of `values` (time, pixels, ...), in order. A block has `size` pixels, if that is given.
 
     NumPy spreads only its matrix products over the cores. Here the same number of threads take a block each.
     """

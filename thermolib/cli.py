@@ -1,6 +1,7 @@
 """The `thermolib` command."""
 
 import argparse
+import gc
 import io
 import re
 import sys
@@ -157,6 +158,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Runs a command and returns its exit status. Bad input gets one sentence."""
     if isinstance(sys.stdout, io.TextIOWrapper):  # a folder's name may hold signs that the console lacks
         sys.stdout.reconfigure(errors="backslashreplace")
+    gc.set_threshold(50_000)  # collecting garbage less often saves a sixth of the imports' time
+    # jsonschema would spend a second on this optional package, which checks web addresses. No notebook needs that.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:
         if no_verdict := _dispatch(parser().parse_args(arguments)):
             print(f"thermolib: {no_verdict}", file=sys.stderr)

@@ -17,6 +17,7 @@ from thermolib.companion.folders import claim_folder, working_in
 from thermolib.companion.report import verdict_in, write_report
 from thermolib.errors import InputError, with_flags
 from thermolib.folders import EARLIER, write_file
+from thermolib.progress import progress
 from thermolib.templates import render
 
 SUMMARY, INDEX = "summary.csv", "index.html"
@@ -94,7 +95,7 @@ def write_reports(
     with working_in(out):
         claim_folder(out)  # so that a run which is cut short can be repeated
         finished = joblib.Parallel(_workers(paths) if quick else 1, batch_size=1, return_as="generator")(jobs)
-        for row, name in zip(tqdm(finished, "recordings", len(jobs), leave=False, disable=None), names, strict=True):
+        for row, name in zip(progress(finished, "recordings", len(jobs), delay_s=0), names, strict=True):
             rows.append({"recording": name} | row)
             if "error" in row:
                 tqdm.write(f"thermolib: {name}: {row['error']}", sys.stderr)

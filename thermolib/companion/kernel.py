@@ -1,5 +1,6 @@
 """Runs a notebook's cells through papermill, in a kernel of this Python."""
 
+import gc
 import logging
 import os
 import sys
@@ -13,10 +14,12 @@ from nbformat import NotebookNode
 from papermill.engines import NBClientEngine
 
 from thermolib.errors import InputError
+from thermolib.progress import NO_BARS_VARIABLE, is_watched, progress
 
 # The kernel's first code. JupyterLab too looks beside the notebook for modules, just after the standard library.
 STARTUP = """
-import os, sys
+import gc, os, sys
+gc.set_threshold(*{collecting})
 os.environ.update({environment!a})
 if sys.path[0] == os.getcwd():  # where an old ipykernel leaves it, ahead of everything
     del sys.path[0]
@@ -35,17 +38,6 @@ class _OwnKernel(AsyncKernelManager):
 
     def __init__(self, **options: Any) -> None:
         super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
-
-
-class _Relay:
-    """Shows a kernel's progress bars in the terminal."""
-
-    def write(self, text: str) -> None:
-        if sys.stderr.isatty() or "\r" not in text:
-            sys.stderr.write(text)
-
-    def flush(self) -> None:
-        sys.stderr.flush()
 
 
 def _tidy(notebook: NotebookNode) -> None:
@@ -81,15 +73,17 @@ def run_cells(notebook: NotebookNode, source: Path, environment: Mapping[str, st
     """Fills in the outputs of `notebook`, which was read from `source`. `options` are papermill's."""
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
     os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"  # or an old ipykernel's debugger warns, here and in the kernel
-    startup = STARTUP.format(environment=dict(environment), folder=str(source.resolve().parent))
+    variables = dict(environment) | ({} if is_watched() else {NO_BARS_VARIABLE: "1"})
+    startup = STARTUP.format(environment=variables, folder=str(source.resolve().parent), collecting=gc.get_threshold())
     options["extra_arguments"] = [
         f"--IPKernelApp.code_to_run=exec({startup!r}, dict())",
         "--IPKernelApp.log_level=CRITICAL",  # it logs the interrupt that shuts it down as an error
     ]
-    options |= {"kernel_manager_class": _OwnKernel, "stderr_file": _Relay(), "progress_bar": False}
+    options |= {"kernel_manager_class": _OwnKernel, "stderr_file": sys.stderr, "progress_bar": False}
     notebook.metadata["papermill"], death = {}, None
     try:
-        NBClientEngine.execute_notebook(notebook, "python3", **options)
+        with progress(None, source.stem, len(notebook.cells), delay_s=0) as bar:
+            NBClientEngine.execute_notebook(notebook, "python3", on_cell_start=lambda **_: bar.update(), **options)
     except RuntimeError as error:
         death = error
     _tidy(notebook)

@@ -17,6 +17,7 @@ import yaml
 from jupytext.config import load_jupytext_config, notebook_formats
 from jupytext.paired_paths import InconsistentPath, find_base_path_and_format, paired_paths
 from nbformat import NotebookNode
+from tqdm import tqdm
 
 from thermolib.companion.catalogue import all_notebooks, find_notebook
 from thermolib.companion.folders import claim_folder, working_in
@@ -24,10 +25,11 @@ from thermolib.companion.kernel import Stopped, run_cells
 from thermolib.companion.parameters import convert, declared_parameters, set_parameters
 from thermolib.errors import InputError
 from thermolib.folders import MARK, replace_files, write_file
+from thermolib.progress import NO_BARS_VARIABLE
 from thermolib.store.files import digest, read_json, write_atomically
 from thermolib.store.lookup import LOAD_ONLY_VARIABLE, RECOMPUTE_MARK, SCHEDULER_VARIABLE
 
-SIDE_BY_SIDE = dict.fromkeys([LOAD_ONLY_VARIABLE, "OMP_NUM_THREADS", "LOKY_MAX_CPU_COUNT"], "1")
+SIDE_BY_SIDE = dict.fromkeys([LOAD_ONLY_VARIABLE, NO_BARS_VARIABLE, "OMP_NUM_THREADS", "LOKY_MAX_CPU_COUNT"], "1")
 KERNEL_BYTES = 3 * 2**30  # what the largest notebook needs
 
 
@@ -111,7 +113,8 @@ def _run(source: Path, parameters: Mapping[str, Any], out: Path, environment: Ma
     if (log := out / "store/used" / f"{source.stem}.json").exists():  # which tells `promote` what ran
         how = {"cells": cells, "parameters": sorted(parameters.keys() - {"profile", "recompute", "out"})}
         write_atomically(log, json.dumps(read_json(log) | how).encode())
-    print(f"{source.stem}: {time.perf_counter() - started:.0f} s\n", end="", flush=True)  # one write, among threads
+    tqdm.write(f"{source.stem}: {time.perf_counter() - started:.0f} s")  # which keeps clear of other threads' bars
+    sys.stdout.flush()
 
 
 def _run_side_by_side(runs: dict[Path, dict[str, Any]], out: Path) -> list[Path]:

@@ -2,7 +2,6 @@
 
 import io
 import math
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -13,10 +12,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
-from tqdm import tqdm
 
 from thermolib.nn.graphs import Replayed
 from thermolib.nn.optimiser import Muon
+from thermolib.progress import progress
 from thermolib.store import probes
 from thermolib.store.files import Result, write_atomically
 
@@ -68,11 +67,11 @@ def seeded(seed: int) -> Iterator[None]:
         yield
 
 
-def one_cycle(progress: float) -> float:
+def one_cycle(done: float) -> float:
     """The learning rate as a share of its peak: up over the first tenth, then down a half cosine."""
-    if progress < 0.1:
-        return 0.04 + 9.6 * progress
-    return 0.5 + 0.5 * float(np.cos(np.pi * (progress - 0.1) / 0.9))
+    if done < 0.1:
+        return 0.04 + 9.6 * done
+    return 0.5 + 0.5 * float(np.cos(np.pi * (done - 0.1) / 0.9))
 
 
 def _optimisers(network: nn.Module, name: OptimiserName, learning_rate: float, weight_decay: float) -> list[Optimizer]:
@@ -140,9 +139,10 @@ def optimise(
     advance = Replayed(take_step, optimisers) if replay and losses.is_cuda else take_step
     saved_at = time.monotonic()
     network.train()
+    np.empty(30 * 2**20, np.uint8)  # once glibc has freed so much, it keeps a step's memory for the next step
     torch.set_flush_denormal(True)  # dying units leave denormals, which slow a CPU severalfold
     try:
-        for step in tqdm(range(first, steps), "training", leave=False, delay=20, mininterval=2, file=sys.stderr):
+        for step in progress(range(first, steps), "training"):
             if watch:
                 watch(step)
             advance(step, learning_rate * (one_cycle(step / steps) if schedule else 1))
@@ -214,7 +214,8 @@ def _resume(path: Path, network: nn.Module, optimisers: list[Optimizer], losses:
 def in_batches(function: Callable[[Tensor], Tensor], inputs: Tensor, size: int) -> np.ndarray:
     """`function` over the first axis of `inputs`, `size` at a time on the device."""
     with exact_arithmetic():
-        return torch.cat([function(part.to(device())).cpu() for part in inputs.split(size)]).numpy()
+        parts = progress(inputs.split(size), "applying the network")
+        return torch.cat([function(part.to(device())).cpu() for part in parts]).numpy()
 
 
 def trained(network: nn.Module, losses: np.ndarray) -> Result:

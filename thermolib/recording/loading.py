@@ -10,6 +10,7 @@ import numpy as np
 from joblib import Parallel, cpu_count, delayed
 
 from thermolib.errors import InputError, require_positive
+from thermolib.progress import progress
 from thermolib.recording import Recording
 from thermolib.recording.clock import COUNT, Stamps, Timing, settle_clock
 from thermolib.recording.memory import require_memory
@@ -129,14 +130,13 @@ def _read_window(stack: Stack, time_axis: int, window: Window) -> np.ndarray:
     along = axes.index(stack.outer)
     binning = window.binning if along else 1
 
-    def fill(blocks: list[tuple[int, Index]]) -> None:
-        for start, index in blocks:
-            block = window.bin(stack.read(index).transpose(axes))
-            place = [slice(None)] * 3
-            place[along] = slice(start // binning, start // binning + block.shape[along])
-            values[tuple(place)] = block
+    def fill(start: int, index: Index) -> None:
+        block = window.bin(stack.read(index).transpose(axes))
+        place = [slice(None)] * 3
+        place[along] = slice(start // binning, start // binning + block.shape[along])
+        values[tuple(place)] = block
 
-    blocks = list(stack.blocks(spans, binning))
     threads = min(MOST_THREADS, cpu_count()) if stack.is_parallel else 1
-    Parallel(threads, backend="threading")(delayed(fill)(blocks[n : n + 50]) for n in range(0, len(blocks), 50))
+    with progress(list(stack.blocks(spans, binning)), "reading") as blocks:
+        Parallel(threads, backend="threading")(delayed(fill)(*block) for block in blocks)
     return values

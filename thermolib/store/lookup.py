@@ -9,9 +9,8 @@ import time
 from collections.abc import Iterable
 from pathlib import Path
 
-from tqdm import tqdm
-
 from thermolib.errors import InputError
+from thermolib.progress import progress
 from thermolib.store.files import Result, Stored, digest, read_result, shipped, write_result
 from thermolib.store.jobs import Job, describe
 from thermolib.store.probes import Replay, differences, replay
@@ -99,7 +98,7 @@ class Store:
 
         tasks = {name: (job, search.replay(job)) for name, job in names.items()}
         finished = compute(tasks, arguments, self.workers, os.environ.get(SCHEDULER_VARIABLE))
-        for name, result, how in tqdm(finished, label, len(names), leave=False, delay=2, file=sys.stderr):
+        for name, result, how in progress(finished, label, len(names)):
             job, replayed = tasks[name]
             write_result(self.folder / f"{probe_name(name)}.json", replayed.output, {"job": probe_name(name)})
             made = {"job": name, "settings": describe(job.settings)} | how

@@ -40,11 +40,16 @@ operator: str | None = None
 procedure: str | None = None
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
+from thermolib.companion import aside
+
+aside.stand_by()  # a second process, which will train the autoencoder
+
 import numpy as np
 from IPython.display import HTML, display
 
 import thermolib
 from thermolib import plotting
+from thermolib.enhance import PCA, PPT, TSR, Raw
 from thermolib.folders import write_file
 from thermolib.inspection import pictures, views
 from thermolib.plotting import say, show
@@ -77,6 +82,8 @@ result = thermolib.inspect(
     **reading,
 )
 result.name = name or result.name
+autoencoder = run.profile.methods["Masked-CAAE"]
+latent = aside.fit_transform(autoencoder, result.history.cooling)  # for the other views
 result
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -132,22 +139,28 @@ Viewer(result.history.recording)
 # that agree best with the findings, or that look most spotted if there are none. Times count from the end of a flash
 # or pulse.
 
+
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-methods = [run.profile.methods[name] for name in views.SPELT_OUT]
-others = views.other_views(result, methods)
-rows = [views.SPELT_OUT[name] for name in others.images]
-clearest = views.clearest(result, others, 4)
-window = result.history.recording.window
-figure = plotting.gallery(clearest, 4, pixel_mm=pixel_mm, rows=rows, window=window)
-show(figure, alt=f"Four images by each of these methods: {', '.join(rows)}.")
+def show_clearest(some):
+    rows = [views.SPELT_OUT[name] for name in some.images]
+    clearest, window = views.clearest(result, some, 4), result.history.recording.window
+    figure = plotting.gallery(clearest, 4, pixel_mm=pixel_mm, rows=rows, window=window)
+    show(figure, alt=f"Four images by each of these methods: {', '.join(rows)}.")
+
+
+others = views.other_views(result, [PCA(), TSR(), PPT(), Raw()])
+show_clearest(others)
+titles = autoencoder.titles(result.history.cooling, unit="")
+learned = views.Views({autoencoder.name: latent()}, {autoencoder.name: titles}, {})
+show_clearest(learned)
 for name, reason in others.left_out.items():
     say(f"The {views.SPELT_OUT[name]} method is left out, since {reason}.")
 folder = run.out if path else run.out / "inspected_example"
-result.save(folder, latent=others.images["Masked-CAAE"], pca=others.images["PCA"])
+result.save(folder, latent=learned.images[autoencoder.name], pca=others.images["PCA"])
 
 # %% jupyter={"source_hidden": true} tags=["hide-input", "nbval-ignore-output"]
 if result.truth is not None and result.truth.any():
-    scores = views.scores(result, result.truth, others.images)
+    scores = views.scores(result, result.truth, learned.images | others.images)
     write_file(folder, "scores.csv", scores.round(3).to_csv(index=False).encode())
     say("## Scores against the known defects")
     say("""Each method is scored by its image that suits the known defects best. The

@@ -44,7 +44,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import seaborn as sns
-from torch.utils.flop_counter import FlopCounterMode
 
 import thermolib
 from thermolib import plotting
@@ -53,6 +52,7 @@ from thermolib.plotting import COLOURS, mean_and_spread, say
 from thermolib.reconstruct import (
     NETWORKS,
     abel_matrix,
+    factorise,
     kernel,
     network_input,
     rescale_time,
@@ -362,13 +362,13 @@ say(f"""The record's difference is faint noise. The wave's has a pattern, and ov
 #
 # The paper counts **multiply-accumulate operations**, in billions (GMAC). Its ADMM works with dense matrices, so for a
 # record of $N$ frames it needs about $N^3$ to invert, and $N^2$ for each of 256 columns in each of 20 iterations. The
-# library's keeps only the few patterns whose singular values matter, and we count it as it runs.
+# library's keeps only the few patterns whose singular values matter: $r$ of them, over $m$ steps of the wave. A column
+# then takes $2rN$ to project, $2rm$ in each iteration, and $64m$ to give the wave's first 64 rows.
 
 # %%
 gmac = {f"dense, {N:,} frames": (N**3 + 20 * 256 * N**2) / 1e9 for N in (256, 2000)}
-with FlopCounterMode(display=False) as counter:
-    virtual_waves(record, Fo, 64)
-gmac["low-rank, 256 frames"] = counter.get_total_flops() / 2e9
+r, m = factorise(256, 64, Fo, 0, "abel").right.shape
+gmac["low-rank, 256 frames"] = 256 * (2 * r * 256 + 20 * 2 * r * m + 64 * m) / 1e9
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 theirs_gmac = {"dense, 2,000 frames": 65.5}

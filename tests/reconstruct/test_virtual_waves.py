@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 import torch
+from threadpoolctl import threadpool_limits
 
 from thermolib.heat import slab
 from thermolib.reconstruct import waves as stage_one
@@ -29,13 +30,13 @@ def test_low_rank_admm_equals_the_dense_one(snr_db, weight):
 
 def test_the_l_curve_matches_dense_tikhonov_and_its_numerical_curvature():
     factors = stage_one.factorise(256, 64, 0.45, 0, "abel")
-    data, outside = stage_one.project(RECORDS[:1], factors.left)
-    weights, residual, solution, curvature = stage_one.l_curve(factors.values, data.square().sum(dim=2), outside)
+    data, outside = stage_one.project(RECORDS[:1].numpy(), factors.left)
+    weights, residual, solution, curvature = stage_one.l_curve(factors.values, np.square(data).sum(axis=2), outside)
     corner, record = int(curvature.argmax()), RECORDS[0].double().numpy()
     x = np.linalg.solve(DENSE.T @ DENSE + weights[corner].item() ** 2 * np.eye(256), DENSE.T @ record)
     norms = [np.linalg.norm(DENSE @ x - record), np.linalg.norm(x)]
     np.testing.assert_allclose([residual[0, corner], solution[0, corner]], norms, rtol=1e-4)
-    a, b = np.gradient(residual[0].log().numpy()), np.gradient(solution[0].log().numpy())
+    a, b = np.gradient(np.log(residual[0])), np.gradient(np.log(solution[0]))
     assert abs(np.argmax((a * np.gradient(b) - b * np.gradient(a)) / (a**2 + b**2) ** 1.5) - corner) <= 1
 
 
@@ -47,6 +48,16 @@ def test_both_constraints_approach_the_exact_wave_at_any_width_and_unit(constrai
     assert (wave - exact).square().mean() < 0.75 * exact.square().mean()
     in_counts = stage_one.virtual_waves(1000 * record, 0.45, 64, constraint=constraint)
     torch.testing.assert_close(in_counts / 1000, wave, atol=2e-3, rtol=0)
+
+
+def test_sections_in_a_strided_volume_and_on_many_threads_give_their_own_waves():
+    records = add_noise(Sections().film(Sections().masks("validation", 25)), 30, seed=0)
+    records[3] = 0
+    with threadpool_limits(3):
+        together = stage_one.virtual_waves(records.transpose(0, 1).contiguous().transpose(0, 1), 0.45, 64)
+    alone = torch.cat([stage_one.virtual_waves(record[None], 0.45, 64) for record in records])
+    torch.testing.assert_close(together, alone, atol=1e-4 * float(alone.max()), rtol=0)
+    assert not together[3].any()
 
 
 def test_the_crosstalk_filter_removes_stripes_and_keeps_the_signal():

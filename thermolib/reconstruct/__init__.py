@@ -5,4 +5,4 @@ from thermolib.reconstruct.methods import METHODS, apply_method
 from thermolib.reconstruct.migration import fk_migration, regularised_saft, saft, saft_migration, unit_range
 from thermolib.reconstruct.networks import NETWORKS, network_input, rescale_time
 from thermolib.reconstruct.physics import Physics
-from thermolib.reconstruct.waves import abel_matrix, kernel, virtual_waves
+from thermolib.reconstruct.waves import abel_matrix, factorise, kernel, virtual_waves

@@ -91,8 +91,8 @@ def predict(name: str, records: Tensor, physics: Physics, weights: Result) -> Te
     warm = records.amax(dim=(1, 2), keepdim=True) > 0  # they never saw a blank record
     if zoom < 1:
         records = functional.adaptive_avg_pool1d(records, max(1, round(width * zoom)))
-    inputs = network_input(name, records.to(device()), physics.fourier * zoom**2, ROWS, physics.pulse_frames)
-    images = torch.from_numpy(in_batches(network, inputs, 64 if inputs.is_cuda else 4)).sigmoid()
+    inputs = network_input(name, records, physics.fourier * zoom**2, ROWS, physics.pulse_frames)
+    images = torch.from_numpy(in_batches(network, inputs, 64 if device().type == "cuda" else 4)).sigmoid()
     if zoom < 1:
         images = functional.interpolate(images, (depth, width), mode="bilinear")
     return images[:, 0, :depth] * warm

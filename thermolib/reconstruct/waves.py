@@ -2,6 +2,7 @@
 
 Heat forgets: the matrix A has a numerical rank of a few tens, and its late columns are zero. So the
 record is projected once on A's left singular vectors, and the iterations run on that small problem.
+It is in NumPy, whose small matrix products can be twice as fast as torch's.
 """
 
 import math
@@ -12,6 +13,8 @@ import numpy as np
 import torch
 from scipy import linalg
 from torch import Tensor
+
+from thermolib.blocks import map_blocks, one_thread
 
 ITERATIONS = 20
 NEGLIGIBLE = 1e-9  # of the largest singular value, or of the kernel's peak
@@ -40,10 +43,10 @@ def abel_matrix(size: int) -> np.ndarray:
 class Factors(NamedTuple):
     """A = K R⁻¹ = left · diag(values) · right, and R⁻¹."""
 
-    left: Tensor
-    values: Tensor
-    right: Tensor
-    inverse: Tensor
+    left: np.ndarray
+    values: np.ndarray
+    right: np.ndarray
+    inverse: np.ndarray
 
 
 @lru_cache(maxsize=8)
@@ -52,34 +55,40 @@ def factorise(frames: int, rows: int, fourier: float, pulse_frames: int, constra
     columns = max(rows, int(np.ceil(np.sqrt(-4 * fourier * frames * np.log(NEGLIGIBLE)))))
     if constraint == "curvelet":
         columns += -columns % 16
-    inverse = linalg.inv(abel_matrix(columns)) if constraint == "abel" else np.eye(columns)
-    left, values, right = linalg.svd(kernel(frames, columns, fourier, pulse_frames) @ inverse, False)
+    with one_thread():
+        inverse = linalg.inv(abel_matrix(columns)) if constraint == "abel" else np.eye(columns)
+        left, values, right = linalg.svd(kernel(frames, columns, fourier, pulse_frames) @ inverse, False)
     keep = values > NEGLIGIBLE * values[0]
-    return Factors(*(torch.tensor(a).float() for a in (left[:, keep], values[keep], right[keep], inverse)))
+    return Factors(*(factor.astype(np.float32) for factor in (left[:, keep], values[keep], right[keep], inverse)))
 
 
-def l_curve(values: Tensor, energy: Tensor, outside: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+def l_curve(values: np.ndarray, energy: np.ndarray, outside: np.ndarray) -> tuple[np.ndarray, ...]:
     """Tikhonov's L-curve: λ (points,), and the residual norm, solution norm and curvature (n, points).
 
     `energy` (n, rank) is the squared data along each singular vector, summed over a section's columns,
     and `outside` (n,) is the rest.
     """
-    s, energy = values.double(), energy.double()
-    weights = s[0] * torch.logspace(-6, 0, 121, dtype=s.dtype, device=s.device)
-    square, total = weights**2, s[:, None] ** 2 + weights**2
+    s = values[:, None].astype(float)
+    weights = s[0] * np.logspace(-6, 0, 121)
+    square, total = weights**2, s**2 + weights**2
     residual = energy @ (square / total) ** 2 + outside[:, None]
-    solution = energy @ (s[:, None] / total) ** 2
-    slope = -2 * energy @ (s[:, None] ** 2 / total**3)  # d solution / d λ²; the residual's is -λ² times it
-    turning = residual * solution / slope.abs() - square * residual - square**2 * solution
-    curvature = residual * solution * turning / (residual**2 + square**2 * solution**2) ** 1.5
-    return weights, residual.sqrt(), solution.sqrt(), curvature
+    solution = energy @ (s / total) ** 2
+    slope = -2 * energy @ ((s / total) ** 2 / total)  # d solution / d λ²; the residual's is -λ² times it
+    with np.errstate(divide="ignore", invalid="ignore"):  # a blank record has no curve
+        turning = residual * solution / np.abs(slope) - square * residual - square**2 * solution
+        curvature = residual * solution * turning / (residual**2 + square**2 * solution**2) ** 1.5
+    return weights, np.sqrt(residual), np.sqrt(solution), curvature
 
 
-def project(records: Tensor, left: Tensor) -> tuple[Tensor, Tensor]:
+def project(records: np.ndarray, left: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The records along the singular vectors (n, rank, y), and the squared norm of the rest (n,)."""
-    data = left.T @ records
-    rest = torch.baddbmm(records, left.expand(len(records), -1, -1), data, alpha=-1)
-    return data, torch.linalg.vector_norm(rest, dim=2).double().square().sum(dim=1)
+    data, outside = np.empty((len(records), left.shape[1], records.shape[2]), np.float32), np.empty(len(records))
+    for number, record in enumerate(records):  # one at a time, which stays in the cache
+        data[number] = left.T @ record
+        rest = left @ data[number]
+        rest -= record
+        outside[number] = np.vdot(rest, rest)
+    return data, outside
 
 
 def virtual_waves(
@@ -102,44 +111,48 @@ def virtual_waves(
     >>> virtual_waves(torch.rand(3, 256, 40), fourier=0.45, rows=64).shape
     torch.Size([3, 64, 40])
     """
-    factors = factorise(records.shape[1], rows, fourier, pulse_frames, constraint)
-    left, values, right, inverse = (factor.to(records.device) for factor in factors)
-    # Small batches stay in a CPU's cache through all the iterations, and even ones keep two threads busy.
-    size = len(records) if records.is_cuda else 2 * math.ceil(2**16 / (len(inverse) * records.shape[2]))
-    parts = [project(part.contiguous(), left) for part in records.split(size)]
-    data, outside = (torch.cat(pieces) for pieces in zip(*parts, strict=True))
-    energy = data.square().sum(dim=2)
-    weights, _, _, curvature = l_curve(values, energy, outside)
-    chosen = weights[curvature.nan_to_num().argmax(dim=1)].float()
-    damping = (chosen if weight is None else torch.full_like(chosen, weight))[:, None, None] ** 2
-    level = ((energy.sum(dim=1) + outside.float()) / records[0].numel()).sqrt()[:, None, None]
-    cut = level * (THRESHOLDS[constraint] if threshold is None else threshold)
-
-    s = values[:, None]
-    start, gain = s / (s**2 + damping) * data, s**2 / (s**2 + damping)
+    left, values, right, inverse = factorise(records.shape[1], rows, fourier, pulse_frames, constraint)
     solve = _admm_non_negative if constraint == "abel" else _admm_curvelet
-    batches = zip(start.split(size), gain.split(size), cut.split(size), strict=True)
-    return torch.cat([inverse[:rows] @ solve(*batch, right, iterations) for batch in batches])
+
+    def waves_of(block: np.ndarray) -> np.ndarray:
+        data, outside = project(block.swapaxes(0, 1), left)
+        energy = np.square(data).sum(axis=2, dtype=float)
+        weights, _, _, curvature = l_curve(values, energy, outside)
+        chosen = weights[np.nan_to_num(curvature).argmax(axis=1)] if weight is None else np.full(len(data), weight)
+        damping = chosen.astype(np.float32)[:, None, None] ** 2
+        level = np.sqrt((energy.sum(axis=1) + outside) / block[:, 0].size).astype(np.float32)[:, None, None]
+        cut = level * (THRESHOLDS[constraint] if threshold is None else threshold)
+        s = values[:, None]
+        start, gain = s / (s**2 + damping) * data, s**2 / (s**2 + damping)
+        return inverse[:rows] @ solve(start, gain, cut, right, iterations)
+
+    size = math.ceil(2**16 / (len(inverse) * records.shape[2]))  # so few stay in the cache through all the iterations
+    waves = map_blocks(waves_of, records.numpy(force=True).swapaxes(0, 1), size)
+    return torch.from_numpy(np.concatenate(list(waves))).to(records.device)
 
 
-def _correction(guess: Tensor, start: Tensor, gain: Tensor, right: Tensor) -> Tensor:
-    """(AᵀA + λ²I)⁻¹(Aᵀy + λ² guess) - guess, along the right singular vectors."""
-    return torch.addcmul(start, gain, right @ guess, value=-1)
+def _correction(guess: np.ndarray, start: np.ndarray, gain: np.ndarray, right: np.ndarray) -> np.ndarray:
+    """(AᵀA + λ²I)⁻¹(Aᵀy + λ² guess) - guess."""
+    return right.T @ (start - gain * (right @ guess))
 
 
-def _admm_non_negative(start: Tensor, gain: Tensor, cut: Tensor, right: Tensor, iterations: int) -> Tensor:
+def _admm_non_negative(
+    start: np.ndarray, gain: np.ndarray, cut: np.ndarray, right: np.ndarray, iterations: int
+) -> np.ndarray:
     """x ← data step from z - u;  z ← max(x + u - cut, 0);  u ← u + x - z."""
-    back = right.T.expand(len(start), -1, -1)
-    z = start.new_zeros(len(start), right.shape[1], start.shape[2])
-    guess = z.clone()
+    z, guess, zeros = np.zeros((3, len(start), right.shape[1], start.shape[2]), np.float32)
     for _ in range(iterations - 1):
-        shifted = z.baddbmm_(back, _correction(guess, start, gain, right))  # x + u, since guess = z - u
-        z = (shifted - cut).relu_()
-        guess = shifted.lerp_(z, 2.0)  # z - u = 2z - (x + u)
-    return guess.baddbmm_(back, _correction(guess, start, gain, right))
+        shifted = _correction(guess, start, gain, right)
+        shifted += z  # x + u, since guess = z - u
+        np.maximum(np.subtract(shifted, cut, out=z), zeros, out=z)  # against a plain 0 it takes four times as long
+        shifted -= z  # the new u
+        np.subtract(z, shifted, out=guess)
+    return guess + _correction(guess, start, gain, right)
 
 
-def _admm_curvelet(start: Tensor, gain: Tensor, cut: Tensor, right: Tensor, iterations: int) -> Tensor:
+def _admm_curvelet(
+    start: np.ndarray, gain: np.ndarray, cut: np.ndarray, right: np.ndarray, iterations: int
+) -> np.ndarray:
     """The same with z = Cx soft-thresholded. The transform C is a tight frame, so CᵀC = I."""
     from curvelets.numpy import UDCT
 
@@ -148,12 +161,12 @@ def _admm_curvelet(start: Tensor, gain: Tensor, cut: Tensor, right: Tensor, iter
     frame = UDCT(shape=(right.shape[1], width + padding), num_scales=3)
     waves = []
     for section in range(len(start)):
-        guess, u = start.new_zeros(right.shape[1], width), 0
+        guess, u = np.zeros((right.shape[1], width), np.float32), 0
         for _ in range(iterations):
-            x = guess + right.T @ _correction(guess, start[section], gain[section], right)
-            shifted = frame.vect(frame.forward(np.pad(x.cpu().numpy(), ((0, 0), (0, padding))))) + u
+            x = guess + _correction(guess, start[section], gain[section], right)
+            shifted = frame.vect(frame.forward(np.pad(x, ((0, 0), (0, padding))))) + u
             z = np.sign(shifted) * np.maximum(np.abs(shifted) - cut[section].item(), 0)
             u = shifted - z
-            guess = start.new_tensor(frame.backward(frame.struct(z - u)))[:, :width]
+            guess = np.asarray(frame.backward(frame.struct(z - u)), np.float32)[:, :width]
         waves.append(x)
-    return torch.stack(waves)
+    return np.stack(waves)

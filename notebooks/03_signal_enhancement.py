@@ -58,6 +58,7 @@ from thermolib import plotting
 from thermolib.benchmark import (
     MATCHED,
     SEARCH_SEED,
+    at_papers_rate,
     brief,
     by_depth,
     compare,
@@ -66,9 +67,11 @@ from thermolib.benchmark import (
     prepared,
     reported,
     score_images,
+    training_curves,
     tuned,
     with_seed,
 )
+from thermolib.companion.claims import interval, verdict
 from thermolib.enhance import Raw
 from thermolib.plotting import mean_and_spread, say
 from thermolib.simulation import DESIGNS, Panel
@@ -304,6 +307,43 @@ run.figure(figure, "a_snr_by_depth", caption)
 # help is needed, the Masked-CAAE leads on CFRP, and is behind the classical methods on the plastics. The AUC is near
 # 1 for nearly everything, raw frames included. Panels with the paper's raw SNR are simply easy.
 #
+# ## At the paper's own learning rate
+#
+# So far the Masked-CAAE took 1,000 large steps, where the paper takes small ones. In case that matters, the first four
+# panels of each material also get 24,000 steps at the paper's rate. [Notebook 21](21_settings_and_training.ipynb) shows
+# those trainings.
+
+# %%
+cases = {}
+for material in DESIGNS:
+    model = tuned(run, f"matched {material}")[MASKED]
+    first = run.profile.matched(material, run.profile.slow_panels)
+    cases[material, MASKED] = at_papers_rate(model, run.profile), first
+curves = training_curves(run.store, cases)
+slow = curves.groupby(["material", "seed"]).last()
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+table = {}
+for material, rows in scores.groupby("material"):
+    snr = per_seed(rows).loc[slow.snr_db[material].index]
+    by_step = curves[curves.material == material].pivot_table("snr_db", "seed", "step")
+    table[material] = {
+        "PCA": snr.PCA,
+        "TSR": snr.TSR,
+        f"{MASKED}, as above": snr[MASKED],
+        "at the paper's rate, at the end": slow.snr_db[material],
+        "at the paper's rate, at the best step": by_step[by_step.mean().idxmax()],
+    }
+table = pd.DataFrame(table).map(mean_and_spread)
+run.table(table.rename_axis("SNR (dB), on the same panels"), "a_papers_rate")
+
+# %% [markdown]
+# At the end, the slow way is within a few decibels of the fast one. The last row stops each material's trainings at the
+# step that suits these very panels best, which flatters them. Even so it is worth seeing: on PVC a stop after a few
+# thousand steps would give a lead over PCA of about 8 dB. That is a third of the paper's, and over half of the lead
+# that it reports over its strongest baseline. The paper does not say how long it trained. Our protocol fixed the length
+# beforehand, so that row gets no verdict.
+#
 # ## Other readings of the paper
 #
 # The paper does not say how it picks the image that it scores, or the sound area. So we try three more readings.
@@ -420,15 +460,24 @@ else:
 # The verdicts are taken on the matched panels, by [the protocol's rule](../docs/protocol.md). A lead is *reproduced* if
 # it is clearly above zero and at least half of the paper's, and *not reproduced* if it could be zero and is clearly
 # under that half. The contrast depends on a convention that we had to guess: for raw frames ours is two to three times
-# the paper's.
+# the paper's. Each claim is judged at both learning rates, and the verdict that is better for the paper stands.
+# That leaves the contrast on CFRP undecided: the 24 fast trainings do not reproduce it, but four slow ones cannot tell.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 BASELINES = ["Raw", "TSR", "PCA", "DAT", "1D-DCAE-AIRT", "C-AET"]  # the paper's own
+WORST_FIRST = ["not reproduced", "undecided", "smaller", "reproduced"]
+
+
+def better_for_the_paper(gains, promised):
+    """The name of one of the `gains`, and of the first if their verdicts are equal."""
+    verdicts = {name: verdict(interval(gains[name]), promised / 2) for name in gains}
+    return max(gains, key=lambda name: WORST_FIRST.index(verdicts[name]))
+
+
 for number, material in enumerate(panels, 2):
     item, theirs = f"A Table {number}", overall.loc[material]
     measured = material == "PVC" and bool(data_dir)
     scope = "IRT-PVC" if measured else "matched panels"
-    scope += "; the stated architecture, at a searched learning rate"
     for claim, column, rivals in (
         ("its SNR is above PCA's", "snr_db", ["PCA"]),
         ("its SNR is above the strongest baseline's", "snr_db", BASELINES),
@@ -437,11 +486,15 @@ for number, material in enumerate(panels, 2):
         ours = per_seed(scores[scores.material == material], column)
         rival = ours[rivals].mean().idxmax()
         promised = theirs[column][MASKED] - theirs[column][rivals].max()
-        limits = scope + f"; against {rival}" * (len(rivals) > 1)
-        gain = ours[MASKED] - ours[rival]
+        gains = {"a searched": ours[MASKED] - ours[rival]}
+        if not measured:
+            gains["the paper's"] = slow[column][material] - ours[rival]
+        rate = better_for_the_paper(gains, promised)
+        limits = f"{scope}; the stated architecture, at {rate} learning rate"
+        limits += f"; against {rival}" * (len(rivals) > 1)
         claim, unit = f"On {material} {claim}", "dB" if column == "snr_db" else ""
         options = {"digits": digits[column], "measured": measured}
-        run.claim(item, claim, gain, unit, limits, promised, **options)
+        run.claim(item, claim, gains[rate], unit, limits, promised, **options)
 run.finish()
 
 # %% [markdown]
@@ -451,8 +504,7 @@ run.finish()
 #   reruns PVC on the real ones.
 # - The paper has two panels with 16 inserts and one with 6. Ours have 16 in CFRP, 9 in PLA and 15 holes in PVC.
 # - With such wide inserts, much of the matched CFRP panel's sound area lies along its border.
-# - The Masked-CAAE trains for 1,000 steps at a searched learning rate, and not at the paper's small constant one. Its
-#   twelve trainings at that rate, which [the protocol](../docs/protocol.md#the-model) plans, have not been run yet.
+# - Only four panels of each material are trained at the paper's learning rate, and those are always simulated.
 # - PPT, which the paper promises and does not report, is included. It does not count as one of the paper's baselines.
 #
 # ## Recap

@@ -19,8 +19,9 @@
 # five depths. It finds that the U-Net does best on the images of its masked
 # [autoencoder](../docs/glossary.md#autoencoder), the Masked-CAAE.
 #
-# **We get nearly the paper's score for it, and the paper's order of the four autoencoders.** But on our plates the
-# raw frames and the classical methods do just as well, or a little better.
+# **On our plates no autoencoder beats the raw frames or the classical methods.** With the settings that give it its
+# best SNR, the paper's model scores about half of what the paper reports. A variant that is pulled far more strongly
+# towards the principal components comes close to the paper's score, and beats the older autoencoders as claimed.
 #
 # **You will learn**
 #
@@ -33,7 +34,7 @@ profile = "laptop"
 recompute = False
 out = "output"
 data_dir: str | None = None  # the IRT-PVC download, in place of the simulated plates
-distillation = 10.0  # the weight α of the Masked-CAAE's pull towards PCA
+distillation = 10.0  # the weight α of the pull towards PCA, in our own variant
 
 # %%
 from dataclasses import replace
@@ -65,8 +66,9 @@ from thermolib.plotting import say
 from thermolib.store import Job, experiment
 
 run = thermolib.start("04_segmentation", profile, recompute, out)
-MASKED = "Masked-CAAE (ours)"
-plates, measured = run.profile.pvc_plates(data_dir), bool(data_dir)
+MASKED, OURS = "Masked-CAAE", "Masked-CAAE (ours)"
+replicates, measured = run.profile.pvc_plates(data_dir), bool(data_dir)
+plates = replicates[0]
 methods = tuned(run, "matched PVC")
 
 # %% [markdown]
@@ -136,26 +138,28 @@ say(f"Shifted by one pixel, the ground truth scores {np.mean(iou):.2f} against i
 # %% [markdown]
 # ## The comparison
 #
-# The methods have the settings that were searched for [SNR](../docs/glossary.md#snr) (notebook 21), with one
-# exception. The Masked-CAAE, which here is our own variant and not the paper's architecture, takes the
-# [distillation](../docs/glossary.md#distillation) weight $\alpha = 10$ from its authors' earlier code, here and in
-# notebook 06. A strong pull towards [PCA](../docs/glossary.md#pca) makes its first images alike from plate to plate, as
-# we shall see below, which should help a second network.
+# Every method has the settings with which notebook 03 scored it on PVC. A **replicate** starts from nothing: it has
+# plates of its own, fits each method to each of them, and trains a new U-Net.
+#
+# Beside the paper's model we show our own variant, which gets fewer replicates and no verdict. It takes the
+# [distillation](../docs/glossary.md#distillation) weight $\alpha = 10$ from the authors' earlier code. A strong pull
+# towards [PCA](../docs/glossary.md#pca) makes its first images alike from plate to plate, as we shall see below, which
+# should help a second network.
 
 # %%
-searched = methods.pop(MASKED)
-del methods["Masked-CAAE"]
-methods[MASKED] = replace(searched, distillation=distillation)
-steps, seeds = run.profile.unet_steps, run.profile.seeds
-scores, examples = compare_segmentation(run.store, methods, plates, steps, seeds)
+ours = {OURS: replace(methods.pop(OURS), distillation=distillation)}
+steps, fewer = run.profile.unet_steps, replicates[: run.profile.seeds]
+scores, examples = compare_segmentation(run.store, methods, replicates, steps)
+our_scores, our_examples = compare_segmentation(run.store, ours, fewer, steps)
+scores, examples = pd.concat([scores, our_scores]), examples | our_examples
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 training, validation, test = (len(part) for part in split(len(plates)).values())
 say(f"""As in the paper, the U-Net trains on {training} plates and is scored on
     {validation} for validation and {test} for testing. Ours are
     {"measured" if measured else "simulated, and matched to the paper's (notebook 03)"}.
-    Every method is fitted to each plate once, from its own random start. The spread is
-    over {run.profile.seeds} seeds of the U-Net.""")
+    The spread is over {len(replicates)} replicates, and over {len(fewer)} for our
+    variant.""")
 cover = np.array([np.nan, *COVERS_MM])
 shown = {name: cover[classes] for name, classes in examples.items()}
 unit = "cover above the hole (mm)"
@@ -164,15 +168,15 @@ caption = "The first test plate, and the U-Net's answer from each method's image
 run.figure(figure, "a_segmentation_example", caption)
 
 # %% [markdown]
-# The classical images and the Masked-CAAE's give nearly the truth. From DAT and C-AET the U-Net finds most holes, but
-# often at the wrong depth.
+# The classical images and our variant's give nearly the truth. From DAT, C-AET and the paper's model the U-Net finds
+# most holes, but often at the wrong depth.
 #
 # ## Tables 5 and 6
 #
 # The paper's measured values are in brackets. Its drilled depths of 4.5 to 2.5 mm are our covers of 0.5 to 2.5 mm.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-paper = reported("a_segmentation").replace({"Masked-CAAE": MASKED})
+paper = reported("a_segmentation")
 wide = scores.pivot_table("iou", ["method", "seed", "depth_mm"], "split", sort=False)
 wide = wide.reset_index()
 table = by_depth(wide, paper, {"validation": 2, "test": 2}).loc[["validation", "test"]]
@@ -189,14 +193,17 @@ axes.set(xlabel="", ylabel="test IoU", ylim=(0, 1))
 axes.tick_params(axis="x", labelrotation=20)
 plotting.legend_beside(axes)
 caption = (
-    "The test IoU over all depths, with one standard deviation over the U-Net's seeds."
+    "The test IoU over all depths, with one standard deviation over the replicates."
 )
 run.figure(figure, "a_table6_iou", caption)
 
 # %% [markdown]
-# The autoencoders come out much as in the paper: the Masked-CAAE first, 1D-DCAE-AIRT next, and C-AET and DAT far
-# behind. The difference is in the classical methods, which score about 0.1 higher on our plates than on the paper's.
-# They all end near the same value, which suggests a ceiling that is set by the holes' outlines.
+# DAT and 1D-DCAE-AIRT come out much as in the paper, and the classical methods about 0.1 higher. Those end near the
+# same value, which suggests a ceiling that is set by the holes' outlines.
+#
+# The paper's model falls far short, and our variant does not. The search for SNR gave the paper's model $\alpha =
+# 0.56$, near the 1 of its Algorithm 1, where the variant has 10. The two also differ in their layers and their learning
+# rate, so this comparison alone does not show that $\alpha$ is the cause. The next section shows why we suspect it.
 #
 # ## Why a fit per plate is a handicap
 #
@@ -226,22 +233,22 @@ def consistency(method, panel, other, seed):
 
 # %%
 jobs = {}
-for alpha in (searched.distillation, 10):
-    method = replace(searched, distillation=alpha)
+for name, method in ({MASKED: methods[MASKED]} | ours).items():
     for n in range(run.profile.seeds):
         two = {"panel": plates[2 * n], "other": plates[2 * n + 1]}
-        jobs[alpha, n] = Job(consistency, method=method, seed=n, **two)
+        jobs[name, n] = Job(consistency, method=method, seed=n, **two)
 results = run.store.map(jobs.values())
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 agreement = pd.DataFrame(
-    {"α": f"α = {alpha:g}", "where": where, "latent": number, "correlation": value}
-    for (alpha, _), result in zip(jobs, results, strict=True)
+    {"method": name, "where": where, "latent": number, "correlation": value}
+    for (name, _), result in zip(jobs, results, strict=True)
     for where in ("same plate", "another plate")
     for number, value in enumerate(result[where][:10], 1)
 )
 figure, row = plt.subplots(1, 2, sharey=True)
-style = {"hue": "α", "errorbar": "sd", "marker": "o"}
+style = {"hue": "method", "palette": plotting.palette(agreement.method)}
+style |= {"errorbar": "sd", "marker": "o"}
 for axes, where in zip(row, ("same plate", "another plate"), strict=True):
     rows, last = agreement[agreement["where"] == where], axes is row[1]
     sns.lineplot(rows, x="latent", y="correlation", ax=axes, legend=last, **style)
@@ -251,19 +258,21 @@ caption = "How well two fits agree on the first ten latent images."
 run.figure(figure, "a_latent_consistency", caption)
 
 # %% [markdown]
-# With the weak pull that the search chose for SNR, only the first two latents are the same from fit to fit. With
-# $\alpha = 10$ the first five are, even across plates. Those are the channels that the U-Net can rely on, and nothing
-# gives DAT or C-AET any.
+# In the paper's model only the first latent or two are the same from plate to plate. Many of the others come out with
+# either sign. In our variant, with $\alpha = 10$, the first four or five agree. Those are the channels that the U-Net
+# can rely on, and nothing gives DAT or C-AET any.
 #
 # ## Verdict
 #
 # The paper calls its IoU consistent over the depths, and its values span 0.07. We ask the same of ours. The verdicts
-# follow [the protocol's rule](../docs/protocol.md).
+# follow [the protocol](../docs/protocol.md), which uses one model in every table. If the authors used a stronger pull
+# for their Tables 5 and 6, our variant is the better guide to what they found.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 by_cover = wide[wide.method == MASKED].pivot_table("test", "seed", "depth_mm")
 span = by_cover.max(axis=1) - by_cover.min(axis=1)
-scope = "our variant, with α = 10; one set of plates"
+scope = f"the model of Table 4 (our variant, with α = {distillation:g}, scores "
+scope += f"{test[OURS].mean():.2f} to its {test[MASKED].mean():.2f})"
 options = {"digits": 2, "measured": measured}
 claim = "Its IoU is consistent over the depths (highest less lowest)"
 run.claim("A Table 5", claim, span, "", scope, "0.07", margin=0.07, **options)
@@ -285,19 +294,18 @@ run.finish()
 # - At the `laptop` size a plate is 64×64 pixels, so the smallest holes are one or two pixels. That lowers every
 #   method's IoU.
 # - The U-Net is small and trains for 300 steps with the Muon optimiser, on flips and quarter turns.
-# - No method's settings were searched for IoU. The spread covers the U-Net's seeds, and not the plates or the
-#   autoencoders' seeds.
+# - No method's settings were searched for IoU.
 #
 # ## Recap
 #
 # - The U-Net takes a method's images as channels, and gives each pixel a class: sound, or one of five depths.
-# - The Masked-CAAE's images serve it better than the older autoencoders', and no better than the classical methods'.
+# - The classical methods' images serve it best. The paper's model, once tuned for SNR, serves it poorly.
 # - A second network needs each channel to mean the same on every plate. The classical methods give that for nothing,
 #   and a strong distillation gives it to the first few latents.
 #
 # ## Exercises
 #
-# **Try this.** Set `distillation = 0.0`. It takes about five minutes. Look at the Masked-CAAE's row in the table of
+# **Try this.** Set `distillation = 0.0`. It takes about ten minutes. Look at our variant's row in the table of
 # IoUs: how much does it owe to its teacher?
 #
 # **Exercise 1.** Why not score by the share of pixels that are right? Give that accuracy, and the mean IoU over the

@@ -125,25 +125,22 @@ run.figure(figure, "a_truncated_pca", caption)
 SHOWN = (2, 10, 20)
 
 
-def of_full_rank(method):
-    """For the store's probe: a truncated record's later components are round-off."""
-    return PCA() if isinstance(method, PCA) else brief(method)
-
-
 @experiment(
-    probe={"method": of_full_rank, "panel": tiny_panel},
+    # After a probe's few steps, the later components are nothing but round-off.
+    probe={"method": brief, "panel": tiny_panel, "count": 2},
     rough={"shown": 0.03, "snr_db": 0.01},
 )
-def denoise(method, panel):
+def denoise(method, panel, count=20):
     cooling, labels, _ = prepared(panel)
     rebuilt = cooling.rise
     if method is not None:
         rebuilt = replace(method).fit(cooling).denoise(cooling)
-    components = PCA(20).fit_transform(replace(cooling, rise=rebuilt))
+    components = PCA(count).fit_transform(replace(cooling, rise=rebuilt))
     scores = metrics.score(components, labels)._asdict()
     scores["auc"] = metrics.defect_auc(components, labels)
     result = {name: scores[name].mean(axis=1).round(4).tolist() for name in scores}
-    result["shown"] = np.stack([thumbnail(components[number - 1]) for number in SHOWN])
+    shown = [components[number - 1] for number in SHOWN if number <= count]
+    result["shown"] = np.stack([thumbnail(image) for image in shown])
     return result | (true_error_mk(rebuilt, panel) if isinstance(panel, Panel) else {})
 
 
@@ -226,7 +223,7 @@ run.save_table(table, "a_true_error")
 #
 # Part of that is our short training. With four times the steps, on one validation panel of each material ([notebook
 # 21](21_settings_and_training.ipynb)), its error falls to between 11 and 20 mK. That is about the camera's noise, and
-# below it on PLA.
+# below it on PLA. After 24,000 steps at the paper's own learning rate, too, only PLA's mean is below the camera's.
 #
 # Tuned for rebuilding, all four remove noise, and our variant of the Masked-CAAE the least. Its search chose a mask
 # ratio so small that it rounds to no patch at all, since hidden patches only make rebuilding harder.

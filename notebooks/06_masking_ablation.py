@@ -19,9 +19,9 @@
 # pixels, and the other is unmasked and trains on all. An **ablation** changes one thing at a time, so we pull the two
 # apart.
 #
-# **Masking makes no step cheaper, and helps only a little.** With its added noise it gains about 2 dB on carbon fibre,
-# and next to nothing on PVC, where the paper reports 6. What does hold is that 1,000 pixels are enough. The part that
-# matters most is the pull towards principal components.
+# **Masking makes training no faster, and helps on one material of two.** With its added noise it gains about 4 dB on
+# carbon fibre, and nothing on PVC, where the paper reports 6. What does hold is that 1,000 pixels are enough for the
+# SNR. The part that matters most is the pull towards principal components.
 #
 # **You will learn**
 #
@@ -39,7 +39,6 @@ fewer_pixels: int | None = None  # adds a model that trains on only so many pixe
 # %%
 import time
 from dataclasses import replace
-from itertools import product
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -49,23 +48,26 @@ import seaborn as sns
 import thermolib
 from thermolib import plotting
 from thermolib.benchmark import (
-    brief,
+    at_papers_rate,
     compare,
     compare_segmentation,
+    on_panels,
     per_seed,
     prepared,
     reported,
-    score_images,
-    tiny_panel,
+    training_curves,
+    true_error_mk,
     tuned,
-    with_seed,
 )
 from thermolib.plotting import mean_and_spread, say
-from thermolib.store import Job, experiment
+from thermolib.store import experiment
 
 run = thermolib.start("06_masking_ablation", profile, recompute, out)
-panels = {"CFRP": run.profile.matched("CFRP"), "PVC": run.profile.pvc_panels(data_dir)}
-measured = bool(data_dir)
+count, measured = 2 * run.profile.replicates, bool(data_dir)
+panels = {
+    "CFRP": run.profile.matched("CFRP", count),
+    "PVC": run.profile.pvc_panels(data_dir, count),
+}
 
 # %% [markdown]
 # ## The variants
@@ -98,7 +100,7 @@ def variants(material):
 # %% [markdown]
 # All take the same number of steps. Their best images are scored by contrast, signal-to-noise ratio
 # ([SNR](../docs/glossary.md#snr)) and the area under the ROC curve ([AUC](../docs/glossary.md#auc)), as in notebook
-# 03.
+# 03. The differences are small beside the scatter from fit to fit, so we take twice as many panels as there.
 
 # %%
 scores, pictures = {}, {}
@@ -117,7 +119,7 @@ figure, row = plt.subplots(1, 2, sharex=True, sharey=True)
 for axes, (material, table) in zip(row, change.items(), strict=True):
     sns.stripplot(table, color="0.7", jitter=False, alpha=0.5, orient="h", ax=axes)
     style = {"color": plotting.COLOURS["Masked-CAAE"], "ls": "", "ms": 3, "zorder": 4}
-    style["errorbar"] = ("se", 1.71)
+    style["errorbar"] = ("se", 1.68)
     sns.pointplot(table, orient="h", ax=axes, **style)
     axes.axvline(0, color="k", lw=0.8)
     axes.set(title=material, ylabel="")
@@ -132,26 +134,22 @@ for material in panels:
 run.table(pd.DataFrame(table), "a_ablations")
 
 # %% [markdown]
-# On CFRP the corruption is worth about 2 dB, and most of that is the added noise and not the mask. On PVC it makes no
-# clear difference. Self-attention is the other way round: it adds 2 dB on PVC and nothing on CFRP. We find no gain from
-# feature attention, and none from training on all pixels.
+# On CFRP the corruption is worth about 4 dB, half of it from the mask and half from the added noise. On PVC it makes no
+# clear difference. Self-attention is the other way round: it adds nearly 3 dB on PVC, and nothing clear on CFRP. We
+# find no gain from feature attention, and none from training on all pixels.
 #
-# Without the [distillation](../docs/glossary.md#distillation) loss the model loses over 6 dB on both materials. So it
+# Without the [distillation](../docs/glossary.md#distillation) loss the model loses over 7 dB on both materials. So it
 # owes more to its teacher, [PCA](../docs/glossary.md#pca), than to any part that the paper adds.
 #
 # ## Table 8
 #
 # The paper's two versions also go to the [U-Net](../docs/glossary.md#u-net) of notebook 04, which is scored by the
-# intersection over union ([IoU](../docs/glossary.md#iou)). As there, that is our own variant of the model, with
-# $\alpha = 10$.
+# intersection over union ([IoU](../docs/glossary.md#iou)).
 
 # %%
-searched = tuned(run, "matched PVC")["Masked-CAAE (ours)"]
-full = replace(searched, distillation=10)
-pair = {FAST: full, SLOW: replace(full, mask_ratio=0, noise=0, pixels=None)}
-plates = run.profile.pvc_plates(data_dir)
-steps = run.profile.unet_steps
-iou, _ = compare_segmentation(run.store, pair, plates, steps, run.profile.seeds)
+pair = {name: variants("PVC")[name] for name in (FAST, SLOW)}
+replicates = run.profile.pvc_plates(data_dir)
+iou, _ = compare_segmentation(run.store, pair, replicates, run.profile.unet_steps)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 seeds = {}
@@ -167,15 +165,14 @@ table.columns = ["contrast", "SNR (dB)", "validation IoU", "test IoU"]
 run.table(table.rename_axis("PVC: ours ± sd [paper]"), "a_table8_masking")
 
 # %% [markdown]
-# The masked version is ahead by under 1 dB. Its contrast and its IoU on the test plates are higher by about the paper's
-# margin, but both are within the spread, and on the [validation](../docs/glossary.md#validation-and-test-sets) plates
-# its IoU is not higher.
+# The two versions are level in contrast and in SNR, and the unmasked one has the higher IoU on the test plates. The
+# contrast scatters so widely from fit to fit that even these many panels cannot rule out the paper's small gain.
 #
 # ## Fig. 5: the pictures
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 both = {name: variants("PLA")[name] for name in (FAST, SLOW)}
-pictures |= compare(run.store, both, {"PLA": run.profile.matched("PLA")[:1]})[1]
+pictures |= compare(run.store, both, {"PLA": run.profile.matched("PLA", 1)})[1]
 shown = {
     f"{group}|{name}": pictures[name, group]
     for name in (SLOW, FAST)
@@ -191,78 +188,81 @@ run.illustration("A Fig. 5", "Best latent images with and without masked trainin
 # %% [markdown]
 # ## The 30× claim
 #
-# A hidden sample is a zero, and a network multiplies zeros as slowly as any other number. So masking cannot make a
-# step cheaper. What fewer pixels shorten is an *[epoch](../docs/glossary.md#epoch)*, which is one pass over the
-# training pixels. But nobody has to train for a fixed number of epochs. The fair question is how long each version
-# takes **to reach the same quality**.
+# A training's time is the time of a step, multiplied by the number of steps. We measure the two apart.
 #
-# So we train both for a range of lengths, each twice the last, and time and score every fit. This is our variant with
-# its searched $\alpha$, on three panels that we explored with. With $\alpha = 10$ the SNR falls as the training goes
-# on, so there would be no quality to reach.
+# ### The time of a step
+#
+# A hidden sample is a zero, and a network multiplies zeros as slowly as any other number. A batch holds 128 curves,
+# however many there are to draw from. So we expect no difference.
 
 
 # %%
-@experiment(probe={"method": brief, "panel": tiny_panel})
-def timed_fit(method, panel):
-    (cooling, labels, _), method = prepared(panel), replace(method)
-    replace(method, steps=2).fit(cooling)  # the first fit of a process also loads code
-    started = time.process_time()
-    method.fit(cooling)
-    seconds = time.process_time() - started
-    scores = score_images(method.transform(cooling), labels)["defects"]
-    return {
-        "seconds": seconds,
-        "snr_db": float(np.mean(scores["snr_db"])),
-        "auc": float(np.mean(scores["auc"])),
-    }
+@experiment(probe=None)
+def time_a_step(method, panel, steps):
+    clock, method = [], replace(method, steps=steps)
+    method.fit(prepared(panel)[0], lambda step: clock.append(time.process_time()))
+    return {"ms": 1000 * float(np.median(np.diff(clock)))}
+
+
+# %% tags=["nbval-ignore-output"]
+timed, step_ms = run.profile.matched("PVC", run.profile.slow_panels), pd.DataFrame()
+steps = run.size(smoke=3, laptop=100, paper=100)
+for name, method in pair.items():
+    result = run.store.get(on_panels(time_a_step, method, timed, steps=steps))
+    step_ms[name] = [each["ms"] for each in result["each"]]
+say(f"""A step takes {step_ms[FAST].mean():.1f} ms masked and
+    {step_ms[SLOW].mean():.1f} ms unmasked, on one core.""")
+
+# %% [markdown]
+# ### The steps to a fixed quality
+#
+# What fewer pixels shorten is an *[epoch](../docs/glossary.md#epoch)*, which is one pass over the training pixels. But
+# nobody has to train for a fixed number of epochs. The fair question is how many steps each version needs **to reach
+# the same quality**. We train both at the paper's own learning rate, and watch.
+
+# %%
+cases = {
+    ("PVC", name): (at_papers_rate(pair[name], run.profile), timed) for name in pair
+}
+curves = training_curves(run.store, cases)
+
+# %% [markdown]
+# The SNR cannot serve as that quality, since it is high before any training and wanders afterwards. We use what the
+# training aims at: the error of the rebuilt record, against the noise-free one. The goal is half of the error that
+# remains if every pixel is given the panel's mean curve.
 
 
 # %%
-first = run.profile.matched("PVC")[: run.profile.seeds]
-explored = [replace(panel, seed=n) for n, panel in enumerate(first)]
-timed = {name: replace(pair[name], distillation=searched.distillation) for name in pair}
-lengths, jobs = {max(2, round(full.steps * 2.0**power)) for power in range(-4, 3)}, {}
-for name, seed, steps in product(timed, range(len(explored)), lengths):
-    method = with_seed(replace(timed[name], steps=steps), seed)
-    jobs[name, seed, steps] = Job(timed_fit, method=method, panel=explored[seed])
-index = pd.MultiIndex.from_tuples(jobs, names=["variant", "seed", "steps"])
-fits = pd.DataFrame(run.store.map(jobs.values()), index)
-fits = fits[["seconds", "snr_db", "auc"]].sort_index()
+def steps_to_goal(curve, panel):
+    rise = prepared(panel)[0].rise
+    mean_curve = np.broadcast_to(rise.mean(axis=(1, 2), keepdims=True), rise.shape)
+    goal = true_error_mk(mean_curve, panel)["error_mk"] / 2
+    lowest_so_far = curve.error_mk.cummin()
+    return np.exp(np.interp(-goal, -lowest_so_far, np.log(curve.step)))
+
+
+needed = pd.DataFrame()
+for (seed, name), curve in curves.groupby(["seed", "method"]):
+    needed.loc[seed, name] = steps_to_goal(curve, timed[seed])
+speed_up = (needed * step_ms)[SLOW] / (needed * step_ms)[FAST]
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-figure, row = plt.subplots(1, 2, sharex=True)
-style = {"x": "seconds", "hue": "variant", "units": "seed", "estimator": None}
-style |= {"marker": "o", "palette": {FAST: "#d1281e", SLOW: "0.35"}}
-for axes, column, label in zip(
-    row, ("snr_db", "auc"), ("SNR (dB)", "AUC"), strict=True
-):
-    sns.lineplot(fits.reset_index(), y=column, ax=axes, legend=axes is row[1], **style)
-    axes.set(xscale="log", xlabel="training time (processor seconds)", ylabel=label)
-plotting.legend_beside(row[1])
-caption = "Quality against training time. Each line is one panel, and each dot one fit."
+figure, (left, right) = plt.subplots(1, 2, sharex=True)
+style = {"x": "step", "hue": "method", "errorbar": "sd"}
+style["palette"] = {FAST: plotting.COLOURS["Masked-CAAE"], SLOW: "0.35"}
+sns.lineplot(curves, y="error_mk", ax=left, legend=False, **style)
+sns.lineplot(curves, y="snr_db", ax=right, **style)
+left.set(xscale="log", ylim=0, ylabel="error of the rebuilt record (mK)")
+right.set(ylabel="SNR (dB)")
+plotting.legend_beside(right)
+caption = "Both versions at the paper's rate: the panels' mean and standard deviation."
 run.figure(figure, "a_training_time", caption)
+say(f"""The goal takes {needed[FAST].median():,.0f} steps masked and
+    {needed[SLOW].median():,.0f} unmasked, as medians over {len(timed)} panels.""")
 
 # %% [markdown]
-# On each panel, the common quality is the best SNR that both versions reach, less 1 dB. We compare the shortest fits
-# that get there.
-
-# %%
-goal = fits.snr_db.groupby(["seed", "variant"]).max().groupby("seed").min() - 1
-good = fits[fits.snr_db.sub(goal, level="seed") >= 0]
-seconds = good.seconds.groupby(["seed", "variant"]).min().unstack()
-speed_up = seconds[SLOW] / seconds[FAST]
-
-# %% jupyter={"source_hidden": true} tags=["hide-input"]
-longest = fits.seconds.groupby(["seed", "variant"]).max().unstack()
-per_step = (longest[SLOW] / longest[FAST]).mean()
-speed = f"{speed_up.min():.1f}× to {speed_up.max():.1f}× as fast, to equal SNR"
-say(f"""The masked version on 1,000 pixels is {speed}. Step for step, it is
-    {per_step:.1f}× as fast.""")
-
-# %% [markdown]
-# Neither version is ahead for long. The SNR is as high after one second as after forty, give or take a few decibels
-# of luck, so which version gets there first is luck too. That makes the ratio scatter widely, and our verdict on it
-# is undecided. The AUC is steadier, and both versions reach its top after about three seconds.
+# The two errors fall together, so neither version gets to the goal sooner. Late in the training the unmasked one pulls
+# ahead.
 #
 # Training both for the same number of epochs would more than explain the paper's factor. An IRT-PVC frame has 82
 # times as many pixels as the 1,000, so its epoch takes 82 times as many steps. We see no sign that those steps are
@@ -274,17 +274,17 @@ say(f"""The masked version on 1,000 pixels is {speed}. Step for step, it is
 # attention blocks, with no number for each. We ask for 1 dB, as a mean over one panel of each of the two materials.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-for key, name, unit, scope in (
-    ("contrast", "contrast", "", "PVC; the first 24 of 48 panels"),
-    ("snr_db", "SNR", "dB", "PVC; the first 24 of 48 panels"),
-    ("test_iou", "the test IoU", "", "PVC; our variant, with α = 10"),
+for key, name, unit in (
+    ("contrast", "contrast", ""),
+    ("snr_db", "SNR", "dB"),
+    ("test_iou", "the test IoU", ""),
 ):
     claim, gain = f"Masked training raises {name}", seeds[key][FAST] - seeds[key][SLOW]
     promised = paper[key][FAST] - paper[key][SLOW]
     options = {"digits": digits[key], "measured": measured}
-    run.claim("A Table 8", claim, gain, unit, scope, promised, **options)
+    run.claim("A Table 8", claim, gain, unit, "PVC; equal steps", promised, **options)
 claim = "Masked training on 1,000 pixels is faster, with no loss"
-scope = "PVC; our variant; time to equal SNR on one core"
+scope = "PVC; time to an equal error on one core, at the paper's rate"
 run.claim("A §4.5", claim, speed_up, "×", scope, 30)
 for part, variant in {
     "Masking, with its added noise,": "unmasked, 1,000 pixels",
@@ -292,7 +292,7 @@ for part, variant in {
     "The self-attention block": "no self-attention",
 }.items():
     worth = -(change["CFRP"][variant] + change["PVC"][variant]) / 2
-    claim, scope = f"{part} raises SNR", "CFRP and PVC; the first 24 of 48 panels"
+    claim, scope = f"{part} raises SNR", "CFRP and PVC"
     run.claim("A §4.2", claim, worth, "dB", scope, "stated", least=1, measured=measured)
 run.finish()
 
@@ -300,8 +300,6 @@ run.finish()
 # ## Departures
 #
 # - "Unmasked" drops the added noise as well as the mask. No variant has a search of its own.
-# - [The protocol](../docs/protocol.md#the-claims) plans 48 panels of each material, and the first 24 have been run.
-#   Its new measurements of the IoU and of the 30× have not.
 # - Our panels have 9,216 pixels at the `laptop` size, and an IRT-PVC frame has 81,920. A step costs the same with
 #   either.
 # - The times are those of one processor core, and the paper's are from a GPU. Compare the ratios.
@@ -309,13 +307,13 @@ run.finish()
 # ## Recap
 #
 # - The paper's two versions differ both in the mask and in the number of pixels. Changing one thing at a time shows
-#   that 1,000 pixels are enough, and that the mask adds little.
+#   that 1,000 pixels are enough, and that the mask and the noise help on CFRP but not on PVC.
 # - The distillation loss is worth more than the mask or either attention block.
 # - Fewer pixels shorten an epoch, but not a step. Compare the times that two trainings take to reach the same quality.
 #
 # ## Exercises
 #
-# **Try this.** Set `fewer_pixels = 100`, which takes about six minutes, and look at the new row in the first figure.
+# **Try this.** Set `fewer_pixels = 100`, which takes about eight minutes, and look at the new row in the first figure.
 # Are so few pixels enough, when only one in twenty lies over a hole?
 #
 # **Exercise 1.** Where might a factor of 30 come from? Count the steps in 100 epochs, with batches of 128, for 1,000

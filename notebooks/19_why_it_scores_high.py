@@ -251,7 +251,8 @@ say(f"""The lead over PCA is {(best[MASKED] - best.PCA).mean():.1f} dB, and the 
 # A typical latent of the untrained encoder is no better than a random projection. But non-linear latents differ far
 # more from one another, and by chance one of the 32 is nearly constant over the sound area. Picking it with the [ground
 # truth](../docs/glossary.md#ground-truth) already beats PCA and TSR. Training then adds about as much again, and
-# masking a little more.
+# masking a little more. [Notebook 06](06_masking_ablation.ipynb), with twice as many panels, puts that last step at
+# 4 dB.
 #
 # ## Does it find more?
 #
@@ -271,9 +272,7 @@ library = FaintPanel(panels[0], strength=0.1).specimen().recording.frames
 assert np.allclose(T, library, rtol=0, atol=1e-3)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-half, unlearned = panels[: len(panels) // 2], ["Raw", "TSR", "PCA", UNTRAINED]
-faded = [FaintPanel(panel, 0.1) for panel in half]
-faint, faint_pictures = score_all([*unlearned, MASKED], faded)
+faint, _ = score_all(entries, [FaintPanel(panel, 0.1) for panel in panels])
 faint_auc = per_seed(faint, "auc")
 table = {
     "SNR (dB)": best.apply(mean_and_spread),
@@ -285,24 +284,24 @@ table = pd.DataFrame(table).loc[list(entries)]
 run.table(table.rename_axis("mean ± sd over the panels"), "a_why")
 
 # %% [markdown]
-# The last column was run for five of the methods, on half of the panels. Three things stand out.
+# Three things stand out.
 #
 # - The best of 32 random projections has as high an SNR as PCA, and PCA cubed beats every autoencoder.
 # - Leaving out the halos raises every SNR, and TSR's most, but the autoencoder keeps most of its lead.
 # - Once the defects are faint, TSR tells them from sound material best.
 #
-# Now we fade the defects all the way, for the methods that need no training.
+# Now we fade the defects all the way, on half of the panels. Each method is fitted afresh at each strength.
 
 # %%
-swept = {}
+followed, swept, pictures = ["Raw", "TSR", "PCA", UNTRAINED, MASKED], {}, {}
 for strength in (1, 0.3, 0.1, 0.03, 0.01, 0.003, 0):
-    faded = [FaintPanel(panel, strength) for panel in half]
-    swept[strength], _ = score_all(unlearned, faded)
+    faded = [FaintPanel(panel, strength) for panel in panels[: len(panels) // 2]]
+    swept[strength], pictures[strength] = score_all(followed, faded)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 curves = pd.concat(swept, names=["strength", "row"]).reset_index()
 figure, row = plt.subplots(1, 2, sharex=True, figsize=(plotting.WIDTH, 3.6))
-style = {"x": "strength", "hue": "method", "palette": plotting.palette(unlearned)}
+style = {"x": "strength", "hue": "method", "palette": plotting.palette(followed)}
 style |= {"errorbar": "se", "marker": "o"}
 for axes, column, label in zip(row, ("best", "auc"), ("SNR (dB)", "AUC"), strict=True):
     sns.lineplot(curves, y=column, ax=axes, legend=axes is row[1], **style)
@@ -316,16 +315,18 @@ run.figure(figure, "a_fading", caption)
 auc = curves.pivot_table("auc", "strength", "method", sort=False).drop(0).sort_index()
 limit = {
     name: np.exp(np.interp(0.9, auc[name].cummax(), np.log(auc.index)))
-    for name in unlearned
+    for name in followed
 }
 table = pd.Series(limit, name="strength at which the AUC falls to 0.9")
 table = table.map("{:.3f}".format)
 run.table(table.to_frame(), "a_fading")
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-shown = {name: faint_pictures[name] for name in ("TSR", "PCA", UNTRAINED, MASKED)}
-figure = plotting.thumbnails(shown, 4, truth=labels > 0)
-caption = "Each method's image with the best AUC, at a tenth of the strength."
+strengths = (1, 0.1, 0.03)
+shown = {f"{name}|{s}": pictures[s][name] for s in strengths for name in followed[1:]}
+rows = [f"s = {s}" for s in strengths]
+figure = plotting.thumbnails(shown, 4, rows=rows, truth=labels > 0)
+caption = "Each method's image with the best AUC, as the outlined inserts fade."
 run.figure(figure, "a_faint_pictures", caption)
 
 # %% [markdown]
@@ -333,8 +334,9 @@ run.figure(figure, "a_faint_pictures", caption)
 # pick the best of 32 images, so the lamp's pattern and the weave of the fibres score that much by chance. Read every
 # AUC of paper A's notebooks against this floor.
 #
-# TSR keeps an AUC of 0.9 down to a fiftieth of the signal, and PCA to a fourteenth. The untrained encoder has the
-# highest SNR of the four at full strength, and loses the defects as early as the raw frames do.
+# TSR keeps an AUC of 0.9 down to a fiftieth of the signal, the Masked-CAAE to a thirtieth, and PCA to a fourteenth. So
+# the trained autoencoder does find more than PCA. The untrained encoder has a higher SNR than TSR at full strength, and
+# loses the defects as early as the raw frames do.
 #
 # ## Harder panels
 #

@@ -18,8 +18,9 @@
 # leaves unstated, and how long each [autoencoder](../docs/glossary.md#autoencoder) trains. A poor choice could make any
 # method lose. Here we search for the settings, and then test whether longer training would change the outcome.
 #
-# **Longer training raises no autoencoder's signal-to-noise ratio ([SNR](../docs/glossary.md#snr)),** so the short
-# trainings are fair to all of them. The settings matter more, by 5 to 10 dB. All panels here are simulated.
+# **Longer training seldom raises an autoencoder's signal-to-noise ratio ([SNR](../docs/glossary.md#snr)),** and the
+# paper's own slow learning rate ends where our fast one does. But the SNR often peaks on the way, so a lucky moment to
+# stop is worth several decibels. The settings matter as much, by 5 to 10 dB. All panels here are simulated.
 #
 # **You will learn**
 #
@@ -41,10 +42,19 @@ import matplotlib.pyplot as plt
 import numpy as np
 import optuna
 import pandas as pd
+import seaborn as sns
 
 import thermolib
 from thermolib import metrics, plotting
-from thermolib.benchmark import brief, prepared, tiny_panel, true_error_mk, tuned
+from thermolib.benchmark import (
+    at_papers_rate,
+    brief,
+    prepared,
+    tiny_panel,
+    training_curves,
+    true_error_mk,
+    tuned,
+)
 from thermolib.enhance import Autoencoder
 from thermolib.plotting import COLOURS, say
 from thermolib.simulation import DESIGNS
@@ -251,71 +261,82 @@ plotting.show_table(settings.loc[shown_condition])
 # record, through a training four times as long as the one behind notebook 03's scores. A training has **converged**
 # when more steps no longer lower its error.
 
-
 # %%
-@experiment(probe={"method": brief, "panel": tiny_panel})
-def follow_training(method, panel):
-    cooling, labels, _ = prepared(panel)
-    method, curve = replace(method), []
-    looks = np.geomspace(min(10, method.steps - 1), method.steps - 1, 16).round()
-
-    def watch(step):
-        if step in looks:
-            snr_db = best_snr(method.transform(cooling), labels)
-            errors = true_error_mk(method.denoise(cooling), panel)
-            curve.append({"step": step, "snr_db": snr_db, **errors})
-
-    method.fit(cooling, watch)
-    return {"curve": curve}
-
-
-# %%
-jobs, learned = {}, [name for name in starts if isinstance(starts[name], Autoencoder)]
+cases, learned = {}, [name for name in starts if isinstance(starts[name], Autoencoder)]
 for material in DESIGNS:
     methods = tuned(run, f"matched {material}")
     panel = run.profile.search_panels(material, matched=True)[1]
     for name in learned:
         longer = replace(methods[name], steps=4 * methods[name].steps)
-        jobs[material, name] = Job(follow_training, method=longer, panel=panel)
-curves = [pd.DataFrame(result["curve"]) for result in run.store.map(jobs.values())]
-curves = dict(zip(jobs, curves, strict=True))
+        cases[material, name] = longer, [panel]
+curves = training_curves(run.store, cases)
+
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-figure, grid = plt.subplots(2, 3, sharex=True, figsize=(plotting.WIDTH, 5.2))
-for (material, name), curve in curves.items():
-    top, bottom = grid[:, list(DESIGNS).index(material)]
-    style = {"color": COLOURS[name]}
-    top.semilogx(curve.step, curve.snr_db, label=name, **style)
-    bottom.loglog(curve.step, curve.error_mk, **style)
-    top.set_title(f"matched {material}"), bottom.set_xlabel("step")
-grid[0, 0].set_ylabel("SNR of the best image (dB)")
-grid[1, 0].set_ylabel("error of the rebuilt record (mK)")
-plotting.legend_beside(grid[0, -1])
+def plot_curves(curves, **style):
+    figure, grid = plt.subplots(
+        2, 3, sharex=True, sharey="row", figsize=(plotting.WIDTH, 5.2)
+    )
+    style |= {"x": "step", "hue": "method", "palette": plotting.palette(curves.method)}
+    for material, (top, bottom) in zip(DESIGNS, grid.T, strict=True):
+        rows = curves[curves.material == material]
+        sns.lineplot(rows, y="snr_db", ax=top, legend=top is grid[0, -1], **style)
+        sns.lineplot(rows, y="error_mk", ax=bottom, legend=False, **style)
+        top.set(title=f"matched {material}", xscale="log", ylabel="")
+        bottom.set(yscale="log", ylabel="")
+    grid[0, 0].set_ylabel("SNR of the best image (dB)")
+    grid[1, 0].set_ylabel("error of the rebuilt record (mK)")
+    plotting.legend_beside(grid[0, -1])
+    return figure
+
+
 caption = (
     "Long trainings on a validation panel of each material, with the winning settings."
 )
-run.figure(figure, "a_convergence", caption)
+run.figure(plot_curves(curves), "a_convergence", caption)
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-tabled = {(m, name): searches[f"matched {m}", name]["merit"] for m, name in curves}
-at_the_end = {case: curve.snr_db.iloc[-1] for case, curve in curves.items()}
-lengths = pd.DataFrame({"as in the tables": tabled, "long": at_the_end})
+tabled = {(m, name): searches[f"matched {m}", name]["merit"] for m, name in cases}
+at_the_end = curves.groupby(["material", "method"]).snr_db.last()
+lengths = pd.DataFrame({"as in the tables": tabled, "long": dict(at_the_end)})
 table = lengths.unstack(0).swaplevel(axis=1).sort_index(axis=1).loc[learned].round(1)
 run.table(table.rename_axis("SNR (dB) after training"), "a_convergence")
-run.finish()
 
 # %% [markdown]
 # **The error converges, and the SNR does not follow it.** Every model learns to rebuild the record, and most have
 # levelled off by the end. The SNR wanders by several decibels all the way. Nothing in the loss asks for a flat
 # background, so whether one of the 32 latents has one is partly luck.
 #
-# No model ends the long training with a higher SNR, and some end over 10 dB lower. Part of that is luck. The column "as
-# in the tables" is for the usual length of training, and holds the score that won the search. The best of several noisy
-# scores is too high, and a second fit seldom repeats it. So one fit says little, and each comparison needs its spread
-# over [seeds](../docs/glossary.md#seed).
+# Twelve of the fifteen long trainings end with a lower SNR, and some over 10 dB lower. Part of that is luck. The column
+# "as in the tables" is for the usual length of training, and holds the score that won the search. The best of several
+# noisy scores is too high, and a second fit seldom repeats it. So one fit says little, and each comparison needs its
+# spread over [seeds](../docs/glossary.md#seed).
 #
-# This does not test the paper's own small, constant learning rate. [The protocol](../docs/protocol.md#the-model) plans
-# twelve trainings at that rate, which have not been run yet.
+# ## The paper's own learning rate
+#
+# The paper trains at a constant rate of $2 \cdot 10^{-5}$, for a number of steps that it does not give. To afford many
+# replicates, our tables take 1,000 larger steps. So we must check that the slow way is no better. We give it 24,000
+# steps, on the first four of notebook 03's panels of each material.
+
+# %%
+cases = {}
+for material in DESIGNS:
+    model = tuned(run, f"matched {material}")["Masked-CAAE"]
+    panels = run.profile.matched(material, run.profile.slow_panels)
+    cases[material, "Masked-CAAE"] = at_papers_rate(model, run.profile), panels
+slow_curves = training_curves(run.store, cases)
+
+# %% jupyter={"source_hidden": true} tags=["hide-input"]
+caption = "The paper's model at the paper's learning rate. Each line is one panel."
+figure = plot_curves(slow_curves, units="seed", estimator=None, lw=1)
+run.figure(figure, "a_papers_rate", caption)
+run.finish()
+
+# %% [markdown]
+# For the first 500 steps the model learns next to nothing, and the SNR is that of an untrained encoder. The error is
+# still falling at the end. The SNR is not rising any more: it has levelled off on CFRP, and on PLA it has no trend. On
+# PVC it peaks after a few thousand steps, on every panel, and then falls again. [Notebook
+# 03](03_signal_enhancement.ipynb) sets both the end and that peak beside the other methods.
 #
 # ## Departures
 #
@@ -329,7 +350,7 @@ run.finish()
 #
 # - Every method gets the same number of trials, on panels that no comparison uses.
 # - The settings that the paper leaves unstated move its model's SNR by 5 to 10 dB, so they must be searched.
-# - Longer training rebuilds the record better, but does not raise the SNR, which the loss never asked for.
+# - Longer training rebuilds the record better, but seldom raises the SNR, which the loss never asked for.
 #
 # ## Exercises
 #

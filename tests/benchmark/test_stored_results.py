@@ -1,5 +1,7 @@
 """Redoes a sample of the shipped numbers at their full size. The probes check every kind at a tiny one."""
 
+from itertools import chain
+
 import numpy as np
 import pytest
 
@@ -72,5 +74,5 @@ def test_the_scores_on_other_people_s_recordings(defined_in, samples):
 def test_no_panel_that_settings_are_chosen_on_is_scored():
     for material in MATCHED:
         searched = {panel.seed for matched in (True, False) for panel in LAPTOP.search_panels(material, matched)}
-        scored = [*LAPTOP.panels(material), *LAPTOP.matched(material), *LAPTOP.pvc_plates()]
+        scored = [*LAPTOP.panels(material), *LAPTOP.matched(material), *chain(*LAPTOP.pvc_plates())]
         assert searched.isdisjoint(panel.seed for panel in scored)

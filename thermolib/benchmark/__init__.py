@@ -1,5 +1,6 @@
 """The two papers' comparisons, open to any method, and the parts from which the notebooks build them."""
 
+from thermolib.benchmark.convergence import at_papers_rate, training_curves
 from thermolib.benchmark.paper_a import (
     brief,
     compare,

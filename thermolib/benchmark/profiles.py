@@ -8,8 +8,8 @@ from thermolib.benchmark.irt_pvc import AnyPanel, find_plates
 from thermolib.enhance import CAET, DAT, DCAE, PCA, PPT, TSR, Autoencoder, MaskedCAAE, Method, Raw
 from thermolib.simulation.panels import DESIGNS, Panel
 
-# Panel seeds: those that are scored never meet those that settings are chosen on.
-SEARCH_SEED, PLATE_SEED, MATCHED_SEED = 100, 500, 1000
+# Panel seeds: those that decide a claim never meet those that settings are chosen on, or that we explored with.
+SEARCH_SEED, MATCHED_SEED, PLATE_SEED = 100, 1000, 2000
 # What brings a panel's raw SNR nearest to the paper's, as notebook 03 shows.
 MATCHED: dict[str, dict[str, Any]] = {
     "CFRP": {"unevenness": 0.05, "width_mm": 15, "insert": 3},
@@ -25,10 +25,12 @@ class Profile:
     name: str
     seeds: int = 3
     replicates: int = 24  # panels of each material, for paper A's Tables 1-4, 7 and 8
+    slow_panels: int = 4  # of those, which are also trained at the paper's own learning rate
     pixels: int = 96  # along their sides
     effort: float = 1.0  # multiplies every autoencoder's steps
     search_pixels: int = 64
-    plates: int = 38  # for its segmentation
+    segmentations: int = 8  # replicates of its Tables 5 and 6, each with plates of its own
+    plates: int = 38
     plate_pixels: int = 64
     unet_steps: int = 300
     test_sections: int = 1000  # for paper B's Fig. 9
@@ -57,12 +59,12 @@ class Profile:
         """One scored panel for each seed."""
         return [Panel(material, seed, self.pixels, **changes) for seed in range(self.seeds)]
 
-    def matched(self, material: str) -> list[Panel]:
+    def matched(self, material: str, count: int | None = None) -> list[Panel]:
         """The scored panels whose raw frames match the paper's, with the lamp's pulses in turn."""
         pulses = DESIGNS[material].pulses_s
         return [
             Panel(material, MATCHED_SEED + number, self.pixels, pulses[(number + 1) % len(pulses)], **MATCHED[material])
-            for number in range(self.replicates)
+            for number in range(count or self.replicates)
         ]
 
     def search_panels(self, material: str, matched: bool) -> list[Panel]:
@@ -70,15 +72,17 @@ class Profile:
         changes = MATCHED[material] if matched else {}
         return [Panel(material, SEARCH_SEED + number, self.search_pixels, **changes) for number in range(2)]
 
-    def pvc_panels(self, data_dir: str | None = None) -> Sequence[AnyPanel]:
+    def pvc_panels(self, data_dir: str | None = None, count: int | None = None) -> Sequence[AnyPanel]:
         """The matched PVC panels, or up to as many from the IRT-PVC download in `data_dir`."""
-        return find_plates(data_dir)[: self.replicates] if data_dir else self.matched("PVC")
+        return find_plates(data_dir)[: count or self.replicates] if data_dir else self.matched("PVC", count)
 
-    def pvc_plates(self, data_dir: str | None = None) -> Sequence[AnyPanel]:
-        """The segmentation study's set, likewise."""
+    def pvc_plates(self, data_dir: str | None = None) -> list[Sequence[AnyPanel]]:
+        """The plates of each replicate of the segmentation. The download has only one set, which they then share."""
         if data_dir:
-            return find_plates(data_dir)[: self.plates]
-        return [Panel("PVC", PLATE_SEED + number, self.plate_pixels, **MATCHED["PVC"]) for number in range(self.plates)]
+            return [find_plates(data_dir)[: self.plates]] * self.segmentations
+        seeds = range(PLATE_SEED, PLATE_SEED + self.segmentations * self.plates)
+        plates = [Panel("PVC", seed, self.plate_pixels, **MATCHED["PVC"]) for seed in seeds]
+        return [plates[first : first + self.plates] for first in range(0, len(plates), self.plates)]
 
 
 LAPTOP = Profile("laptop")
@@ -86,9 +90,11 @@ SMOKE = Profile(
     "smoke",
     seeds=1,
     replicates=2,
+    slow_panels=1,
     pixels=40,
     effort=0.002,
     search_pixels=40,
+    segmentations=1,
     plates=3,
     plate_pixels=24,
     unet_steps=2,
@@ -97,5 +103,7 @@ SMOKE = Profile(
     blocks=1,
 )
 # 286² is the pixel count of an IRT-PVC frame.
-PAPER = Profile("paper", 5, pixels=286, effort=8.0, search_pixels=96, plate_pixels=286, unet_steps=3000, blocks=200)
+PAPER = Profile(
+    "paper", 5, slow_panels=24, pixels=286, effort=8.0, search_pixels=96, plate_pixels=286, unet_steps=3000, blocks=200
+)
 PROFILES = {profile.name: profile for profile in (SMOKE, LAPTOP, PAPER)}

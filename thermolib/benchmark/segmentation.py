@@ -45,7 +45,7 @@ def _turned(pictures: Tensor, turn: int) -> Tensor:
     return pictures.mT if turn & 4 else pictures
 
 
-@experiment(probe={"plates": lambda plates: plates[:3], "steps": 3, "seed": 0})
+@experiment(probe={"plates": lambda plates: [plate.probe for plate in plates[:3]], "steps": 3, "seed": 0})
 def segment(plates: list[Result], steps: int, seed: int) -> Result:
     """Trains with cross-entropy, and gives each held-out split's IoU by depth, its pixels pooled."""
     channels = min(len(plate["images"]) for plate in plates)
@@ -72,16 +72,20 @@ def segment(plates: list[Result], steps: int, seed: int) -> Result:
 
 def segmentation_job(method: Method, plates: Sequence[AnyPanel], steps: int, seed: int) -> Job:
     """Each plate's autoencoder starts from weights of its own, as it would in an unseeded script."""
-    fits = [Job(encode_plate, method=with_seed(method, n), panel=plate) for n, plate in enumerate(plates)]
+    fits = [Job(encode_plate, method=with_seed(method, n), panel=p) for n, p in enumerate(plates, seed * len(plates))]
     return Job(segment, plates=fits, steps=steps, seed=seed)
 
 
 def compare_segmentation(
-    store: Store, methods: Mapping[str, Method], plates: Sequence[AnyPanel], steps: int, seeds: int
+    store: Store, methods: Mapping[str, Method], replicates: Sequence[Sequence[AnyPanel]], steps: int
 ) -> tuple[pd.DataFrame, dict[str, np.ndarray]]:
-    """A row per method, U-Net seed, split and depth; and the first test plate's truth and predictions."""
+    """A row per method, seed, split and depth; and the first test plate's truth and predictions.
+
+    `replicates` holds the plates for each seed, which also starts their autoencoders and the U-Net.
+    """
+    seeds = len(replicates)
     cases = [(name, seed) for name in methods for seed in range(seeds)]
-    results = store.map(segmentation_job(methods[name], plates, steps, seed) for name, seed in cases)
+    results = store.map(segmentation_job(methods[name], replicates[seed], steps, seed) for name, seed in cases)
     rows = [
         {"method": name, "seed": seed, "split": part, "depth_mm": cover, "iou": iou}
         for (name, seed), result in zip(cases, results, strict=True)

@@ -393,8 +393,8 @@ losses = optimise(
 )
 
 # %% [markdown]
-# The shipped detector was trained in the same way for much longer, while new scenes kept arriving. They are what
-# limits it: a training that saw each of 13,500 scenes about 28 times did worse on new ones than this shorter one.
+# The shipped detector was trained in the same way for much longer, while new scenes kept arriving. It needs that many:
+# a network that sees each scene too often does worse on new ones.
 
 # %%
 SIZES = ((48, 56), (64, 80), (88, 104))
@@ -420,13 +420,13 @@ def new_examples(count, workers):
 
 
 # %%
-@experiment(probe={"steps": 3, "scenes": 2, "batch": 2, "workers": 1})
+@experiment(probe={"steps": 3, "scenes": 2, "batch": 1, "workers": 1})
 def train_detector(
     steps,
     scenes,  # of each size, which arrive evenly over the steps
-    batch=64,
+    batch=32,  # of each size
     kept=8000,  # a batch is drawn from so many of the latest scenes
-    learning_rate=3e-3,
+    learning_rate=2e-3,
     weight_decay=0.1,
     workers=-1,
     checkpoint=None,
@@ -434,37 +434,38 @@ def train_detector(
     arriving, arrived = new_examples(scenes, workers), 0
     shapes = [(min(kept, scenes), *size, FEATURES + 3) for size in SIZES]
     pools = [torch.empty(shape, dtype=torch.int8, device=device()) for shape in shapes]
+    filled = torch.tensor(0, device=device())
 
-    def batch_loss(step):
+    def take_in(step):
         nonlocal arrived
-        while arrived < min(scenes, 2 * batch + scenes * step / steps):
+        while arrived < min(scenes, 8 * batch + scenes * step / steps):
             for pool, new in zip(pools, next(arriving), strict=True):
                 pool[arrived % kept] = torch.from_numpy(new)
             arrived += 1
-        chosen = np.random.default_rng(step).integers(min(arrived, kept), size=batch)
-        pool = pools[step % len(SIZES)]
-        return loss_on(network, pool[torch.from_numpy(chosen).to(device())])
+        filled.fill_(min(arrived, kept))
 
+    def batch_loss(step):
+        chosen = torch.randint(2**30, (batch,), device=device()) % filled
+        return sum(loss_on(network, pool[chosen]) for pool in pools) / len(pools)
+
+    options = {"optimiser": "muon", "bfloat16": True, "weight_decay": weight_decay}
+    options |= {"checkpoint": checkpoint, "watch": take_in, "replay": True}
     with seeded(0):
         network = Network().to(device())
-        options = {"optimiser": "muon", "bfloat16": True, "weight_decay": weight_decay}
-        losses = optimise(
-            network, batch_loss, steps, learning_rate, checkpoint=checkpoint, **options
-        )
-        return trained(network, losses)
+        losses = optimise(network, batch_loss, steps, learning_rate, **options)
+    return trained(network, losses)
 
 
 # %%
-steps, scenes = run.size(smoke=(3, 2), laptop=(8_000, 3_000), paper=(100_000, 200_000))
-batch, workers = run.size(smoke=(2, 1), laptop=(10, -1), paper=(64, -1))
+steps, scenes = run.size(smoke=(3, 2), laptop=(9_000, 61_000), paper=(100_000, 500_000))
+batch, workers = run.size(smoke=(1, 1), laptop=(32, -1), paper=(32, -1))
 job = Job(train_detector, steps=steps, scenes=scenes, batch=batch, workers=workers)
 weights = run.train({"detector": job})["detector"]
 network, made = with_weights(Network(), weights), weights["provenance"]
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-say(f"""Making its {len(SIZES) * made["settings"]["scenes"]:,} scenes and training on
-    them took {made["seconds"] / 60:.0f} minutes on
-    {made["machine"]["gpu"] or "a CPU"}.""")
+say(f"""It has seen {len(SIZES) * made["settings"]["scenes"]:,} scenes, and was trained
+    on {made["machine"]["gpu"] or "a CPU"}.""")
 shown = {
     "after a short training": detect(small, bands).log_odds,
     "the shipped one": detect(network, bands).log_odds,
@@ -476,12 +477,13 @@ run.finish()
 
 # %% [markdown]
 # The output is the [log-odds](../docs/glossary.md#log-odds) that a pixel lies over a flaw. A wide and faint flaw shows
-# best from afar, so `detect` also shrinks the frame by 2, 4 and so on, and keeps the highest answer. A **finding** is a
-# connected region above zero, and its score is its highest value.
+# best from afar, so `detect` also shrinks the frame by $\sqrt 2$, 2 and so on. It averages the answers at each two
+# sizes in a row, since clutter often shows at only one, and keeps the highest average. A **finding** is a connected
+# region above zero, and its score is its highest value.
 #
 # ## Limits
 #
-# - The detector was trained briefly, and on simulations alone.
+# - The detector was trained on simulations alone. To train it again takes a few hours on two cores.
 # - It finds what differs from the sound material, and takes most of the part for that unless the thickness and the
 #   diffusivity say otherwise or a cooler zone surrounds it.
 # - It has seen ribs and steps in the thickness that are no flaws, but may still list them.

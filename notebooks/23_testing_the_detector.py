@@ -15,7 +15,7 @@
 # [Notebook 15](15_finding_defects.ipynb) built the detector behind `thermolib inspect`. Here we measure it as
 # inspectors would: what it finds, what it invents, what it would have missed, and how well it reads depth.
 #
-# **It finds nearly all defects in paper A's panels, and about half of the flaws in scenes that are made to be hard.**
+# **It finds nearly all defects in paper A's panels, and three in five flaws in scenes that are made to be hard.**
 # It can also say what it would have missed in a given recording, and another solver bears that out. All data here are
 # simulated, except for one plate with defects and one blank scene.
 

@@ -10,6 +10,7 @@ from thermolib.errors import InputError, require_positive
 from thermolib.inspection.result import inspect
 from thermolib.inspection.sensitivity import two_digits
 from thermolib.materials import Layer, Layers, Material, layers_of, transit_time
+from thermolib.progress import progress
 from thermolib.simulation import Film, Gap, Hole, disc
 from thermolib.simulation.film import simulate
 from thermolib.simulation.rig import AMBIENT_K, COLD_FRAMES, Camera
@@ -154,7 +155,7 @@ def plan(
     if not is_enough(enough):
         objection = f"it is too faint for a flash of {MOST_ENERGY:,.0f} J/m² to find it with any margin"
         return Plan(*settings, objection=objection)
-    for _ in range(HALVINGS):
+    for _ in progress(range(HALVINGS), "planning"):
         middle = math.sqrt(too_little * enough)
         too_little, enough = (too_little, middle) if is_enough(middle) else (middle, enough)
     energy = two_digits(MARGIN * enough)

@@ -96,6 +96,9 @@ def test_telemetry_rows_are_reported_and_filled_in(plate, rows, kind):
     assert report["Telemetry rows"].startswith(f"{len(rows)}: {rows[0]}") and report["Dead pixels (y, x)"] == "none"
     np.testing.assert_array_equal(cooling.rise[:, 1:46], prepare(plate.recording).rise[:, 1:46])
     assert cooling.rise.max() < 50
+    turned_report, turned = table(frames.swapaxes(1, 2))
+    assert turned_report["Telemetry columns"].startswith(f"{len(rows)}: {rows[0]}")
+    np.testing.assert_array_equal(turned.rise, cooling.rise.swapaxes(1, 2))
 
 
 @pytest.mark.parametrize("name", ["cfrp/recording.npy", "ptw/lwir.ptw", "pythermondt/ellipse.hdf5"])

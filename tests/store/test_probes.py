@@ -158,7 +158,7 @@ from thermolib.store import Job
 space, definitions = Workspace(), runpy.run_path(sys.argv[1])["definitions"]
 methods, panels = tuned(space, "matched CFRP"), space.profile.matched("CFRP")
 jobs = {name: on_panels(assess, methods[name], panels) for name in ("PCA", "Masked-CAAE")}
-jobs["detector"] = Job(definitions("15").train_detector, steps=8000, scenes=3000, batch=10)
+jobs["detector"] = Job(definitions("15").train_detector, steps=9000, scenes=61_000)
 muon = Recipe(epochs=1, batch=16, learning_rate=3e-3, schedule=True, optimiser="muon", weight_decay=0.1)
 recipe = Recipe(**vars(muon) | {"bfloat16": True, "validation": 0})
 jobs["hybrid"] = Job(definitions("09").train_network, name="hybrid_cmp", recipe=recipe)

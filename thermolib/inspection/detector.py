@@ -49,17 +49,21 @@ def _answers(network: nn.Module, bands: Bands, sound: np.ndarray, factor: float)
 
 
 def _factors(shape: tuple[int, ...]) -> list[float]:
-    """By which a frame is shrunk, in rising order. One that is smaller than any in training is enlarged instead."""
-    halvings = math.floor(math.log2(math.sqrt(math.prod(shape)) / SMALLEST))
-    return [2**power for power in range(halvings + 1)] or [0.5]
+    """Two or more by which a frame is shrunk, each √2 times the one before. A small frame is enlarged instead."""
+    last = max(math.floor(2 * math.log2(math.sqrt(math.prod(shape)) / SMALLEST)), -1)
+    return [2 ** (power / 2) for power in range(min(0, last - 1), last + 1)]
 
 
-def flaw_log_odds(network: nn.Module, bands: Bands, sound: np.ndarray) -> np.ndarray:
-    """(y, x): the highest answer over the frame at its full size, at half of it, and so on.
+def flaw_log_odds(network: nn.Module, bands: Bands, sound: np.ndarray, shrinking: float = 0) -> np.ndarray:
+    """(y, x): the answer for the frame at its full size and at smaller ones, as the highest mean of two sizes in a row.
 
-    The network sees only a short way, so a wide and faint flaw shows best in a shrunk frame.
+    The network sees only a short way, so a wide and faint flaw shows best in a shrunk frame. A flaw shows at two sizes,
+    and clutter more often at one. Factors below `shrinking` are left out, but for the last two.
     """
-    return np.max([_answers(network, bands, sound, factor)[0] for factor in _factors(sound.shape)], axis=0)
+    factors = _factors(sound.shape)
+    factors = [factor for factor in factors[:-2] if factor >= shrinking] + factors[-2:]
+    answers = np.array([_answers(network, bands, sound, factor)[0] for factor in factors])
+    return (answers[:-1] + answers[1:]).max(axis=0) / 2
 
 
 def detect(

@@ -8,7 +8,7 @@ from scipy import ndimage, spatial
 
 from thermolib.recording.stack import Window
 
-THRESHOLD = 3.0  # log-odds; chosen on validation scenes
+THRESHOLD = 2.5  # log-odds; gives about one false finding in five validation scenes
 Pixels = tuple[np.ndarray, np.ndarray]  # rows and columns
 
 

@@ -11,7 +11,6 @@ from thermolib.inspection.features import contrast, is_marked, rise_of, scatter,
 from thermolib.inspection.findings import Finding, list_findings
 from thermolib.recording.bands import Bands
 
-NEAR_MISS = 1.0  # log-odds
 STRONG, OUTLINE = 10.0, 6.0  # at a region's peak and rim, in standard deviations of the sound material's contrast
 LEAST_CONTRAST = 0.002  # stands for that deviation where the recording is quieter still
 SMALLEST = 12  # pixels
@@ -58,7 +57,7 @@ def for_review(
     # Heat flows sideways at every edge and round every mark.
     inner = ndimage.minimum_filter(inspected & ~plain.is_marked, 15, mode="constant")
     candidates = {
-        "near miss": list_findings(inspected * detection.log_odds, NEAR_MISS),
+        "near miss": list_findings(inspected * detection.log_odds, 0),
         "strong contrast": list_findings(inner * (plain.strength - OUTLINE), STRONG - OUTLINE),
         "heated, but left out": list_findings(plain.gain * (plain.is_heated & ~detection.part), 0),
     }

@@ -1,7 +1,6 @@
 """What a test would have shown: at each of a few depths, the narrowest air gap that is found nine times in ten."""
 
 from collections import Counter
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +13,14 @@ from thermolib.inspection.detector import flaw_log_odds, sound_pixels
 from thermolib.inspection.planting import Gap, Planter, Plate
 from thermolib.inspection.wall import Wall
 from thermolib.materials import AIR, MATERIALS, Material
+from thermolib.progress import progress
 from thermolib.recording.preprocessing import History
 
 DEPTHS = np.array([0.15, 0.3, 0.5, 0.65, 0.8])  # as shares of the wall, or of what the record is long enough to show
 TRIALS, MOST_MISSES = 10, 1
 HALVINGS = 4  # of the range of widths
 NARROWEST, WIDEST = 1.7, 0.45  # pixels, and a share of the side of a square of the part's area
+AMPLE = 24  # pixels across a gap, beyond which a finer frame shows it no better
 ROUGHEST = 0.7  # relative error of a measured diffusivity that still gives a scale
 AIR_GAP = 50e-6  # m
 # Without a scale, the part is taken to be like a common laminate under a common camera.
@@ -52,44 +53,53 @@ def depths_in(wall: Wall) -> np.ndarray:
     return np.union1d(DEPTHS * wall.visible, [depth for depth in wall.layering.interfaces if depth < wall.visible])
 
 
-def _layouts(
-    gaps: list[Gap], sound: np.ndarray, spread: float, rng: np.random.Generator
-) -> Iterator[tuple[dict[tuple[int, int], Gap], np.ndarray]]:
-    """The `gaps` at random `sound` places, well apart and on as few frames as will do, and the pixels that they cover.
+def _layout(
+    gaps: list[Gap], inwards: np.ndarray, spread: float, rng: np.random.Generator
+) -> tuple[dict[tuple[int, int], Gap], np.ndarray]:
+    """As many of the `gaps` as fit, at random places and well apart, and the pixels that they cover.
 
-    Those that are too wide for the part are left out.
+    `inwards` (y, x) is each pixel's distance from the nearest one that is not sound.
     """
-    inwards, (y, x) = ndimage.distance_transform_edt(np.pad(sound, 1))[1:-1, 1:-1], np.ogrid[*map(slice, sound.shape)]
-    waiting = sorted((gap for gap in gaps if gap.width / 2 < inwards.max()), key=lambda gap: -gap.width)
-    while waiting:
-        layout, room, covered, left = {}, inwards.copy(), np.zeros_like(sound), []
-        for gap in waiting:
-            if not len(places := np.flatnonzero(room > gap.width / 2)):
-                left.append(gap)
-                continue
-            place = divmod(int(rng.choice(places)), sound.shape[1])
-            layout[place], outwards = gap, np.hypot(y - place[0], x - place[1]) - gap.width / 2
+    layout, room, covered = {}, inwards, np.zeros(inwards.shape, bool)
+    y, x = np.ogrid[*map(slice, inwards.shape)]
+    for gap in sorted(gaps, key=lambda gap: -gap.width):
+        if len(places := np.flatnonzero(room > gap.width / 2)):
+            place = divmod(int(rng.choice(places)), inwards.shape[1])
+            layout[place], outwards = gap, np.sqrt((y - place[0]) ** 2 + (x - place[1]) ** 2) - gap.width / 2
             covered |= outwards < 0
             room = np.minimum(room, outwards - 8 - gap.width / 4 - spread * gap.depth)
-        yield layout, covered
-        waiting = left
+    return layout, covered
+
+
+def _are_found(
+    network: nn.Module, planter: Planter, sound: np.ndarray, gaps: list[Gap], rng: np.random.Generator
+) -> list[bool]:
+    """Whether each of the `gaps` is found in nearly all of its `TRIALS`, which stop once the answer is clear."""
+    inwards = ndimage.distance_transform_edt(np.pad(sound, 1))[1:-1, 1:-1]
+    hits, misses, enough = Counter[Gap](), Counter[Gap](), TRIALS - MOST_MISSES
+    unsettled = [gap for gap in gaps if gap.width / 2 < inwards.max()]
+    while unsettled:
+        trials = [gap for gap in unsettled for _ in range(TRIALS - hits[gap] - misses[gap])]
+        layout, covered = _layout(trials, inwards, planter.plate.spread, rng)
+        others = sound & sound_pixels(np.ones_like(sound), covered)
+        # To leave out the finer scales saves most of the time, and can only make the statement more cautious.
+        shrinking = min(gap.width for gap in layout.values()) / AMPLE
+        log_odds = flaw_log_odds(network, planter.planted(layout), others if others.any() else sound, shrinking)
+        for (y, x), gap in layout.items():
+            half = max(1, int(gap.width / 3))
+            middle = log_odds[max(0, y - half) : y + half + 1, max(0, x - half) : x + half + 1]
+            (hits if middle.max() >= findings.THRESHOLD else misses)[gap] += 1
+        unsettled = [gap for gap in unsettled if hits[gap] < enough and misses[gap] <= MOST_MISSES]
+    return [hits[gap] >= enough for gap in gaps]
 
 
 def narrowest_gaps(network: nn.Module, planter: Planter, sound: np.ndarray, depths: np.ndarray) -> np.ndarray:
     """For each of the `depths`, the width in pixels that is found at nearly all of the `TRIALS` places, or inf."""
     rng = np.random.default_rng(0)
     missed, found = np.full((2, len(depths)), [[NARROWEST], [widest := WIDEST * np.sqrt(sound.sum())]])
-    for _ in range(HALVINGS):
+    for _ in progress(range(HALVINGS), "planting gaps"):
         widths = np.sqrt(missed * found)
-        gaps, hits = list(map(Gap, depths, widths)), Counter[Gap]()
-        for layout, covered in _layouts(gaps * TRIALS, sound, planter.plate.spread, rng):
-            others = sound & sound_pixels(np.ones_like(sound), covered)
-            log_odds = flaw_log_odds(network, planter.planted(layout), others if others.any() else sound)
-            for (y, x), gap in layout.items():
-                half = max(1, int(gap.width / 3))
-                middle = log_odds[max(0, y - half) : y + half + 1, max(0, x - half) : x + half + 1]
-                hits[gap] += bool(middle.max() >= findings.THRESHOLD)
-        is_found = np.array([hits[gap] >= TRIALS - MOST_MISSES for gap in gaps])
+        is_found = _are_found(network, planter, sound, list(map(Gap, depths, widths)), rng)
         missed, found = np.where(is_found, missed, widths), np.where(is_found, widths, found)
     return np.where(found < widest, found, np.inf)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage, stats
 
-from thermolib.inspection import sensitivity
+from thermolib.inspection import sensitivity, zones
 from thermolib.inspection.analysis import Analysis
 from thermolib.inspection.departures import drawn_thickness
 from thermolib.inspection.planting import Planter
@@ -107,12 +107,26 @@ class Verdict(Analysis):
     @property
     def why_no_verdict(self) -> str | None:
         """The cause and the remedy, if this test can support no verdict."""
-        if self._objection_to_planting or np.isfinite(self.sensitivity.width_px).any():
+        if self._objection_to_planting:
             return self._objection_to_planting
-        return (
-            "not even a wide air gap would have shown. Heat the part more strongly, film it for longer, or check "
-            "the pixel size"
-        )
+        if not self.regions and self._either_zone_may_be_sound:
+            return (
+                "one zone stays warmer than another, which may be by design or a flaw under most of the part. Give "
+                "the thickness and the material, or a reference"
+            )
+        if not np.isfinite(self.sensitivity.width_px).any():
+            return (
+                "not even a wide air gap would have shown. Heat the part more strongly, film it for longer, or check "
+                "the pixel size"
+            )
+        return None
+
+    @property
+    def _either_zone_may_be_sound(self) -> bool:
+        if (self._drawn_wall or self.layers) and not self.contradiction:
+            return False
+        zone = zones.cool_zone(self.inspected, self._plain)
+        return zone is not None and zone.sum() > zones.LARGEST_COOL * self.inspected.sum()
 
     @property
     def valid(self) -> bool:

@@ -39,12 +39,17 @@ def zone_by_wall(history: History, majority: Sounding, plain: PlainContrast, thi
     return None
 
 
-def zone_by_rim(inspected: np.ndarray, plain: PlainContrast) -> np.ndarray | None:
-    """(y, x): an evenly cool zone that surrounds the rest, which is then a flaw that traps heat."""
+def cool_zone(inspected: np.ndarray, plain: PlainContrast) -> np.ndarray | None:
+    """(y, x): a large zone that is evenly cooler than the rest. Either it is thicker, or the rest is a flaw."""
     zone = inspected & plain.stands_out & plain.is_cool
+    return zone if zone.sum() > SMALLEST_ZONE * inspected.sum() and _is_even(zone, plain) else None
+
+
+def zone_by_rim(inspected: np.ndarray, plain: PlainContrast) -> np.ndarray | None:
+    """(y, x): a `cool_zone` that surrounds the rest, which is then a flaw that traps heat."""
+    zone = cool_zone(inspected, plain)
     rim = ndimage.minimum_filter(inspected, 3, mode="constant") & ~ndimage.minimum_filter(inspected, 7, mode="constant")
-    surrounds = zone.sum() >= SMALLEST_ZONE * inspected.sum() and zone[rim].sum() > 0.75 * rim.sum()
-    return zone if surrounds and _is_even(zone, plain) else None
+    return zone if zone is not None and zone[rim].sum() > 0.75 * rim.sum() else None
 
 
 def contradiction_of_layers(sounding: Sounding) -> str | None:

@@ -26,7 +26,7 @@ class FrameHealth:
     bad: np.ndarray  # no picture of the part: blank, torn or saturated for a moment
     offset_steps: np.ndarray  # the whole picture jumps to a new level here, as after a shutter's correction
     stretched: bool  # each frame was scaled to its own range
-    telemetry: np.ndarray  # (y,) rows that hold the camera's own data
+    telemetry: np.ndarray  # (y, x) the lines along an edge that hold the camera's own data
 
     @property
     def torn(self) -> np.ndarray:
@@ -50,9 +50,10 @@ def even_grid(shape: tuple[int, ...], stride: int) -> np.ndarray:
 
 def check_frames(recording: Recording) -> FrameHealth:
     """Examines every frame on a grid of at most a few thousand pixels."""
-    telemetry = _telemetry_rows(recording.frames)
-    rows = np.flatnonzero(~telemetry)
-    frames = recording.frames[:, rows[0] : rows[-1] + 1]
+    # In a film that was turned, the camera's rows are columns.
+    telemetry = _telemetry_rows(recording.frames)[:, None] | _telemetry_rows(recording.frames.swapaxes(1, 2))
+    (picture,) = ndimage.find_objects(1 * ~telemetry)
+    frames = recording.frames[:, *picture]
     stride = int(np.ceil(np.sqrt(frames[0].size / PROBE_PIXELS)))
     probe = frames[:, even_grid(frames.shape[1:], stride)].astype(np.float64, order="C")
 

@@ -84,7 +84,7 @@ class History:
     def averaged(self, groups: list[np.ndarray], baseline: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
         """The mean of each group above `baseline` (groups, y, x), and the dead pixels (y, x) that were filled in."""
         pictures = average_groups(self.recording.frames, groups, baseline)
-        dead = find_dead_pixels(pictures) | self.health.telemetry[:, None]
+        dead = find_dead_pixels(pictures) | self.health.telemetry
         repair(pictures, dead)
         return pictures, dead
 
@@ -118,7 +118,7 @@ class History:
     @property
     def blind(self) -> np.ndarray:
         """(y, x) bool: where the camera shows nothing. A lone dead pixel is covered by its neighbours."""
-        return ndimage.binary_opening(self.dead, np.ones((3, 3))) | self.health.telemetry[:, None]
+        return ndimage.binary_opening(self.dead, np.ones((3, 3))) | self.health.telemetry
 
     def rise(self, groups: list[np.ndarray]) -> np.ndarray:
         """(groups, y, x): the mean of each group of frames above the cold ones, positive also after a cold pulse."""

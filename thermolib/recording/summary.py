@@ -49,9 +49,10 @@ def summarise(
         rows["Offset steps"] = f"{steps} (the whole picture jumps at that frame, as after a shutter's correction)"
     if health.stretched:
         rows["Scaling"] = "each frame seems stretched to its own range, so cooling curves and depths mean nothing"
-    if health.telemetry.any():
-        telemetry, _ = window.file_pixel(np.flatnonzero(health.telemetry), np.zeros(0, int))
-        rows["Telemetry rows"] = f"{_listed(telemetry.tolist())} (no picture, so filled in from the next row)"
-    pixels = np.transpose(window.file_pixel(*np.nonzero(dead & ~health.telemetry[:, None]))).tolist()
+    lines = window.file_pixel(*(np.flatnonzero(health.telemetry.all(axis=axis)) for axis in (1, 0)))
+    for line, numbers in zip(("row", "column"), lines, strict=True):
+        if len(numbers):
+            rows[f"Telemetry {line}s"] = f"{_listed(numbers.tolist())} (no picture, so filled in from the next {line})"
+    pixels = np.transpose(window.file_pixel(*np.nonzero(dead & ~health.telemetry))).tolist()
     rows["Dead pixels (y, x)"] = _listed([tuple(pixel) for pixel in pixels])
     return pd.DataFrame({"": rows})

@@ -48,10 +48,12 @@ def _regions(rng: np.random.Generator, size: Size, narrowest: float, is_cool: bo
 def _bury(rng: np.random.Generator, layers: Layers, kind: str, level: int, region: np.ndarray, strength: float) -> None:
     """Puts a flaw below the first `level` layers. `strength` is a gap's resistance, over that of the whole wall."""
     if kind == "gap":
-        # Impact damage is a stack of gaps, each of which covers a part of the whole.
-        deeper = rng.random() < 0.15 and texture(rng, region.shape, 6) > 0
-        layers.resistance[level - 1, region & ~np.asarray(deeper)] += strength
-        layers.resistance[min(level + int(rng.integers(3)), len(layers.resistance) - 1), region & deeper] += strength
+        # Impact damage is a stack of gaps, and the deeper ones reach farther out.
+        count = int(rng.integers(2, 6)) if rng.random() < 0.2 else 1
+        inwards = ndimage.distance_transform_edt(region) * np.exp(rng.random() * texture(rng, region.shape, 6))
+        for below, share in enumerate(np.linspace(1, 0, count + 1)[1:]):
+            under = max(level, min(level + below, len(layers.solid) - BEHIND - 1))
+            layers.resistance[under - 1, inwards >= np.quantile(inwards[region], share)] += strength
         if rng.random() < 0.1:  # it has spread from a fastener
             fastener = patch(rng, region.shape, rng.choice(np.argwhere(region)), 0.6 * np.sqrt(region.sum()), 1, False)
             _bury(rng, layers, "inclusion", 1, fastener & region, strength)

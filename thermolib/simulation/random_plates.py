@@ -61,7 +61,7 @@ def _material(rng: np.random.Generator, size: Size, count: int, is_ideal: bool) 
 def _paint(rng: np.random.Generator, layers: Layers) -> None:
     """Makes the plate a metal under a coat that conducts far worse, and whose thickness wanders."""
     coat = int(np.searchsorted(layers.faces, between(rng, 0.02, 0.1)))
-    wandering = np.exp(between(rng, 0.01, 0.08) * texture(rng, layers.solid.shape[1:], between(rng, 2, 14)))
+    wandering = np.exp(between(rng, 0.015, 0.12) * texture(rng, layers.solid.shape[1:], between(rng, 2, 14)))
     layers.conductivity[:coat] *= between(rng, 0.002, 0.15) / wandering
     layers.capacity[:coat] *= rng.uniform(0.4, 0.9) * wandering ** rng.integers(2)
     layers.spreading, layers.biot = slice(coat, layers.spreading.stop), layers.biot / 30
@@ -134,7 +134,9 @@ def _surface(rng: np.random.Generator, layers: Layers) -> tuple[np.ndarray, np.n
             mark = scribble(rng, size)
         elif kind == "sticker":
             layers.resistance[rng.integers(2), mark] += between(rng, 0.01, 0.4) * rng.integers(2)
-            layers.conductivity[: rng.integers(1, 3), mark] *= between(rng, 0.1, 1)
+            thickness = rng.integers(1, 3)
+            layers.conductivity[:thickness, mark] *= between(rng, 0.1, 1)
+            layers.capacity[:thickness, mark] *= between(rng, 0.6, 1.5)
             absorbs = between(rng, 0.12, 0.75)
         cover = ndimage.gaussian_filter(mark.astype(float), between(rng, 1, 4)) if kind == "stain" else mark
         absorptivity = absorptivity * absorbs**cover

@@ -283,6 +283,7 @@ plotting.show_table(result.sensitivity.set_index("depth_mm"))
 @experiment(
     probe={"bench": Bench("PVC", 2, 1, 3, (32, 32), frames=40), "rows": 1},
     rough={"widths": 0.3},
+    version=2,
 )
 def check_sensitivity(bench, weights, rows=5):
     stated = bench.inspected(weights=weights).sensitivity[:rows]
@@ -362,7 +363,11 @@ def depth_by_virtual_wave(sounding, finding):
 
 
 # %%
-@experiment(probe={"seeds": (600_000, 600_004)}, rough={"flaws": 0.02, "plates": 0.02})
+@experiment(
+    probe={"seeds": (600_000, 600_004)},
+    rough={"flaws": 0.02, "plates": 0.02},
+    version=2,
+)
 def sound_depths(seeds, weights):
     """Each found flaw's depth, and each plate's diffusivity, beside the true ones."""
     flaws, plates = [], []

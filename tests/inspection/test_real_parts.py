@@ -10,7 +10,7 @@ from thermolib.cli import main
 from thermolib.inspection.departures import drawn_thickness
 from thermolib.inspection.plate_model import Lamp, Layering, Sampling, back_face, front_face
 from thermolib.inspection.registration import Pose, register
-from thermolib.materials import as_layers
+from thermolib.materials import MATERIALS, as_layers
 from thermolib.simulation import Gap, Hole, Inclusion, disc, rectangle
 
 PAINTED = [("paint", 0.1), ("steel", 3)]
@@ -59,6 +59,15 @@ def test_a_reference_leaves_the_flaws_and_none_of_the_design(disbonded, twin):
 def test_two_sound_parts_give_no_finding_and_a_valid_verdict(twin):
     result = inspect(ribbed(seed=2), reference=twin)
     assert result.findings.empty and result.valid
+
+
+def test_the_thickness_is_taken_to_be_that_of_the_commonest_wall():
+    steps = [Hole(rectangle(28, x, 60, 14), left) for x, left in ((7, 1.2), (21, 1.5), (35, 1.8))]
+    stepped, twin = (
+        simulate("CFRP", 2.4, features=steps, fps=12, duration_s=20, seed=seed, **FRAME).recording for seed in (0, 1)
+    )
+    measured = inspect(stepped, thickness_mm=2.4, reference=twin).measured_diffusivity
+    assert measured == pytest.approx(MATERIALS["CFRP"].diffusivity, rel=0.12)
 
 
 def test_a_reference_that_does_not_match_is_refused_with_its_cause(disbonded, twin):

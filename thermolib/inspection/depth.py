@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from thermolib.inspection.detector import sound_pixels
+from thermolib.inspection.detector import commonest_zone, sound_pixels
 from thermolib.inspection.echoes import RESISTANCE_OF_KIND, Echoes, chances, flaw_echoes, posterior, wall_echoes
 from thermolib.inspection.features import is_marked
 from thermolib.inspection.findings import Finding, Pixels, as_labels
@@ -81,7 +81,8 @@ class Sounding:
         self.sampling, self.rise = Sampling(clock, groups), history.rise(groups)
         self.inspected, self.labels = inspected, as_labels(findings, inspected.shape)
         self.sound = sound_pixels(inspected, ndimage.maximum_filter(self.labels > 0, 5))
-        curves = self.rise[:, self.sound][:, :: 1 + self.sound.sum() // 5000].astype(float)
+        zone = commonest_zone(history.bands, self.sound)
+        curves = self.rise[:, zone][:, :: 1 + zone.sum() // 5000].astype(float)
         # Each pixel's own gain comes out first, so that the median is of one shape and not of many levels.
         gains = np.maximum(curves.T @ curves.mean(axis=1), 0)
         bright = gains >= 0.5 * np.median(gains)

@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from scipy import ndimage
+from scipy.spatial import distance
 from torch import nn
 from torch.nn import functional
 
-from thermolib.inspection.features import features
+from thermolib.inspection.features import contrast, features, rise_of, smoothed
 from thermolib.inspection.network import resized
 from thermolib.nn.training import in_batches
 from thermolib.recording.bands import Bands
+from thermolib.recording.health import even_grid
 
 # A frame's size is the side of a square of its area, in pixels.
 SMALLEST = 45  # size to which a frame is shrunk, in search of wide flaws
@@ -34,6 +36,18 @@ def sound_pixels(part: np.ndarray, suspect: np.ndarray) -> np.ndarray:
     """(y, x) bool: the `part` without its rim and without what is `suspect` or next to it, if that leaves enough."""
     sound = ~ndimage.maximum_filter(suspect | ~part, 5)
     return sound if sound.sum() >= 0.03 * part.sum() > 0 else part if part.any() else ~part
+
+
+def commonest_zone(bands: Bands, sound: np.ndarray) -> np.ndarray:
+    """(y, x): those of the `sound` pixels that share the commonest wall. Ribs and steps are sound too, but have others.
+
+    It is centred on the curve that has the nearest three tenths of all curves closest about it.
+    """
+    curves = np.moveaxis(smoothed(contrast(rise_of(bands, sound), sound)[1], 1.5), 0, -1)
+    chosen = sound & even_grid(sound.shape, math.ceil(math.sqrt(sound.sum() / 600)))
+    sample = curves[chosen if chosen.any() else sound]
+    radii = np.quantile(distance.cdist(sample, sample), 0.3, axis=1)
+    return sound & (np.linalg.norm(curves - sample[radii.argmin()], axis=-1) <= 3 * radii.min())
 
 
 def _shrunk(pictures: np.ndarray, factor: float) -> np.ndarray:

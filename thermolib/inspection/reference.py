@@ -70,8 +70,8 @@ class Compared(History):
         own, other = part.rise(self._groups), self._twin_rise(self._groups)
         landmarks, size = (_landmarks(own, sound), _landmarks(other, sound)), np.sqrt(sound.size)
         self.pose = register(*(one - smoothed(one, size / 25) for one in landmarks))  # the lamps differ smoothly
-        self._check_curves(own, self.pose.applied(other))
         self._check_features(landmarks[0], self.pose.applied(landmarks[1]))
+        self._check_curves(own, self.pose.applied(other))
 
     def _twin_rise(self, groups: list[np.ndarray]) -> np.ndarray:
         return self._twin.rise([self._twin_frames[group] for group in groups])

@@ -8,6 +8,7 @@ from scipy import ndimage, optimize
 
 FARTHEST = 0.12  # shift, as a share of the frame's size
 COARSE, FINE = 48, 128  # pixels a side, at which the shift is sought and then refined
+BLUR = 3  # of those pixels: it takes out the grain of the surface, which two parts do not share
 RELUCTANCE = 10  # a shift by 10% of the frame's size must lower the mismatch by a tenth
 
 
@@ -46,7 +47,7 @@ def register(own: np.ndarray, other: np.ndarray) -> Pose:
 
     def mismatch_at(side: int) -> tuple:
         stride = max(1, round(size / side))
-        wanted, moving = (ndimage.gaussian_filter(one, stride, axes=(1, 2)) for one in (own, other))
+        wanted, moving = (ndimage.gaussian_filter(one, BLUR * stride, axes=(1, 2)) for one in (own, other))
 
         def mismatch(moves: np.ndarray) -> float:
             """`moves` are the two shifts, and how far the turn moves the frame's edge, all in pixels."""

@@ -12,6 +12,7 @@ import pandas as pd
 from thermolib.errors import InputError
 from thermolib.folders import write_result
 from thermolib.inspection.analysis import Analysis
+from thermolib.inspection.detector import commonest_zone
 from thermolib.inspection.export import files
 from thermolib.inspection.facts import Facts
 from thermolib.inspection.findings import THRESHOLD
@@ -94,7 +95,7 @@ def _compared(
     except InputError as error:
         raise InputError(f"The --reference cannot be used. {error}") from error
     check_alike(history, twin)
-    return Compared(history, twin, Analysis(twin, weights, facts).sound)
+    return Compared(history, twin, commonest_zone(twin.bands, Analysis(twin, weights, facts).sound))
 
 
 def inspect(

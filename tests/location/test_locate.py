@@ -1,5 +1,6 @@
 """`locate`, on blocks from the finite-volume solver, which it does not use."""
 
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from scipy import ndimage, spatial
 
 from thermolib import InputError, Recording, locate, metrics
 from thermolib.companion.report import write_report
+from thermolib.progress import NO_BARS_VARIABLE, progress
 from thermolib.simulation.blocks import FPS, Block, Source, ball, delamination
 from thermolib.simulation.panels import Panel
 
@@ -88,6 +90,22 @@ def test_a_source_s_dip_and_its_deepest_point():
     found = locate(block.recording(), pixel_mm=0.25, depth_mm=block.depth_mm, pulse_s=2, heating_start=20)
     (source,) = found.sources.itertuples()
     assert source.dip_deg == pytest.approx(20, abs=4) and source.deepest_mm == pytest.approx(13.5 / 4, abs=0.4)
+
+
+def test_a_source_that_is_far_thicker_than_expected_keeps_its_size():
+    block = Block([ball((11, 24, 30), 9)])
+    found = locate(block.recording(), **GEOMETRY, diffusivity=Block.diffusivity)
+    assert list(found.sources.size_mm) == pytest.approx([4.5], rel=0.1)
+
+
+@pytest.mark.parametrize("is_terminal", [True, False])
+def test_progress_shows_in_a_terminal_and_not_in_a_log(is_terminal, recording, monkeypatch, capsys):
+    monkeypatch.delenv(NO_BARS_VARIABLE, raising=False)
+    monkeypatch.setattr(progress, "__defaults__", (None, 0))  # bars appear at once
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
+    locate(recording, **GEOMETRY, pulse_s=2, frames=":120")
+    written = capsys.readouterr().err
+    assert "fitting the experiment" in written and "drawing the sources" in written if is_terminal else not written
 
 
 def test_there_may_be_many_sources():

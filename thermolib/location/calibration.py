@@ -107,13 +107,13 @@ def opening_fit(fitter: Fitter, given: Given) -> Fit | None:
     """With one body or two. None if the record shows no source."""
     record = fitter.record
     (experiment, ball), gain = best_ball(record, _guesses(record, given), record.data)
-    if gain < SIGNIFICANT * max(1, float(record.data.square().mean())):
+    if gain < SIGNIFICANT * max(1, float(np.square(record.data).mean())):
         return None
     openings = experiment, experiment._replace(**dict.fromkeys(SIDES, 0))
     # A first body has the wrong shape, and must not make up for that by another thickness, other edges or a ratio.
     as_thick = fitter.holding("thickness")
     plain = as_thick.holding("ratio", *SIDES)
-    fit = best_of(plain, ((opening, ball) for opening in openings))
+    fit = best_of(plain, ((opening, ball) for opening in openings), TRIAL)
     return as_thick.refined(changed(plain, fit) or fit, *TRIAL)
 
 
@@ -128,12 +128,16 @@ def full_fit(fitter: Fitter, opening: Fit, given: Given) -> Fit:
     """With as many bodies as the record asks for."""
     fit = grown(fitter.holding("thickness"), opening)
     fit = best_of(fitter, _other_experiments(fitter, fit, given))
-    if fit.boxes[:, 1, 0].max() > fit.experiment.thickness:  # half a body at the far face looks like a whole one
+    if (
+        fit.bodies.boxes()[:, 1, 0].max() > fit.experiment.thickness
+    ):  # half a body at the far face looks like a whole one
         thicker = fit.experiment._replace(thickness=2 * fit.experiment.thickness)
         whole = fitter.holding("thickness").refined(fitter.fit_of(thicker, fit.bodies), *GLANCE)
         fit = cheapest(fitter, [fit, fitter.refined(whole, *TRIAL)])
     if not agree(fit.experiment.thickness, given.thickness, THICKNESSES):
-        fit = grown(fitter, fit)
+        # The bodies and the edges have made up for the wrong thickness, so a fresh start may do better.
+        afresh = opening_fit(fitter, given._replace(thickness=fit.experiment.thickness)) or fit
+        fit = grown(fitter, cheapest(fitter, [fit, fitter.refined(afresh, *TRIAL)]))
     if given.start is None:
         fit = cheapest(fitter, [fit, _slimmer(fitter, fit)])
     return pruned(fitter, fit)

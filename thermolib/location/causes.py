@@ -25,8 +25,8 @@ _STRETCHED = (
 def check_warming(record: Reduced, seems_stretched: bool) -> None:
     """Refuses what needs no fit to tell: a frame that warms evenly, or one that mostly cools."""
     rise, pattern = (pictures - pictures[0] for pictures in (record.pictures, record.levelled(record.pictures)))
-    even = float(rise.amin(dim=(1, 2)).max())
-    if even > max(DRIFT * record.pixel_noise, 5 * float(pattern.abs().max())):
+    even = float(rise.min(axis=(1, 2)).max())
+    if even > max(DRIFT * record.pixel_noise, 5 * float(np.abs(pattern).max())):
         raise InputError(
             f"The whole frame warms evenly, by {even:.2g} in the recording's unit. A source that is wider than the "
             "frame, such as a heater mat, cannot be told from a drift of the camera: film one of its edges too."
@@ -48,7 +48,7 @@ def check_stillness(record: Reduced, file_frame: Callable[[float], float]) -> No
     leaps -= leaps.mean(axis=(1, 2), keepdims=True)
     powers = np.square(leaps).sum(axis=(1, 2))
     at = int(powers.argmax())
-    slopes = np.gradient(frames[at + 1 : at + 3].mean(axis=0), *(places.numpy() for places in record.view.places))
+    slopes = np.gradient(frames[at + 1 : at + 3].mean(axis=0), *(places.centres for places in record.view.places))
     shift, left, *_ = np.linalg.lstsq(np.reshape(slopes, (2, -1)).T, leaps[at].ravel())
     if powers[at] > JOLT * np.median(powers) and left.sum() < powers[at] / 2 and np.hypot(*shift) > 0.5:
         raise InputError(

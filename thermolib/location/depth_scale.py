@@ -5,13 +5,12 @@ material with deeper sources gives the very same film. One more fact is needed: 
 handbook's value, or the thickness, if heat has had time to come back from the far face. Two of them check each other.
 """
 
+from dataclasses import replace
 from typing import Literal, NamedTuple
 
 import numpy as np
-import torch
 
 from thermolib.errors import InputError
-from thermolib.location.bodies import CELLS
 from thermolib.location.calibration import Given, agree
 from thermolib.location.fitting import Fit, Fitter
 from thermolib.location.search import CLEARLY, FINAL, TRIAL, cheapest
@@ -21,7 +20,6 @@ FAR_OFF = 1.6  # between two values for the diffusivity through the thickness
 # Standard deviations of logarithms: of a handbook's diffusivity, and of a thickness beyond the fit's own doubt
 HANDBOOK, CALLIPERS = 0.2, 0.03
 WALL_SHOWS = 0.1  # the far face shows if the fit's doubt of the thickness is less
-COARSE = 1.8  # pixels: a cell that is longer is halved
 Material = Literal["isotropic", "composite", "unknown"]
 
 
@@ -98,9 +96,6 @@ def calibrated(fitter: Fitter, fit: Fit, given: Given) -> Calibration:
 
     deeper = float(np.sqrt(through / experiment.through))
     bodies = fit.bodies.deepened(deeper)
-    # The search could do with coarse grids, but the last fit's bodies must hold up on the voxels.
-    coarsest = (fit.cells.sides * torch.tensor([deeper, 1, 1])).amax(dim=0)
-    cells = [count * (1 + bool(side > COARSE)) for count, side in zip(CELLS, coarsest, strict=True)]
-    fitter = Fitter(fitter.record, fitter.unknowns | {"thickness": thickness}, through != sideways, cells)
+    fitter = replace(fitter.freeing(thickness=thickness), holds_through=through != sideways, is_last=True)
     fit = fitter.refined(fitter.fit_of(experiment.deepened(deeper), bodies), *FINAL)
     return Calibration(fitter, fit, material, by_wall is not None)

@@ -65,7 +65,7 @@ class Estimate:
 
     @cached_property
     def volume(self) -> np.ndarray:
-        drawn = self.picture.volume.numpy() if self.picture else np.zeros((0, *self.record.view.shape[1:]), np.float32)
+        drawn = self.picture.volume if self.picture else np.zeros((0, *self.record.view.shape[1:]), np.float32)
         rows = max(self.depth, 1 + np.flatnonzero(drawn.max(axis=(1, 2)) > 0.5).max(initial=0))
         return np.pad(drawn[:rows], ((0, max(0, rows - len(drawn))), (0, 0), (0, 0)))
 

@@ -6,14 +6,13 @@ heat is a product: G(z, t) through the thickness, and a Gaussian along y and alo
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from scipy import interpolate
-from torch import Tensor
 
-from thermolib.location.bodies import Cells
+from thermolib.location.cells import Axis, Cells
 
 MODES = 128
 INSTANTS = 24
@@ -62,93 +61,122 @@ class View:
     That is the mean of each of the `groups` of frames, at the `places` along y and x, after a blur of `smoothing`.
     """
 
-    def __init__(self, shape: Sequence[int], groups: list[np.ndarray], places: list[Tensor], smoothing: float) -> None:
+    def __init__(self, shape: Sequence[int], groups: list[np.ndarray], places: list[Axis], smoothing: float) -> None:
         self.shape, self.groups, self.places, self.smoothing = shape, groups, places, smoothing
-        # The instants are spaced geometrically, apart from the first few.
-        instants = np.expm1(np.linspace(0, np.log(200), INSTANTS)) * shape[0] * (1 + EARLIEST) / 199
-        self.instants = torch.tensor(instants, dtype=torch.float32)
-        self._integral = interpolate.CubicSpline(instants, np.eye(INSTANTS)).antiderivative()
+        self._last = shape[0] * (1 + EARLIEST)
+        self._integral = interpolate.CubicSpline(_instants(self._last), np.eye(INSTANTS)).antiderivative()
         self._frames, self._counts = np.concatenate(groups), np.array([len(group) for group in groups])
 
     @classmethod
     def whole(cls, shape: Sequence[int]) -> "View":
         """Every pixel of every frame."""
-        return cls(shape, list(np.arange(shape[0])[:, None]), [torch.arange(side) + 0.5 for side in shape[1:]], 0)
+        return cls(shape, list(np.arange(shape[0])[:, None]), [Axis(0, 1, side) for side in shape[1:]], 0)
 
+    @lru_cache(maxsize=8)  # noqa: B019, since a view is small
     def _pulse(self, start: float, length: float) -> np.ndarray:
-        since, length = self._frames - start, max(length, 0.01)
-        weights = (self._integral(since.clip(min=0)) - self._integral((since - length).clip(min=0))) / length
-        return np.add.reduceat(weights, self._counts.cumsum() - self._counts) / self._counts[:, None]
+        """(groups, instants): the weights that turn the answer to an instant's heat into that to a pulse."""
+        length = max(length, 0.01)
+        since = (self._frames - [[start], [start + length]]).clip(min=0)
+        began, ended = np.add.reduceat(self._integral(since), self._counts.cumsum() - self._counts, axis=1)
+        return ((began - ended) / length / self._counts[:, None]).astype(np.float32)
 
-    def heated(self, experiment: Experiment, pictures: Tensor) -> Tensor:
-        """From the answer to an instant's heat, (..., instants, y, x), to that to the heating, (..., groups, y, x)."""
+    def _heating(self, experiment: Experiment) -> np.ndarray:
         weights = self._pulse(experiment.start, experiment.pulse)
-        if experiment.second_heat:
-            weights += experiment.second_heat * self._pulse(experiment.second_start, experiment.second_pulse)
-        return (torch.from_numpy(weights).float() @ pictures.flatten(-2)).unflatten(-1, pictures.shape[-2:])
+        if not experiment.second_heat:
+            return weights
+        return weights + experiment.second_heat * self._pulse(experiment.second_start, experiment.second_pulse)
 
-    def _through(self, experiment: Experiment, depths: Tensor, cell: Tensor) -> Tensor:
-        """G (n, instants, cells), as a sum over the modes cos(kz - θ) of a slab that loses heat: tan θ = loss / k."""
-        loss, thickness, order = max(experiment.loss, 1e-9), experiment.thickness, np.pi * np.arange(MODES)
-        k = np.hypot(order, np.sqrt(2 * loss * thickness)) / thickness
-        for _ in range(4):  # Newton's method for k·L = mπ + 2θ
-            k -= (k * thickness - order - 2 * np.arctan(loss / k)) / (thickness + 2 * loss / (k**2 + loss**2))
-        angle = np.arctan(loss / k)
-        weight = np.cos(angle) / (thickness / 2 + loss / (k**2 + loss**2))
-        wavenumber, phase, weight = torch.tensor(np.array([k, angle, weight]), dtype=torch.float32)
-        rates = experiment.through * wavenumber**2 / (1 + experiment.graininess * wavenumber**2)
-        fading = _less_a_cell(
-            2 * rates * self.instants[:, None], cell.clamp(min=3 * thickness / MODES)[:, None, None] * wavenumber
+    def heated(self, experiment: Experiment, pictures: np.ndarray) -> np.ndarray:
+        """From the answer to an instant's heat, (..., instants, y, x), to that to the heating, (..., groups, y, x)."""
+        films = self._heating(experiment) @ pictures.reshape(*pictures.shape[:-2], -1)
+        return films.reshape(*films.shape[:-1], *pictures.shape[-2:])
+
+    def _kernels(self, experiment: Experiment, cells: Cells) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The three factors of the answer to an instant's heat: through the thickness, along y and along x."""
+        e, last, (_, height, width) = experiment, self._last, self.shape
+        blur = math.hypot(e.blur, self.smoothing)
+        return (
+            _through(cells.depth, last, e.through, e.thickness, e.loss, e.graininess),
+            _along(cells.y, self.places[0], last, e.along_y, blur, -e.top, height + e.bottom, e.speed_y),
+            _along(cells.x, self.places[1], last, e.along_x, blur, -e.left, width + e.right, e.speed_x),
         )
-        decay = (-fading / 2).clamp_(min=-30).exp_() * weight
-        return decay @ torch.cos(wavenumber[:, None] * depths[:, None] - phase[:, None])
 
-    def _along(self, experiment: Experiment, axis: int, sources: Tensor, cell: Tensor) -> Tensor:
-        """(n, instants, places, cells) along y (`axis` 0) or x."""
-        diffusivity, before, after, speed = (
-            (experiment.along_y, experiment.top, experiment.bottom, experiment.speed_y),
-            (experiment.along_x, experiment.left, experiment.right, experiment.speed_x),
-        )[axis]
-        spread = 2 * diffusivity * self.instants + experiment.blur**2 + self.smoothing**2
-        variance = _less_a_cell(spread, cell[:, None])[..., None, None]
-        places = (self.places[axis] - speed * self.instants[:, None] if speed else self.places[axis])[..., None]
+    def after_an_instant(self, experiment: Experiment, cells: Cells, heat: np.ndarray) -> np.ndarray:
+        """(n, instants, y, x) for `heat` (n, depth, y, x) in the `cells`."""
+        through, down, across = self._kernels(experiment, cells)
+        planes = through @ heat.swapaxes(0, 1).reshape(cells.depth.size, -1)
+        rows = planes.reshape(INSTANTS, -1, cells.x.size) @ across
+        return (down.mT[:, None] @ rows.reshape(INSTANTS, len(heat), cells.y.size, -1)).swapaxes(0, 1)
 
-        def gaussian(centres: Tensor) -> Tensor:
-            return ((places - centres[:, None, None]).square() * (-0.5 / variance)).clamp_(min=-30).exp_()
+    def surface(self, experiment: Experiment, cells: Sequence[Cells], heat: Sequence[np.ndarray]) -> np.ndarray:
+        """(groups, y, x): what all the `heat` in several grids gives together, under the experiment's heating."""
+        pictures = [self.after_an_instant(experiment, *grid) for grid in zip(cells, heat, strict=True)]
+        return self.heated(experiment, sum(pictures[1:], pictures[0]))[0]
 
-        # Where the part ends, heat returns as if from the source's mirror image.
-        length = before + self.shape[1 + axis] + after
-        kernel = gaussian(sources) + gaussian(-2 * before - sources) + gaussian(2 * (length - before) - sources)
-        for turn in range(1, 1 + min(math.ceil(1.5 * float(spread[-1]) ** 0.5 / length - 0.5), 4)):  # and its images'
-            shift = 2 * turn * length
-            kernel += gaussian(sources - shift) + gaussian(-2 * before - sources - shift)
-            kernel += gaussian(sources + shift) + gaussian(2 * (length - before) - sources + shift)
-        return kernel / (2 * np.pi * variance).sqrt()
+    def back_projection(self, experiment: Experiment, pictures: np.ndarray, cells: Cells) -> np.ndarray:
+        """(depth, y, x) on the `cells`: the adjoint of `surface`."""
+        through, down, across = self._kernels(experiment, cells)
+        instants = np.tensordot(self._heating(experiment).T, pictures, 1)
+        return np.tensordot(through.T, down @ instants @ across.mT, 1)
 
-    def after_an_instant(self, experiment: Experiment, cells: Cells, heat: Tensor) -> Tensor:
-        """(n, instants, y, x) for `heat` (n, depth, y, x). There is a grid of `cells` for each, or one for all."""
-        places, sides = cells
-        planes = (self._through(experiment, places[0], sides[:, 0]) @ heat.flatten(2)).unflatten(2, heat.shape[2:])
-        down, across = (self._along(experiment, axis, places[1 + axis], sides[:, 1 + axis]) for axis in (0, 1))
-        return down @ planes @ across.mT
-
-    def surface(self, experiment: Experiment, cells: Cells, heat: Tensor) -> Tensor:
-        """(groups, y, x): what all the `heat` together gives, under the experiment's heating."""
-        return self.heated(experiment, self.after_an_instant(experiment, cells, heat).sum(dim=0))
-
-    def back_projection(self, experiment: Experiment, pictures: Tensor, depths: Tensor) -> Tensor:
-        """(depths, y, x): the adjoint of `surface`, for points under the view's own places."""
-        fine, heating = torch.ones(1), self.heated(experiment, torch.eye(INSTANTS)[..., None])[..., 0]
-        instants = torch.tensordot(heating.T, pictures, 1)
-        down, across = (self._along(experiment, axis, self.places[axis][None], fine)[0] for axis in (0, 1))
-        return torch.tensordot(self._through(experiment, depths[None], fine)[0].T, down.mT @ instants @ across, 1)
-
-    def extent(self, experiment: Experiment) -> Tensor:
+    def extent(self, experiment: Experiment) -> np.ndarray:
         """(2, 3): where the part begins and ends along the depth, y and x."""
         far = [experiment.thickness, self.shape[1] + experiment.bottom, self.shape[2] + experiment.right]
-        return torch.tensor([[0, -experiment.top, -experiment.left], far], dtype=torch.float32)
+        return np.array([[0, -experiment.top, -experiment.left], far])
 
 
-def _less_a_cell(variance: Tensor, cell: Tensor) -> Tensor:
-    """A kernel's `variance`, less the blur of the sources' cells. Too narrow a kernel would fall between them."""
-    return torch.maximum(variance - cell**2 / 6, 0.2 * cell**2)
+# Most of the fit's trials change few values, so these functions remember their results.
+@lru_cache(maxsize=1)
+def _instants(last: float) -> np.ndarray:
+    """They are spaced geometrically, apart from the first few."""
+    return (np.expm1(np.linspace(0, np.log(200), INSTANTS)) * last / 199).astype(np.float32)
+
+
+@lru_cache(maxsize=4)
+def _modes(thickness: float, loss: float) -> np.ndarray:
+    """k, θ and the weight at the surface of the modes cos(kz - θ) of a slab that loses heat: tan θ = loss / k."""
+    order = np.pi * np.arange(MODES)
+    k = np.hypot(order, np.sqrt(2 * loss * thickness)) / thickness
+    for _ in range(4):  # Newton's method for k·L = mπ + 2θ
+        k -= (k * thickness - order - 2 * np.arctan(loss / k)) / (thickness + 2 * loss / (k**2 + loss**2))
+    angle = np.arctan(loss / k)
+    return np.array([k, angle, np.cos(angle) / (thickness / 2 + loss / (k**2 + loss**2))], np.float32)
+
+
+@lru_cache(maxsize=64)
+def _through(
+    cells: Axis, last: float, diffusivity: float, thickness: float, loss: float, graininess: float
+) -> np.ndarray:
+    """G (instants, cells), as a sum over the slab's modes."""
+    k, angle, weight = _modes(thickness, max(loss, 1e-9))
+    rates = diffusivity * k**2 / (1 + graininess * k**2)
+    fading = _less_a_cell(2 * rates * _instants(last)[:, None], max(cells.side, 3 * thickness / MODES) * k)
+    decay = weight * np.exp((-fading / 2).clip(-30, 0))
+    return (decay @ np.cos(k[:, None] * cells.centres - angle[:, None])).astype(np.float32)
+
+
+@lru_cache(maxsize=128)
+def _along(
+    cells: Axis, places: Axis, last: float, diffusivity: float, blur: float, begin: float, end: float, speed: float
+) -> np.ndarray:
+    """(instants, cells, places) along a side of the frame, for a part that reaches from `begin` to `end`."""
+    instants, sources, length = _instants(last)[:, None, None], cells.centres, end - begin
+    variance = _less_a_cell(2 * diffusivity * instants + blur**2, cells.side).astype(np.float32)
+    # Where the part ends, heat returns as if from the source's mirror image, and from that image's images.
+    images = [sources, 2 * begin - sources, 2 * end - sources]
+    for turn in range(1, 1 + min(math.ceil(1.5 * math.sqrt(variance.max()) / length - 0.5), 4)):
+        shift = 2 * turn * length
+        images += [sources - shift, sources + shift, images[1] - shift, images[2] + shift]
+    seen = places.centres - speed * instants if speed else places.centres
+    apart = (seen - np.array(images, np.float32)[:, None, :, None]).astype(np.float32)
+    exponents = np.square(apart) * (-0.5 / variance)
+    return np.exp(exponents.clip(-30, 0, exponents), exponents).sum(axis=0) / np.sqrt(2 * np.pi * variance)
+
+
+def _less_a_cell(variance: np.ndarray, cell: np.ndarray | float) -> np.ndarray:
+    """A kernel's `variance`, less the blur of the sources' cells.
+
+    Too narrow a kernel would fall between the cells, so this levels off at a fifth of a cell squared.
+    """
+    blur, least = cell**2 / 6, cell**2 / 5
+    return variance - blur + (blur + least) * np.exp(np.maximum(-variance / (blur + least + 1e-9), -30))

@@ -7,11 +7,12 @@ add back their film in such a slab, and invert. What the bodies had left unexpla
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
 import torch
-from torch import Tensor
 
 from thermolib.errors import InputError
 from thermolib.heat.heat_operator import HeatOperator, Measurement
+from thermolib.location import steps
 from thermolib.location.depth_scale import Calibration
 from thermolib.location.experiment import View
 from thermolib.location.fitting import Fit
@@ -32,39 +33,41 @@ class Picture(NamedTuple):
     It `is_of_bodies` if it shows the fitted bodies alone, because it was poor with the spectral inverse.
     """
 
-    volume: Tensor
-    residual: Tensor
+    volume: np.ndarray
+    residual: np.ndarray
     reach: float
     is_of_bodies: bool = False
 
 
-def _remainder(rise: Tensor, saturated: Tensor, fit: Fit) -> Tensor:
+def _remainder(rise: np.ndarray, saturated: np.ndarray, fit: Fit) -> np.ndarray:
     """`rise` (time, y, x) less the bodies' film, the drift and each pixel's offset. It is 0 where `saturated`."""
-    remainder = View.whole(rise.shape).surface(fit.experiment, fit.cells, fit.heat).neg_().add_(rise)
-    ever = saturated.any(dim=0)
-    remainder -= (remainder.flatten(1) @ (~ever / (~ever).sum().clamp(min=1)).flatten())[:, None, None]
-    counts = torch.full(ever.shape, len(rise))
-    counts[ever] -= saturated[:, ever].sum(dim=0)
-    remainder -= remainder.masked_fill_(saturated, 0).sum(dim=0) / counts.clamp(min=1)
-    return remainder.masked_fill_(saturated, 0)
+    remainder = View.whole(rise.shape).surface(fit.experiment, fit.cells, fit.heat)
+    np.subtract(rise, remainder, out=remainder)
+    counts = len(rise) - saturated.sum(axis=0, dtype=np.float32)
+    always = (counts == len(rise)).astype(np.float32)
+    remainder -= np.tensordot(remainder, always / max(always.sum(), 1))[:, None, None]
+    remainder[saturated] = 0
+    remainder -= remainder.sum(axis=0) / counts.clip(min=1)
+    remainder[saturated] = 0
+    return remainder
 
 
-def _measurement(remainder: Tensor, field: Tensor, fit: Fit, missed: float) -> Measurement:
+def _measurement(remainder: np.ndarray, field: np.ndarray, fit: Fit, missed: float) -> Measurement:
     """Of the bodies' `field` (depth, y, x) in the ideal slab, plus the `remainder`, which is the share `missed`."""
     experiment = fit.experiment
-    remainder = remainder[None, experiment.first_frame :].to(device())
+    record = torch.as_tensor(remainder[None, experiment.first_frame :], device=device())
     sideways = experiment.along_y / experiment.through, experiment.along_x / experiment.through
-    settings = experiment.through, remainder.shape[1], tuple(field.shape), experiment.pulse
+    settings = experiment.through, record.shape[1], field.shape, experiment.pulse
     operator = HeatOperator(*settings, pixel_offsets=True, sideways=sideways, device=device())
-    left = operator.measure(remainder)
-    ideal = left.values * operator.analyse(field[None].to(device())) / left.noise
+    left = operator.measure(record)
+    ideal = left.values * operator.analyse(torch.as_tensor(field[None], device=device())) / left.noise
     doubt = max(1, float(ideal.norm()) * max(missed, LEAST_ERROR) / ERROR_DIRECTIONS**0.5)
     return replace(left, data=(ideal + left.data) / doubt, noise=left.noise * doubt)
 
 
 @torch.no_grad()
 def picture_by(
-    method: str, rise: Tensor, saturated: Tensor, calibration: Calibration, depth: int, weights: Result | None
+    method: str, rise: np.ndarray, saturated: np.ndarray, calibration: Calibration, depth: int, weights: Result | None
 ) -> Picture:
     """From the `rise` (time, y, x), to that `depth` or as deep as the bodies lie. A poor volume is refused.
 
@@ -72,19 +75,22 @@ def picture_by(
     """
     reconstructor, fitter, fit = method_named(method), calibration.fitter, calibration.fit
     experiment, record, first = fit.experiment, fitter.record, fit.experiment.first_frame
-    shape = (round(min(experiment.thickness, max(depth, float(fit.boxes[:, 1, 0].max())))), *rise.shape[1:])
+    deepest = float(fit.bodies.boxes()[:, 1, 0].max()) + 1
+    shape = (round(min(experiment.thickness, max(depth, deepest))), *rise.shape[1:])
     physics = Physics(experiment.through, shape[0], min(round(experiment.pulse), len(rise) - first))
     physics.check(len(rise) - first)
-    field, outline = fit.bodies.on_voxels(fit.boxes, fit.strengths, shape)
+    field, outline = fit.bodies.on_voxels(fit.strengths, shape)
     by_bodies = record.unexplained(fit.residual)
     measurement = _measurement(_remainder(rise, saturated, fit), field, fit, by_bodies)
     reach = float(inversion.reach(measurement, float(fit.strengths[fit.bodies.log_heat.argmax()]) / measurement.noise))
     if reconstructor.in_3d:
         prior = spectral.trained_prior((weights or shipped_weights(method)) if reconstructor.trained else None)
-        volume, heat = (part[0].cpu() for part in spectral.solve(measurement, prior))
+        if prior:  # this layer sees each batch of sections once
+            prior.get_submodule("broadcast").register_forward_hook(lambda *_: steps.advance())
+        volume, heat = (part[0].cpu().numpy() for part in spectral.solve(measurement, prior))
     else:
-        heated = rise[first:] - rise[: first + 1].mean(dim=0)
-        volume = heat = apply_method(method, heated[None], physics, weights)[0]
+        heated = torch.from_numpy(rise[first:] - rise[: first + 1].mean(axis=0))
+        volume = heat = apply_method(method, heated[None], physics, weights)[0].numpy()
     if method == "spectral":  # the prior and the bodies err in different ways, so their mean is surer than either
         volume, heat = (volume + outline) / 2, (heat + field) / 2
     picture = Picture(volume, residual_of(volume, heat, fitter, fit), reach)

@@ -1,12 +1,10 @@
 """Holds a volume against the record: does the heat in its outlined sources predict what was filmed?"""
 
 import numpy as np
-import torch
 from scipy import ndimage, optimize
 from skimage import measure, segmentation
-from torch import Tensor
 
-from thermolib.location.bodies import Cells
+from thermolib.location.cells import Cells
 from thermolib.location.fitting import Fit, Fitter
 from thermolib.store import probes
 
@@ -34,28 +32,24 @@ def in_words(missed: float) -> str:
     )
 
 
-def _beyond_the_frame(fitter: Fitter, fit: Fit) -> Tensor:
+def _beyond_the_frame(fitter: Fitter, fit: Fit) -> np.ndarray:
     """(groups, y, x): the film of those parts of the bodies for which the volume has no room."""
-    places, sides = fit.cells
-    down, across = (
-        (torch.minimum(places[axis], fitter.view.shape[axis] - places[axis]) / sides[:, [axis]] + 0.5).clamp(0, 1)
-        for axis in (1, 2)
-    )
-    outside = 1 - down[:, None, :, None] * across[:, None, None, :]
-    return fitter.view.surface(fit.experiment, fit.cells, fit.heat * outside)
+    frame = np.array([[-np.inf, 0, 0], [np.inf, *fitter.view.shape[1:]]])
+    outside = [heat * (1 - cells.within(frame)) for cells, heat in zip(fit.cells, fit.heat, strict=True)]
+    return fitter.view.surface(fit.experiment, fit.cells, outside)
 
 
-def residual_of(volume: Tensor, heat: Tensor, fitter: Fitter, fit: Fit) -> Tensor:
+def residual_of(volume: np.ndarray, heat: np.ndarray, fitter: Fitter, fit: Fit) -> np.ndarray:
     """The weighted record less the film of the `heat` (depth, y, x) in and just round the `volume`'s sources.
 
     A volume has no unit, so each source gets the strength that fits best.
     """
-    record, labels = fitter.record, segmentation.expand_labels(measure.label(volume.numpy() > 0.5), 1.5)
+    record, labels = fitter.record, segmentation.expand_labels(measure.label(volume > 0.5), 1.5)
     boxes, films = ndimage.find_objects(labels), [_beyond_the_frame(fitter, fit)]
     for index in np.argsort(-np.bincount(labels.ravel())[1:])[:MOST_REGIONS]:
-        own = heat[boxes[index]] * torch.from_numpy(labels[boxes[index]] == index + 1)
-        films.append(fitter.view.surface(fit.experiment, Cells.voxels(boxes[index]), own[None]))
-    columns = record.weighted(torch.stack(films)).flatten(1).double()
-    columns[0] *= columns[0].norm() > 1  # no signal is made of what the noise would hide
-    strengths, _ = optimize.nnls(columns.T.numpy(), record.data.flatten().double().numpy())
-    return record.data - (torch.from_numpy(strengths) @ columns).float().view_as(record.data)
+        own = heat[boxes[index]] * (labels[boxes[index]] == index + 1)
+        films.append(fitter.view.surface(fit.experiment, [Cells.voxels(boxes[index])], [own[None]]))
+    columns = record.weighted(np.stack(films)).reshape(len(films), -1).astype(float)
+    columns[0] *= np.linalg.norm(columns[0]) > 1  # no signal is made of what the noise would hide
+    strengths, _ = optimize.nnls(columns.T, record.data.ravel())
+    return record.data - (strengths @ columns).reshape(record.data.shape)

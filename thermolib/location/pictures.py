@@ -64,14 +64,14 @@ def check(result: Estimate) -> Figure:
     """The surface as measured, as the volume predicts it, and their difference: at its warmest, and at one spot."""
     assert result.calibration and result.picture
     record, experiment = result.record, result.calibration.fit.experiment
-    view, measured = record.view, record.pictures.where(record.valid, np.nan).numpy()
-    residual = (result.picture.residual / record.weights).numpy()
+    view, measured = record.view, np.where(record.valid, record.pictures, np.nan)
+    residual = result.picture.residual / np.where(record.valid, record.weights, np.nan)
     measured, residual = measured - measured[0], residual - residual[0]
     group, y, x = np.unravel_index(np.nanargmax(measured), measured.shape)
     seconds = result.grid.frame_s * np.array([frames.mean() for frames in view.groups])
     left, _, _, top = _extent(result)
     down, across = (
-        corner + result.voxel_mm * places.numpy() for corner, places in zip((top, left), view.places, strict=True)
+        corner + result.voxel_mm * places.centres for corner, places in zip((top, left), view.places, strict=True)
     )
 
     figure, grid = plt.subplot_mosaic("abc;ddd", figsize=(WIDTH, 5.4), layout="constrained")

@@ -3,19 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from scipy import ndimage, stats
-from torch import Tensor
+from scipy import ndimage, special, stats
 
+from thermolib.location.cells import Axis
 from thermolib.location.experiment import View
 from thermolib.recording.groups import group_means, growing_groups
 
+MODEL_ERROR = 0.003  # of the signal: no fit is trusted more closely
 PLACES = 1000  # that are kept of a frame
 BEFORE, AFTER = 6, 18  # groups of frames about the first sign of heat
 SPOILT = 0.002  # a value is left out if saturated samples make up more of it than this
 
 
-def smooth_power(pictures: Tensor) -> float:
+def smooth_power(pictures: np.ndarray) -> float:
     """The sum of squares of `pictures` (groups, y, x) without the noise's.
 
     A signal is much the same at the next place in the next group, or else a little further off in the same group.
@@ -32,51 +32,58 @@ class Reduced:
 
     view: View
     frames: np.ndarray  # (time, y, x), at the view's places
-    valid: Tensor  # (groups, y, x) bool, where the camera was not saturated
+    valid: np.ndarray  # (groups, y, x) bool, where the camera was not saturated
     noise: float  # of a single frame at one of the places
     pixel_noise: float  # and in one pixel
     onset: int  # the first frame that shows heat
 
     def __post_init__(self) -> None:
-        self.pictures = torch.tensor(group_means(self.frames, self.view.groups))
-        counts = self.valid * torch.tensor([len(group) for group in self.view.groups])[:, None, None]
-        always = self.valid.all(dim=0).flatten()
-        self._shares, self._reference = counts / counts.sum(dim=0).clamp(min=1), always / always.sum().clamp(min=1)
-        self.weights = counts.sqrt() / self.noise
+        self.pictures = group_means(self.frames, self.view.groups)
+        counts = self.valid * np.array([len(group) for group in self.view.groups], np.float32)[:, None, None]
+        # The model's error grows with the signal, so a long run of warm frames counts for less than their number.
+        errors = MODEL_ERROR * (self.pictures - self.pictures[0]).std(axis=(1, 2), keepdims=True) / self.noise
+        counts /= 1 + counts * errors**2
+        always = self.valid.all(axis=0).ravel().astype(np.float32)
+        self._shares, self._reference = counts / counts.sum(axis=0).clip(min=1e-9), always / max(always.sum(), 1)
+        self.weights = np.sqrt(counts) / self.noise
         self.data = self.weighted(self.pictures)
         self.power = max(smooth_power(self.data), 1)
 
-    def levelled(self, pictures: Tensor) -> Tensor:
+    def levelled(self, pictures: np.ndarray) -> np.ndarray:
         """(..., groups, y, x) without what a drift of the whole frame or a pixel's own offset could cause."""
-        pictures = pictures - (pictures.flatten(-2) @ self._reference)[..., None, None]
-        return pictures.sub_((pictures * self._shares).sum(dim=-3, keepdim=True))
+        pictures = pictures - (pictures.reshape(*pictures.shape[:-2], -1) @ self._reference)[..., None, None]
+        pictures -= np.einsum("...gyx,gyx->...yx", pictures, self._shares)[..., None, :, :]
+        return pictures
 
-    def weighted(self, pictures: Tensor) -> Tensor:
+    def weighted(self, pictures: np.ndarray) -> np.ndarray:
         """`levelled`, in units of the noise, and 0 where the camera was saturated."""
-        return self.levelled(pictures).mul_(self.weights)
+        pictures = self.levelled(pictures)
+        pictures *= self.weights
+        return pictures
 
-    def unexplained(self, residual: Tensor) -> float:
+    def unexplained(self, residual: np.ndarray) -> float:
         """The share of the signal in a weighted `residual`. Noise alone leaves a smooth power near √(its size)."""
-        by_chance = 5 * residual.numel() ** 0.5 * float(residual.square().mean())
+        by_chance = 5 * residual.size**0.5 * float(np.square(residual).mean())
         return float(np.sqrt(max(smooth_power(residual) - by_chance, 0) / self.power))
 
 
-def _smoothing(side: int, step: float, sigma: float) -> tuple[Tensor, Tensor]:
+def _smoothing(side: int, step: float, sigma: float) -> tuple[Axis, np.ndarray]:
     """Places `step` apart along a side of the frame, and the matrix (places, side) that blurs the pixels onto them."""
+    pixels = Axis(0, 1, side)
     if not sigma:
-        return torch.arange(side) + 0.5, torch.eye(side)
-    places = torch.linspace(2.5 * sigma, side - 2.5 * sigma, max(2, round((side - 5 * sigma) / step) + 1))
-    return places, (-(((torch.arange(side) + 0.5 - places[:, None]) / sigma) ** 2) / 2).softmax(dim=1)
+        return pixels, np.eye(side, dtype=np.float32)
+    gaps = max(1, round((side - 5 * sigma) / step))
+    step = (side - 5 * sigma) / gaps
+    places = Axis(2.5 * sigma - step / 2, step, gaps + 1)
+    return places, special.softmax(-(((pixels.centres - places.centres[:, None]) / sigma) ** 2) / 2, axis=1)
 
 
-def reduced(frames: Tensor, saturated: Tensor) -> Reduced:
+def reduced(frames: np.ndarray, saturated: np.ndarray) -> Reduced:
     """`frames` (time, y, x), blurred, thinned and averaged over runs of frames. `saturated` marks its samples."""
-    step = min(np.sqrt(frames[0].numel() / PLACES), min(frames.shape[1:]) / 10)
+    step = min((frames[0].size / PLACES) ** 0.5, min(frames.shape[1:]) / 10)
     sigma = 0.45 * step if step > 1.5 else 0
     (along_y, down), (along_x, across) = (_smoothing(side, step, sigma) for side in frames.shape[1:])
-    small, spoilt = (
-        torch.cat([down @ part.float() @ across.T for part in film.split(64)]).numpy() for film in (frames, saturated)
-    )
+    small = down @ frames @ across.T
 
     local = (small - small.mean(axis=(1, 2), keepdims=True)).reshape(len(small), -1)
     local -= local.mean(axis=0)
@@ -85,7 +92,7 @@ def reduced(frames: Tensor, saturated: Tensor) -> Reduced:
     onset = int(np.clip(np.argmax(course > 0.1 * course.max()), 1, len(course) - 2))
     before = growing_groups(np.arange(onset)[::-1], BEFORE)[::-1]
     groups = [group[::-1] for group in before] + growing_groups(np.arange(onset, len(frames)), AFTER)
-    valid = torch.tensor(group_means(spoilt, groups) < SPOILT)
+    valid = down @ group_means(saturated, groups) @ across.T < SPOILT
 
     # Heat is smooth in time, so the third difference between means of runs of frames is noise, even if that lingers.
     run = max(1, min(8, len(local) // 24))
@@ -93,5 +100,5 @@ def reduced(frames: Tensor, saturated: Tensor) -> Reduced:
     noise = stats.median_abs_deviation(np.diff(means, 3, axis=0), axis=None, scale="normal") * np.sqrt(run / 20)
     noise = max(float(noise), 1e-4 * float(np.abs(local).max()), 1e-12)
     view = View(frames.shape, groups, [along_y, along_x], sigma)
-    pixel_noise = noise / float(down[0].norm() * across[0].norm())
+    pixel_noise = noise / float(np.linalg.norm(down[0]) * np.linalg.norm(across[0]))
     return Reduced(view, small, valid, noise, pixel_noise, onset)

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from thermolib.errors import InputError, require_positive
 from thermolib.folders import write_result
+from thermolib.location import steps
 from thermolib.location.calibration import Given, fitter_for, opening_fit
 from thermolib.location.causes import check_stillness, check_warming, checked_fit
 from thermolib.location.depth_scale import Calibration, calibrated
@@ -179,13 +179,14 @@ def locate(
     health, seems_stretched = summarise(name_of(source), recording, history.health, rise.dead), history.health.stretched
     del recording, history  # the frames are as big as the rise
 
-    film, given = torch.from_numpy(rise.frames), _given(told, held, grid, len(rise.frames))
+    film, given = rise.frames, _given(told, held, grid, len(rise.frames))
     if given.diffusivity:
         Physics(given.diffusivity, depth).check(len(film))
-    saturated = torch.from_numpy(rise.saturated)
-    record = reduced(film, saturated)
-    calibration = _calibrate(record, given, grid, seems_stretched)
-    picture = calibration and picture_by(method, film, saturated, calibration, depth, weights)
+    record = reduced(film, rise.saturated)
+    with steps.shown("fitting the experiment"):
+        calibration = _calibrate(record, given, grid, seems_stretched)
+    with steps.shown("drawing the sources"):
+        picture = calibration and picture_by(method, film, rise.saturated, calibration, depth, weights)
     settings: dict[str, object] = {"fps": fps, "pixel_mm": pixel_mm, **told}
     settings |= {"fixed": fixed or None, "method": method, **reading}
     return Location(name_of(source), settings, health, grid, depth, record, calibration, picture)

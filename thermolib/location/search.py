@@ -3,10 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from thermolib.location.bodies import Bodies, Cells
+from thermolib.location.bodies import Bodies
+from thermolib.location.cells import Axis, Cells, cell_sides
 from thermolib.location.experiment import Experiment
 from thermolib.location.fitting import Fit, Fitter
 from thermolib.location.reduction import Reduced, smooth_power
@@ -16,29 +15,32 @@ CLEARLY = 30  # the fall in the cost that a further body, or a further unknown, 
 # Among many sources each explains little of what is left. So this much is enough, if it is a fair share of the signal.
 AMONG_MANY, FAIR_SHARE = 5, 0.03
 # How far a fit is taken: the most steps, and the least fall in the cost that is worth another
-GLANCE, TRIAL, FINAL = (4, 0.5), (15, 1.0), (20, 0.2)
+GLANCE, TRIAL, FINAL = (4, 1.0), (15, 2.0), (20, 0.2)
 
 Proposal = tuple[Experiment, Bodies]
 
 
-def best_ball(record: Reduced, experiments: Iterable[Experiment], residual: Tensor) -> tuple[Proposal, float]:
+def best_ball(record: Reduced, experiments: Iterable[Experiment], residual: np.ndarray) -> tuple[Proposal, float]:
     """The small ball that explains most of `residual`, under which of the `experiments`; and the fall in χ²."""
-    view, best = record.view, []
+    view, found = record.view, []
     for experiment in experiments:
-        depths = experiment.thickness * torch.linspace(0.2, 0.95, 10) ** 2
-        matches = view.back_projection(experiment, residual * record.weights, depths)
-        rows, columns = torch.unravel_index(matches.flatten(1).argmax(dim=1), matches.shape[1:])
-        centres = torch.stack([depths, view.places[0][rows], view.places[1][columns]], dim=1)
-        balls = Bodies.balls(centres, (0.35 * depths).clamp(min=1))
-        cells = Cells.over(balls.boxes(), view.extent(experiment))
-        films = view.heated(experiment, view.after_an_instant(experiment, cells, balls.heat(cells)[0]))
-        films = record.weighted(films).flatten(1).double()
-        powers = films.square().sum(dim=1)
-        heats = (films @ residual.flatten().double() / (powers + 1e-6 * powers.max() + 1e-30)).clamp(min=1e-20)
-        gains = heats**2 * powers
-        n = int(gains.argmax())
-        best.append(((experiment, balls.pick([n])._replace(log_heat=heats[[n]].log().float())), float(gains[n])))
-    return max(best, key=lambda found: found[1])
+        # Points in ten layers, which lie closer together near the surface
+        depths, extent = experiment.thickness * np.linspace(0.2, 0.95, 10) ** 2, view.extent(experiment)
+        everywhere = Cells(Axis(0, experiment.thickness / 100, 100), *view.places)
+        matches = view.back_projection(experiment, residual * record.weights, everywhere)
+        for depth in depths:
+            layer = matches[int(depth / everywhere.depth.side)]
+            row, column = np.unravel_index(layer.argmax(), layer.shape)
+            centre = depth, everywhere.y.centres[row], everywhere.x.centres[column]
+            ball = Bodies.ellipsoid(centre, max(0.35 * depth, 1) * np.eye(3))
+            cells = Cells.over(ball.boxes()[0], cell_sides(ball.boxes(), extent)[0], extent)
+            film = record.weighted(view.surface(experiment, [cells], [ball.heat(cells, extent)[0]])).astype(float)
+            found.append((experiment, ball, np.vdot(film, residual), np.vdot(film, film)))
+    experiments, balls, matches, powers = zip(*found, strict=True)
+    heats = np.maximum(matches / np.add(powers, 1e-6 * max(powers) + 1e-30), 1e-20)
+    gains = heats**2 * powers
+    best = int(gains.argmax())
+    return (experiments[best], balls[best]._replace(log_heat=np.log(heats[[best]]))), float(gains[best])
 
 
 def cheapest(fitter: Fitter, fits: Iterable[Fit]) -> Fit:
@@ -58,18 +60,18 @@ def best_of(fitter: Fitter, proposals: Iterable[Proposal], effort: tuple[int, fl
 def _changes(fitter: Fitter, fit: Fit) -> Iterator[Bodies]:
     """A further ball where heat is missing; and the body that lies where the fit is worst, split or made a ring."""
     (_, ball), _ = best_ball(fitter.record, [fit.experiment], fit.residual)
-    pictures = fitter.view.after_an_instant(fit.experiment, fit.cells, fit.heat).sum(dim=1)
-    footprints = pictures / pictures.amax(dim=(1, 2), keepdim=True).clamp(min=1e-30)
-    worst = int((footprints * fit.residual.square().sum(dim=0)).sum(dim=(1, 2)).argmax())
+    footprints = np.square(fitter.films(fit)).sum(axis=1)
+    footprints /= footprints.max(axis=(1, 2), keepdims=True) + 1e-30
+    worst = int(np.tensordot(np.sqrt(footprints), np.square(fit.residual).sum(axis=0)).argmax())
     others = fit.bodies.without(worst)
     yield Bodies.joined([others, fit.bodies.pick([worst]), ball])
 
-    points, heat = torch.cartesian_prod(*(place[worst] for place in fit.cells.places)), fit.heat[worst].flatten()
+    points, heat = fit.cells[worst].centres, fit.heat[worst].ravel().astype(float)
     whole = Bodies.like(points, heat)
-    for side in ((points - whole.centre) @ whole.axes[0, :, 1:] > 0).T:
+    for side in whole.axes[0, :, 1:].T @ (points - whole.centre.T) > 0:
         yield Bodies.joined([others, *(Bodies.like(points, heat * half + 1e-9 * heat) for half in (side, ~side))])
     if not fit.bodies.hole[worst]:
-        yield Bodies.joined([others, whole._replace(axes=0.8 * whole.axes, hole=torch.tensor([0.75]))])
+        yield Bodies.joined([others, whole._replace(axes=0.8 * whole.axes, hole=np.array([0.75]))])
 
 
 def _price(fitter: Fitter, fit: Fit) -> float:
@@ -100,8 +102,7 @@ def grown(fitter: Fitter, fit: Fit) -> Fit:
 def pruned(fitter: Fitter, fit: Fit) -> Fit:
     """Without those of the faintest bodies that the others can stand in for."""
     while fit.bodies.size > 1:
-        films = fitter.view.heated(fit.experiment, fitter.view.after_an_instant(fit.experiment, fit.cells, fit.heat))
-        faintest = int(fitter.record.weighted(films).flatten(1).norm(dim=1).argmin())
+        faintest = int(np.square(fitter.films(fit)).sum(axis=(1, 2, 3)).argmin())
         trial = fitter.refined(fitter.fit_of(fit.experiment, fit.bodies.without(faintest)), 8, 3.0)
         variance = fitter.variance(fit)
         if fitter.cost(trial, variance) - fitter.cost(fit, variance) > _price(fitter, fit):

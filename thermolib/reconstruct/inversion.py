@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from thermolib.heat import slab
 from thermolib.heat.heat_operator import Measurement
 
 ROUNDS, ITERATIONS, RELAXATION = 3, 10, 1.6
@@ -64,8 +65,11 @@ def reach(measurement: Measurement, heights: Tensor) -> Tensor:
     """(n,) in pixels: below this depth, a reference source of strength `heights` (n,) drowns in the noise."""
     operator = measurement.operator
     rows = torch.arange(operator.shape[0], device=heights.device)
-    signal = torch.stack(
-        [(measurement.values * operator.analyse(_block(operator.shape, row[None]))).norm(dim=(1, 2)) for row in rows],
-        dim=1,
-    )
+    # The source is a column times a patch, so one transform of the patch serves every row.
+    columns = _block(operator.shape[:1], rows) @ operator.profiles
+    patch = slab.lateral_dct(_block(operator.shape, rows[:1])[:, :1]).flatten()
+    gains = (measurement.values * patch[:, None]).square()
+    parts = zip(gains.split(1024, dim=1), operator.right.split(1024), strict=True)  # which bound the memory
+    signal = torch.stack([((columns @ right).square_() @ gain[..., None]).sum(dim=1)[..., 0] for gain, right in parts])
+    signal = signal.sum(dim=0).sqrt()
     return (signal * heights[:, None] >= DETECTABLE).cumprod(dim=1).sum(dim=1)

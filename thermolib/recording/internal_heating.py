@@ -6,6 +6,7 @@ import numpy as np
 from scipy import stats
 
 from thermolib.errors import InputError
+from thermolib.progress import progress
 from thermolib.recording.excitation import find_excitation
 from thermolib.recording.health import repair
 from thermolib.recording.preprocessing import History
@@ -75,7 +76,7 @@ def even_rise(history: History) -> Rise:
     rise, saturated = (np.empty((len(wanted), *dead.shape), kind) for kind in (np.float32, bool))
     limit = max(np.max(frames[number], where=~dead, initial=-np.inf) for number in good)
     with np.errstate(invalid="ignore"):
-        for frame, is_saturated, place in zip(rise, saturated, places, strict=True):
+        for frame, is_saturated, place in zip(rise, saturated, progress(places, "preparing"), strict=True):
             before, share = int(place + 0.01), place % 1
             np.subtract(frames[good[before]], frames[good[0]], out=frame)
             np.equal(frames[good[before]], limit, out=is_saturated)

@@ -32,6 +32,7 @@ out = "output"
 material = "CFRP"  # whose pictures are shown
 
 # %%
+from dataclasses import replace
 from itertools import product
 
 import matplotlib.pyplot as plt
@@ -151,7 +152,7 @@ say(f"""The mean MSE × 1000 is {ours}. The difference has a standard error of
 summary["spectral", "MSE × 1000 on paper B's benchmark"] = ours
 
 # %% [markdown]
-# Below 30 dB it is a little behind the large end-to-end network, which trained on nothing but these squares. Above
+# Below 0 dB it is a little behind the large end-to-end network, which trained on nothing but these squares. Above
 # that it leads, and the more so the quieter the record, probably because the networks' input is rounded to 8 bits and
 # regularised. The paper's own errors are from other sections, so they are no comparison ([notebook
 # 08](08_model_based_reconstruction.ipynb)).
@@ -354,9 +355,10 @@ phantoms = [
     for seed in range(run.profile.seeds)
 ]
 others, pictures = compare_on_phantoms(run.store, rivals(run), phantoms)
+# `locate` was tuned on those draws of the noise, so it is scored on new ones.
+fresh = [replace(phantom, seed=phantom.seed + 100) for phantom in phantoms]
 located = run.store.map(
-    Job(on_phantom, phantom=phantom, weights=weights["spectral"])
-    for phantom in phantoms
+    Job(on_phantom, phantom=phantom, weights=weights["spectral"]) for phantom in fresh
 )
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -392,11 +394,11 @@ say(f"""`locate` refuses {refused} of the {len(located)} recordings, each of whi
     counts as 0.""")
 
 # %% [markdown]
-# Steel rods are at the edge of what `locate` accepts. Its fits miss 2 to 5% of the signal, and it draws the rods too
-# thick or refuses the recording. The likely cause is that steel stores more heat than epoxy and carries it along, which
-# the model lacks. Told that the 12 mm disc is only as thick as the 8 mm that are drawn, it may ask whether the part is
-# thicker or a composite. These scores are for the whole volume at 0.5, whereas notebook 10 takes the paper's threshold
-# and only the sections that cross a rod.
+# `locate` finds both rods, but tends to draw them too thick. Its model lacks three things here: steel stores more heat
+# than epoxy, it carries heat along, and the disc has a round edge. The fit makes up for them with extra bodies, and in
+# one recording with a diffusivity that is a third too low. Told that the 12 mm disc is only as thick as the 8 mm that
+# are drawn, it may ask whether the part is thicker or a composite. These scores are for the whole volume at 0.5,
+# whereas notebook 10 takes the paper's threshold and only the sections that cross a rod.
 #
 # ## Summary
 #

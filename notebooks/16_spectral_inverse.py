@@ -465,7 +465,7 @@ def train_prior(steps, batch, learning_rate=3e-3, seed=0, checkpoint=None):
 
 # %%
 weights = {"hybrid_lrg": run.weights("hybrid_lrg"), "spectral_untrained": None}
-steps, batch = run.size(smoke=(6, 2), laptop=(1200, 24), paper=(100_000, 24))
+steps, batch = run.size(smoke=(6, 2), laptop=(4800, 24), paper=(100_000, 24))
 weights |= run.train({"spectral": Job(train_prior, steps=steps, batch=batch)})
 made = weights["spectral"]["provenance"]
 say(f"""The network has {count_weights(Prior()):,} weights. It trained for
@@ -723,7 +723,8 @@ run.finish()
 # ## Limits
 #
 # - The method has one training run, and has met no measured recording. Its prior saw the benchmark's kind of mask in
-#   a third of its steps, and the paper's networks in all of theirs.
+#   a third of its steps, and the paper's networks in all of theirs. The shipped training shared its GPU with others,
+#   so the time above is longer than it needs.
 # - It must be told the diffusivity and the timing, and it takes the slab as insulated and the camera as perfect.
 #
 # **Try this.** Set `snr_db = 10`. The deep disc fades from the data step's picture, and the prior answers with a

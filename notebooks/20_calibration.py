@@ -105,21 +105,19 @@ run.figure(figure, "calibration_volumes", caption)
 # **bodies**. Each starts as a ball, and the fit may stretch it, square it off, bend it or make it a ring.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
-one = Bodies.balls(torch.tensor([[8.0, 20, 20]]), torch.tensor([6.0]))
-long = torch.diag(torch.tensor([3.0, 3, 16]))[None]
-flat = torch.diag(torch.tensor([2.0, 15, 15]))[None]
+one = Bodies.ellipsoid([8, 20, 20], 6 * np.eye(3))
+long, flat = np.diag([3.0, 3, 16])[None], np.diag([2.0, 15, 15])[None]
 bodies = {
     "ball": one,
-    "rod": one._replace(axes=long, squareness=torch.tensor([[0.0, 0, 1]])),
-    "bent wire": one._replace(axes=long, bend=torch.tensor([[0, 0.4, 0]])),
-    "coin": one._replace(axes=flat, squareness=torch.tensor([[1.0, 0, 0]])),
-    "ring": one._replace(axes=flat, hole=torch.tensor([0.8])),
+    "rod": one._replace(axes=long, squareness=np.array([[0.0, 0, 1]])),
+    "bent wire": one._replace(axes=long, bend=np.array([[0, 0.4, 0]])),
+    "coin": one._replace(axes=flat, squareness=np.array([[1.0, 0, 0]])),
+    "ring": one._replace(axes=flat, hole=np.array([0.8])),
 }
-fields = {
-    name: body.on_voxels(body.boxes(), torch.ones(1), (16, 40, 40))[0]
+shown = {
+    name: body.on_voxels(np.ones(1), (16, 40, 40))[0].sum(axis=0)
     for name, body in bodies.items()
 }
-shown = {name: field.sum(dim=0).numpy() for name, field in fields.items()}
 figure = plotting.gallery(shown, 5, "thickness (px)", (0, 12))
 caption = "Five shapes that one body can take, seen from above."
 run.figure(figure, "calibration_bodies", caption)
@@ -128,6 +126,10 @@ run.figure(figure, "calibration_bodies", caption)
 # Bodies are added one at a time, for as long as each explains a clear part of what is left. Why not fit every voxel
 # separately? Such a free picture can mimic a wrong diffusivity or a wrong start with faint extra sources, so its misfit
 # hardly changes. A few uniform bodies cannot.
+#
+# No model is exact, and its error grows with the signal. So the fit takes each picture to be wrong by 0.3% of its
+# signal as well as by its noise. Otherwise the many late, warm frames would outweigh the early ones, which show the
+# outline.
 #
 # To draw the sources, we subtract the bodies' film, add back their film without losses or blur, and hand that to the
 # spectral inverse. Its picture and the bodies err in different ways, so `locate` returns their mean.
@@ -199,7 +201,7 @@ run.figure(figure, "calibration_check", caption)
 
 # %%
 e, d = found.picture.residual, found.record.data
-missed = ((e[1:] * e[:-1]).sum().abs() / (d[1:] * d[:-1]).sum()).sqrt()
+missed = np.sqrt(abs((e[1:] * e[:-1]).sum()) / (d[1:] * d[:-1]).sum())
 assert abs(missed - found.unexplained) < 0.03
 
 # %% tags=["nbval-ignore-output"]
@@ -242,9 +244,10 @@ run.finish()
 # ## Limits
 #
 # - A good fit vouches for a source's place, and less for its size. A smaller ball that is heated a little earlier gives
-#   nearly the same film. If you know the start and the length of the heating, give them.
-# - The calibration takes the sources to be of the same material as the part. Steel rods in epoxy are outlined poorly
-#   or refused ([notebook 13](13_beyond_the_papers.ipynb)).
+#   nearly the same film. Where the film leaves it open, the fit prefers a round source 3 to 6 pixels thick. The worst
+#   blocks above come out too thick. If you know the start and the length of the heating, give them.
+# - The calibration takes the sources to be of the same material as the part. Steel rods in epoxy are outlined only
+#   roughly ([notebook 13](13_beyond_the_papers.ipynb)).
 #
 # **Try this.** Set `snr_db = 15`. The ball keeps its place, its outline grows vaguer, and the residual is all noise.
 #

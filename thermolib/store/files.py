@@ -69,7 +69,7 @@ def read_result(path: str | Stored) -> Result:
     >>> from thermolib.store import read_result
     >>> from thermolib.store.files import DATA
     >>> read_result(DATA / "weights/spectral.json")["provenance"]["settings"]["steps"]
-    1200
+    4800
     """
     path = Path(path) if isinstance(path, str) else path
     record, arrays = read_json(path), arrays_of(path)

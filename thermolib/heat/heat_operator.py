@@ -61,8 +61,13 @@ class HeatOperator:
         _, sizes, profiles = linalg.svd(spread, full_matrices=False)
         profiles = profiles[sizes > NEGLIGIBLE * sizes[0]].T
         distinct, mode = np.unique(along.round(12), return_inverse=True)
-        parts = [_decompose(matrices(k, profiles)) for k in np.array_split(distinct, 1 + len(distinct) // 512)]
-        self.left, self.values, self.right = (torch.cat(part)[mode].to(device) for part in zip(*parts, strict=True))
+        depths = profiles.shape[1]
+        factors = [torch.empty(len(along), *sides) for sides in ((rank, depths), (depths,), (depths, depths))]
+        for first in range(0, len(distinct), 512):
+            modes = np.flatnonzero((first <= mode) & (mode < first + 512))
+            for whole, part in zip(factors, _decompose(matrices(distinct[first : first + 512], profiles)), strict=True):
+                whole[modes] = part[mode[modes] - first]
+        self.left, self.values, self.right = (factor.to(device) for factor in factors)
         self.profiles = torch.tensor(profiles, dtype=torch.float32, device=device)
         self.times = torch.tensor(basis, dtype=torch.float32, device=device)
 
@@ -159,7 +164,8 @@ class Measurement:
     def resolution(self, spread: Tensor) -> Tensor:
         """(n, depth): the share of a single voxel that the data pin down, given that prior spread."""
         right, profiles = self.operator.right, self.operator.profiles
-        mean = torch.einsum("nmar,mbr->nab", right * self.filter_factors(spread)[:, :, None], right) / len(right)
+        parts = zip(right.split(4096), self.filter_factors(spread).split(4096, dim=1), strict=True)
+        mean = sum(torch.einsum("nmar,mbr->nab", v * shares[:, :, None], v) for v, shares in parts) / len(right)
         return torch.einsum("za,nab,zb->nz", profiles, mean, profiles).clamp(min=0)
 
     def holds_signal(self) -> Tensor:

@@ -124,7 +124,7 @@ class Estimate:
     def judgement(self) -> str:
         return in_words(self.unexplained)
 
-    @property
+    @cached_property
     def sources(self) -> pd.DataFrame:
         """A row for each connected region above 0.5, the largest first and numbered from 1.
 

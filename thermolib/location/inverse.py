@@ -60,6 +60,7 @@ def _measurement(remainder: np.ndarray, field: np.ndarray, fit: Fit, missed: flo
     settings = experiment.through, record.shape[1], field.shape, experiment.pulse
     operator = HeatOperator(*settings, pixel_offsets=True, sideways=sideways, device=device())
     left = operator.measure(record)
+    del operator.left  # only measuring needs it, and it is half as large as the record
     ideal = left.values * operator.analyse(torch.as_tensor(field[None], device=device())) / left.noise
     doubt = max(1, float(ideal.norm()) * max(missed, LEAST_ERROR) / ERROR_DIRECTIONS**0.5)
     return replace(left, data=(ideal + left.data) / doubt, noise=left.noise * doubt)
@@ -67,12 +68,14 @@ def _measurement(remainder: np.ndarray, field: np.ndarray, fit: Fit, missed: flo
 
 @torch.no_grad()
 def picture_by(
-    method: str, rise: np.ndarray, saturated: np.ndarray, calibration: Calibration, depth: int, weights: Result | None
+    method: str, films: list[np.ndarray], calibration: Calibration, depth: int, weights: Result | None
 ) -> Picture:
-    """From the `rise` (time, y, x), to that `depth` or as deep as the bodies lie. A poor volume is refused.
+    """To that `depth`, or as deep as the bodies lie. A poor volume is refused.
 
+    `films` holds the rise (time, y, x) and where it is saturated. It is emptied, to make room for the volumes.
     Paper B's methods are told only the fitted diffusivity and timing.
     """
+    saturated, rise = films.pop(), films.pop()
     reconstructor, fitter, fit = method_named(method), calibration.fitter, calibration.fit
     experiment, record, first = fit.experiment, fitter.record, fit.experiment.first_frame
     deepest = float(fit.bodies.boxes()[:, 1, 0].max()) + 1
@@ -81,15 +84,18 @@ def picture_by(
     physics.check(len(rise) - first)
     field, outline = fit.bodies.on_voxels(fit.strengths, shape)
     by_bodies = record.unexplained(fit.residual)
-    measurement = _measurement(_remainder(rise, saturated, fit), field, fit, by_bodies)
+    remainder = _remainder(rise, saturated, fit)
+    heated = None if reconstructor.in_3d else torch.from_numpy(rise[first:] - rise[: first + 1].mean(axis=0))
+    del rise, saturated
+    measurement = _measurement(remainder, field, fit, by_bodies)
+    del remainder
     reach = float(inversion.reach(measurement, float(fit.strengths[fit.bodies.log_heat.argmax()]) / measurement.noise))
-    if reconstructor.in_3d:
+    if heated is None:
         prior = spectral.trained_prior((weights or shipped_weights(method)) if reconstructor.trained else None)
         if prior:  # this layer sees each batch of sections once
             prior.get_submodule("broadcast").register_forward_hook(lambda *_: steps.advance())
         volume, heat = (part[0].cpu().numpy() for part in spectral.solve(measurement, prior))
     else:
-        heated = torch.from_numpy(rise[first:] - rise[: first + 1].mean(axis=0))
         volume = heat = apply_method(method, heated[None], physics, weights)[0].numpy()
     if method == "spectral":  # the prior and the bodies err in different ways, so their mean is surer than either
         volume, heat = (volume + outline) / 2, (heat + field) / 2

@@ -179,14 +179,15 @@ def locate(
     health, seems_stretched = summarise(name_of(source), recording, history.health, rise.dead), history.health.stretched
     del recording, history  # the frames are as big as the rise
 
-    film, given = rise.frames, _given(told, held, grid, len(rise.frames))
+    films, given = [rise.frames, rise.saturated], _given(told, held, grid, len(rise.frames))
     if given.diffusivity:
-        Physics(given.diffusivity, depth).check(len(film))
-    record = reduced(film, rise.saturated)
+        Physics(given.diffusivity, depth).check(len(rise.frames))
+    del rise
+    record = reduced(*films)
     with steps.shown("fitting the experiment"):
         calibration = _calibrate(record, given, grid, seems_stretched)
     with steps.shown("drawing the sources"):
-        picture = calibration and picture_by(method, film, rise.saturated, calibration, depth, weights)
+        picture = calibration and picture_by(method, films, calibration, depth, weights)
     settings: dict[str, object] = {"fps": fps, "pixel_mm": pixel_mm, **told}
     settings |= {"fixed": fixed or None, "method": method, **reading}
     return Location(name_of(source), settings, health, grid, depth, record, calibration, picture)

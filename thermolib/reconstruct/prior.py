@@ -67,17 +67,18 @@ class Prior(nn.Module):
         """`features` are each (n, depth, *lateral); the change of state is (n, STATE, depth, *lateral)."""
         if features[0].ndim == 3:
             return self.on_sections(torch.stack(features, dim=1))
-        changes = []
+        change = features[0].new_zeros(len(features[0]), STATE, *features[0].shape[1:])
         for axis in (2, 3):
             sections = [feature.movedim(axis, 1) for feature in features]
-            # Without gradients a few sections at a time bound the memory and stay in the cache.
-            size = sections[0].shape[1] if self.training else max(1, 2**16 // sections[0][:, 0].numel())
-            parts = [
-                self.on_sections(torch.stack(part, dim=2).flatten(0, 1)).unflatten(0, part[0].shape[:2])
-                for part in zip(*(section.split(size, dim=1) for section in sections), strict=True)
-            ]
-            changes.append(torch.cat(parts, dim=1).movedim(1, axis + 1))
-        return (changes[0] + changes[1]) / 2
+            count = sections[0].shape[1]
+            # Without gradients a few sections at a time bound the memory and stay in the cache. They are gathered
+            # in larger groups, since along the last axis neighbouring sections share their cache lines.
+            size = count if self.training else max(1, 2**16 // sections[0][:, 0].numel())
+            for first in range(0, count, group := max(size, 16)):
+                stack = torch.stack([section[:, first : first + group] for section in sections], dim=2)
+                parts = [self.on_sections(x.flatten(0, 1)).unflatten(0, x.shape[:2]) for x in stack.split(size, dim=1)]
+                change.narrow(axis + 1, first, stack.shape[1]).add_(torch.cat(parts, 1).movedim(1, axis + 1), alpha=0.5)
+        return change
 
     def forward(self, measurement: Measurement, stages: int = STAGES) -> list[tuple[Tensor, Tensor]]:
         """After each stage: the logit that a voxel is a source, and the sources in the record's unit."""
@@ -87,6 +88,7 @@ class Prior(nn.Module):
             measurement = measurement.scaled(unit)
             each, operator = measurement.each, measurement.operator
             estimate, smooth = sharp / each(unit), smooth / each(unit)
+            del sharp
             one = torch.ones_like(unit)
             down_each_column = (-1, operator.shape[0], *[1] * (len(operator.shape) - 1))
             resolution = measurement.resolution(SPREAD * one).view(down_each_column)
@@ -118,8 +120,9 @@ class Prior(nn.Module):
                 each(one) * stage / 2,
             ]
             features = [state[:, 0] / 4, *state[:, 1:].unbind(1), *changing, *fixed]
-            change = self._change(list(torch.broadcast_tensors(*features)))
-            state = state + change * change.new_tensor([4, 1, 1, 1]).view(1, -1, *[1] * len(operator.shape))
+            scales = state.new_tensor([4, 1, 1, 1]).view(1, -1, *[1] * len(operator.shape))
+            state = self._change(list(torch.broadcast_tensors(*features))).mul_(scales).add_(state)
+            del pulls, changing, features  # each is as large as the volume
             logit = state[:, 0] - 4
             estimate = logit.sigmoid() * state[:, 1].clamp(max=5).exp() * each(gain)
             results.append((logit, estimate * each(measurement.noise)))

@@ -73,19 +73,20 @@ def even_rise(history: History) -> Rise:
     step = float((clock[-1] - clock[0]) / (len(clock) - 1 + health.dropped))
     wanted = np.arange(clock[0], clock[-1] + step / 2, step)
     places = np.interp(wanted, clock[good], np.arange(len(good)))
-    rise, saturated = (np.empty((len(wanted), *dead.shape), kind) for kind in (np.float32, bool))
+    rise, saturated = (np.zeros((len(wanted), *dead.shape), kind) for kind in (np.float32, bool))
     limit = max(np.max(frames[number], where=~dead, initial=-np.inf) for number in good)
     with np.errstate(invalid="ignore"):
         for frame, is_saturated, place in zip(rise, saturated, progress(places, "preparing"), strict=True):
             before, share = int(place + 0.01), place % 1
             np.subtract(frames[good[before]], frames[good[0]], out=frame)
-            np.equal(frames[good[before]], limit, out=is_saturated)
+            is_saturated[frames[good[before]] == limit] = True  # memory that is never written to takes no room
             if 0.01 < share < 0.99:
                 frame += share * (frames[good[before + 1]] - frames[good[before]])
-                is_saturated |= frames[good[before + 1]] == limit
+                is_saturated[frames[good[before + 1]] == limit] = True
     repair(rise, dead)
     repair(saturated, dead)
-    saturated &= np.count_nonzero(saturated) > 4  # so few are just the warmest
+    if np.count_nonzero(saturated) <= 4:  # so few are just the warmest
+        saturated = np.zeros(rise.shape, bool)
     if is_surface_heated(history, rise, noise):
         if health.curve[-1] < health.curve[0] - np.ptp(health.curve) / 2:
             raise InputError(

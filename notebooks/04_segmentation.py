@@ -19,9 +19,9 @@
 # five depths. It finds that the U-Net does best on the images of its masked
 # [autoencoder](../docs/glossary.md#autoencoder), the Masked-CAAE.
 #
-# **On our plates no autoencoder beats the raw frames or the classical methods.** With the settings that give it its
-# best SNR, the paper's model scores about half of what the paper reports. A variant that is pulled far more strongly
-# towards the principal components comes close to the paper's score, and beats the older autoencoders as claimed.
+# **On our plates no autoencoder beats the raw frames.** With the settings that give it its best SNR, the paper's model
+# scores about half of what the paper reports. A stronger pull towards the principal components helps, and a variant of
+# ours with that pull comes close to the paper's score.
 #
 # **You will learn**
 #
@@ -34,7 +34,7 @@ profile = "laptop"
 recompute = False
 out = "output"
 data_dir: str | None = None  # the IRT-PVC download, in place of the simulated plates
-distillation = 10.0  # the weight α of the pull towards PCA, in our own variant
+distillation = 10.0  # the weight α of the pull towards PCA, for a second Masked-CAAE
 
 # %%
 from dataclasses import replace
@@ -141,29 +141,33 @@ say(f"Shifted by one pixel, the ground truth scores {np.mean(iou):.2f} against i
 # Every method has the settings with which notebook 03 scored it on PVC. A **replicate** starts from nothing: it has
 # plates of its own, fits each method to each of them, and trains a new U-Net.
 #
-# Beside the paper's model we show our own variant, which gets fewer replicates and no verdict. It takes the
-# [distillation](../docs/glossary.md#distillation) weight $\alpha = 10$ from the authors' earlier code. A strong pull
-# towards [PCA](../docs/glossary.md#pca) makes its first images alike from plate to plate, as we shall see below, which
-# should help a second network.
+# Two more models get fewer replicates and no verdict: the paper's model again, and our own variant of it. Both take the
+# [distillation](../docs/glossary.md#distillation) weight $\alpha = 10$ from the authors' earlier code. That is a strong
+# pull towards [PCA](../docs/glossary.md#pca), which should make the images alike from plate to plate, and so help a
+# second network.
 
 # %%
-ours = {OURS: replace(methods.pop(OURS), distillation=distillation)}
+PULLED = f"{MASKED}, α = {distillation:g}"
+beside = {
+    PULLED: replace(methods[MASKED], distillation=distillation),
+    OURS: replace(methods.pop(OURS), distillation=10),
+}
 steps, fewer = run.profile.unet_steps, replicates[: run.profile.seeds]
 scores, examples = compare_segmentation(run.store, methods, replicates, steps)
-our_scores, our_examples = compare_segmentation(run.store, ours, fewer, steps)
-scores, examples = pd.concat([scores, our_scores]), examples | our_examples
+more_scores, more_examples = compare_segmentation(run.store, beside, fewer, steps)
+scores, examples = pd.concat([scores, more_scores]), examples | more_examples
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 training, validation, test = (len(part) for part in split(len(plates)).values())
 say(f"""As in the paper, the U-Net trains on {training} plates and is scored on
     {validation} for validation and {test} for testing. Ours are
     {"measured" if measured else "simulated, and matched to the paper's (notebook 03)"}.
-    The spread is over {len(replicates)} replicates, and over {len(fewer)} for our
-    variant.""")
+    The spread is over {len(replicates)} replicates, and over {len(fewer)} for the last
+    two.""")
 cover = np.array([np.nan, *COVERS_MM])
 shown = {name: cover[classes] for name, classes in examples.items()}
 unit = "cover above the hole (mm)"
-figure = plotting.gallery(shown, 5, unit, (0.25, 2.75), cmap="viridis")
+figure = plotting.gallery(shown, 4, unit, (0.25, 2.75), cmap="viridis")
 caption = "The first test plate, and the U-Net's answer from each method's images."
 run.figure(figure, "a_segmentation_example", caption)
 
@@ -201,9 +205,9 @@ run.figure(figure, "a_table6_iou", caption)
 # DAT and 1D-DCAE-AIRT come out much as in the paper, and the classical methods about 0.1 higher. Those end near the
 # same value, which suggests a ceiling that is set by the holes' outlines.
 #
-# The paper's model falls far short, and our variant does not. The search for SNR gave the paper's model $\alpha =
-# 0.56$, near the 1 of its Algorithm 1, where the variant has 10. The two also differ in their layers and their learning
-# rate, so this comparison alone does not show that $\alpha$ is the cause. The next section shows why we suspect it.
+# The paper's model falls far short. The search for SNR gave it $\alpha = 0.56$, near the 1 of its Algorithm 1. With
+# $\alpha = 10$ it gains about 0.2, which still leaves it behind 1D-DCAE-AIRT. Our variant gains as much again. It
+# differs in its layers, its noise and its learning rate, and we have not pulled those apart.
 #
 # ## Why a fit per plate is a handicap
 #
@@ -233,7 +237,7 @@ def consistency(method, panel, other, seed):
 
 # %%
 jobs = {}
-for name, method in ({MASKED: methods[MASKED]} | ours).items():
+for name, method in ({MASKED: methods[MASKED]} | beside).items():
     for n in range(run.profile.seeds):
         two = {"panel": plates[2 * n], "other": plates[2 * n + 1]}
         jobs[name, n] = Job(consistency, method=method, seed=n, **two)
@@ -258,20 +262,20 @@ caption = "How well two fits agree on the first ten latent images."
 run.figure(figure, "a_latent_consistency", caption)
 
 # %% [markdown]
-# In the paper's model only the first latent or two are the same from plate to plate. Many of the others come out with
-# either sign. In our variant, with $\alpha = 10$, the first four or five agree. Those are the channels that the U-Net
-# can rely on, and nothing gives DAT or C-AET any.
+# In the paper's model only the first latent or two are the same from plate to plate, and many of the others come out
+# with either sign. The stronger pull steadies about one more, and in our variant four or five agree. That is the order
+# of their IoUs too. Those are the channels that the U-Net can rely on, and nothing gives DAT or C-AET any.
 #
 # ## Verdict
 #
 # The paper calls its IoU consistent over the depths, and its values span 0.07. We ask the same of ours. The verdicts
-# follow [the protocol](../docs/protocol.md), which uses one model in every table. If the authors used a stronger pull
-# for their Tables 5 and 6, our variant is the better guide to what they found.
+# follow [the protocol](../docs/protocol.md), which uses one model in every table. None of its settings was chosen for
+# the IoU, and our variant shows that a model of this kind can do far better.
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 by_cover = wide[wide.method == MASKED].pivot_table("test", "seed", "depth_mm")
 span = by_cover.max(axis=1) - by_cover.min(axis=1)
-scope = f"the model of Table 4 (our variant, with α = {distillation:g}, scores "
+scope = f"the model of Table 4 (our variant scores "
 scope += f"{test[OURS].mean():.2f} to its {test[MASKED].mean():.2f})"
 options = {"digits": 2, "measured": measured}
 claim = "Its IoU is consistent over the depths (highest less lowest)"
@@ -305,8 +309,8 @@ run.finish()
 #
 # ## Exercises
 #
-# **Try this.** Set `distillation = 0.0`. It takes about ten minutes. Look at our variant's row in the table of
-# IoUs: how much does it owe to its teacher?
+# **Try this.** Set `distillation = 0.0`. It takes about ten minutes. Look at the row for $\alpha = 0$ in the table of
+# IoUs: how much does the paper's model owe to its teacher?
 #
 # **Exercise 1.** Why not score by the share of pixels that are right? Give that accuracy, and the mean IoU over the
 # five depths, for a lazy network that calls every pixel of `G` sound.

@@ -317,7 +317,7 @@ run.figure(figure, "b_fig25_snr", caption)
 
 
 # %%
-@experiment(probe=None)
+@experiment(probe=None, version=2)
 def time_phantom(phantom, weights):
     """Seconds for the whole volume, scaled up from a few sections."""
     records = phantom.film().transpose(0, 1)

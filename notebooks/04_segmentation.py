@@ -275,7 +275,7 @@ run.figure(figure, "a_latent_consistency", caption)
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 by_cover = wide[wide.method == MASKED].pivot_table("test", "seed", "depth_mm")
 span = by_cover.max(axis=1) - by_cover.min(axis=1)
-scope = f"the model of Table 4 (our variant scores "
+scope = "the model of Table 4 (our variant scores "
 scope += f"{test[OURS].mean():.2f} to its {test[MASKED].mean():.2f})"
 options = {"digits": 2, "measured": measured}
 claim = "Its IoU is consistent over the depths (highest less lowest)"

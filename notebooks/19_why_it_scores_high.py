@@ -176,7 +176,9 @@ def make_images(method, cooling, twist):
 
 
 # %%
-@experiment(probe={"method": brief, "panel": tiny_panel}, rough={"typical": 0.05})
+@experiment(
+    probe={"method": brief, "panel": tiny_panel}, rough={"typical": 0.05, "image": 0.05}
+)
 def examine(method, panel, twist=None):
     cooling, labels, _ = prepared(panel)
     images = make_images(method, cooling, twist)

@@ -214,3 +214,21 @@ def test_the_shipped_results_are_served_on_an_older_processor(tmp_path):
     dispatched = np.show_config("dicts")["SIMD Extensions"].get("found", [])
     older = {"ATEN_CPU_CAPABILITY": "default", "ONEDNN_MAX_CPU_ISA": "SSE41"}
     assert served(tmp_path, "too", **older, NPY_DISABLE_CPU_FEATURES=" ".join(dispatched)) == EVERY | {"block"}
+
+
+def test_a_job_allows_for_the_rough_outputs_of_those_that_it_needs(tmp_path):
+    grey = [100.0]
+
+    @experiment(probe={}, rough={"picture": 0.05})
+    def draw():
+        return {"picture": grey[0]}
+
+    @experiment(probe={})
+    def gather(results):
+        return {"picture": results[0]["picture"]}
+
+    served = []
+    for level in (100.0, 101.0, 120.0):
+        grey[0] = level
+        served.append(Store(tmp_path).get(Job(gather, results=[Job(draw)]))["picture"])
+    assert served == [100, 100, 120]

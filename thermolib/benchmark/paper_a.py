@@ -92,7 +92,7 @@ def score_images(images: np.ndarray, labels: np.ndarray) -> Result:
     return {"defects": defects, "image": thumbnail(metrics.upright(images[best], labels))}
 
 
-@experiment(probe={"method": brief, "panel": tiny_panel})
+@experiment(probe={"method": brief, "panel": tiny_panel}, rough={"image": 0.05})  # a grey level may tip
 def assess(method: Method, panel: AnyPanel) -> Result:
     """Fits `method` to `panel`, and gives `score_images` with each defect's depth."""
     cooling, labels, depths = prepared(panel)

@@ -75,6 +75,11 @@ class Job:
         return f"{self.function.__name__}/{digest([self.declared.version, describe(self.settings)])}"
 
     @cached_property
+    def rough(self) -> dict[str, float]:
+        """As in `experiment`. Its probe runs those of the jobs that it needs, so their rough outputs are its own."""
+        return {name: share for job in self.needs for name, share in job.rough.items()} | dict(self.declared.rough)
+
+    @cached_property
     def probe(self) -> "Job":
         """The same call at a tiny size."""
         if self.declared.probe is None:

@@ -140,7 +140,7 @@ class _Search:
             self._listed[experiment] = self.store.results(experiment, self.recompute)
         listed, changed = self._listed[experiment], []
         for name in (name for name in listed if name.startswith(job.key) and probe_name(name) in listed):
-            changed = differences(read_result(listed[probe_name(name)]), self.replay(job).output, job.declared.rough)
+            changed = differences(read_result(listed[probe_name(name)]), self.replay(job).output, job.rough)
             if not changed:
                 return listed[name]
         self.changed.update(changed)

@@ -36,7 +36,7 @@ def _timed(function: Callable[..., Result], arguments: Result) -> tuple[Result, 
 
 def _in_worker(name: str, job: Job, expected: Result, arguments: Result) -> tuple[str, Any]:
     """A worker imports thermolib afresh. It declines a job for which the caller's code gave other numbers."""
-    changed = differences(expected, replay(job).output, job.declared.rough)
+    changed = differences(expected, replay(job).output, job.rough)
     return name, None if changed else _timed(job.function, arguments)
 
 

@@ -14,7 +14,8 @@
 #
 # Seconds belong to a machine, and ratios should depend on it less. Read a ratio near 1 as a tie. So each piece of
 # work is timed **beside its baseline, in one run**, on a simulated recording as large as the papers' own. The timings
-# are stored; `recompute = True` measures your machine, and wants it otherwise idle.
+# are stored. `recompute = True` measures your machine, which takes about ten minutes and 10 GB of memory, and wants
+# it otherwise idle.
 #
 # For `inspect` the unit is the **Gram product**: the recording as a matrix of frames by pixels, times its own
 # transpose, in float32. It is the first step of a principal component analysis, and so a fair price for any look at
@@ -27,12 +28,11 @@ out = "output"
 camera: str | None = None  # "FRAMES×Y×X", at which `inspect` is timed too
 
 # %%
-import json
+import shutil
 import subprocess
 import sys
 import tempfile
 from functools import lru_cache, partial
-from pathlib import Path
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -54,7 +54,7 @@ from thermolib.reconstruct import migration, virtual_waves, waves
 from thermolib.recording.preprocessing import Cooling
 from thermolib.simulation.blocks import rod_and_ball
 from thermolib.simulation.panels import Panel
-from thermolib.simulation.phantom import IMAGED_MM, NOISE_K, PULSE_FRAMES, Phantom
+from thermolib.simulation.phantom import NOISE_K, PULSE_FRAMES, THICKNESS_MM, Phantom
 from thermolib.simulation.rig import AMBIENT_K, COLD_FRAMES
 from thermolib.store import Job, experiment
 
@@ -67,9 +67,10 @@ run = thermolib.start("14_speed", profile, recompute, out)
 
 # %%
 RODS = Phantom()
-FPS, COMPONENTS = 10, 10
+FPS, PLATE_MM, COMPONENTS = 10, 5, 10
 
 
+@lru_cache(maxsize=3)
 def flash_frames(shape):
     """A flashed PVC plate in K: simulated coarsely and enlarged, with fresh noise."""
     duration = (shape[0] - COLD_FRAMES) / 1800
@@ -109,68 +110,72 @@ def small_block():
 
 def whole_phantom(shape):
     """The whole disc in a noisy frame of that shape, and what `locate` is told."""
-    frames, side, _ = shape
-    phantom = Phantom(25, min(side, RODS.pixels))
-    film = NOISE_K * np.random.default_rng(0).standard_normal(shape, np.float32)
-    film[:, : phantom.pixels, : phantom.pixels] = phantom.film()[:frames]
-    told = {
-        "fps": phantom.fps,
-        "pixel_mm": phantom.pixel_mm,
-        "pulse_s": PULSE_FRAMES / phantom.fps,
-    }
-    return film, told | {"depth_mm": IMAGED_MM}
+    film = np.random.default_rng(0).standard_normal(shape, np.float32)
+    film *= NOISE_K
+    film[:, : RODS.pixels, : RODS.pixels] = phantom_film()[: len(film)]
+    told = {"fps": RODS.fps, "pixel_mm": RODS.pixel_mm, "depth_mm": THICKNESS_MM}
+    return film, told | {"pulse_s": PULSE_FRAMES / RODS.fps}
 
 
 def flash_cooling(shape):
     rise = flash_frames((shape[0] + COLD_FRAMES, *shape[1:]))[COLD_FRAMES:]
-    rise -= AMBIENT_K
-    return Cooling(rise, np.arange(1, len(rise) + 1) / FPS)
+    return Cooling(rise - AMBIENT_K, np.arange(1, len(rise) + 1) / FPS)
 
 
 # %% [markdown]
-# `time_and_memory` runs a piece of work and watches the process's memory meanwhile. The two commands are timed from
-# the start of a new Python.
+# `time_and_memory` runs a piece of work and watches the process's memory meanwhile. Commands are timed from the start
+# of a new Python. `inspect` gets a file like IRT-PVC's.
+
 
 # %%
-REPORT = """
-import json, pathlib, sys
-from thermolib.companion.report import write_report
+def time_python(*arguments):
+    def call():
+        command = [sys.executable, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True)
+        assert done.returncode in (0, 3), done.stderr  # 3 is "no verdict"
 
-write_report(sys.argv[1], json.loads(sys.argv[2]), pathlib.Path(sys.argv[3]))
-"""
-
-
-def time_command(*arguments):
-    command = [sys.executable, *map(str, arguments)]
-    call = partial(subprocess.run, command, check=True, stdout=subprocess.DEVNULL)
     return time_and_memory(call, children=True)
 
 
-def time_report(work, shape, profile):
-    """The command `work`, from Python's start. `inspect` gets a file like IRT-PVC's."""
-    with tempfile.TemporaryDirectory() as scratch:
-        if work == "inspect":
-            path, notebook = Path(scratch) / "plate.mat", "11"
-            options = {"fps": float(FPS), "thickness_mm": 5.0}
-            counts = (100 * flash_frames(shape)).astype(np.uint16)
-            io.savemat(path, {"imageArray": np.moveaxis(counts, 0, -1)})
-        else:
-            path, notebook = Path(scratch) / "rods.npy", "12"
-            smoke = profile == "smoke"
-            film, options = small_block() if smoke else whole_phantom(shape)
-            np.save(path, film)
-            options["time_axis"] = "first"
-            del film
-        settings = json.dumps({"path": str(path), "profile": profile, **options})
-        return time_command("-c", REPORT, notebook, settings, Path(scratch) / "report")
+def time_command(*arguments):
+    with tempfile.TemporaryDirectory() as out:
+        return time_python("-m", "thermolib", *arguments, "--out", out)
 
 
 @experiment(probe=None)
 def time_notebooks(names, profile):
     """`thermolib run` from stored results, which is what `make figures` does."""
+    return time_command("run", *names, "--profile", profile)
+
+
+# %%
+@experiment(probe=None)
+def time_inspect(shape, how, copies=1):
+    """`how` is "call" for Python's function, or "quick" or "full" for the command."""
     with tempfile.TemporaryDirectory() as scratch:
-        options = "--profile", profile, "--out", scratch
-        return time_command("-m", "thermolib", "run", *names, *options)
+        first, *others = (f"{scratch}/plate_{n}.mat" for n in range(copies))
+        counts = (100 * flash_frames(shape)).astype(np.uint16)
+        io.savemat(first, {"imageArray": np.moveaxis(counts, 0, -1)})
+        for other in others:
+            shutil.copy(first, other)
+        if how == "call":
+            call = f"inspect({first!r}, {FPS}, thickness_mm={PLATE_MM})"
+            return time_python("-c", f"from thermolib import inspect; {call}")
+        flags = ["--fps", FPS, "--thickness-mm", PLATE_MM] + ["--quick"] * (
+            how == "quick"
+        )
+        return time_command("inspect", first, *others, *flags)
+
+
+@experiment(probe=None)
+def time_reconstruct(shape, profile):
+    flash_frames.cache_clear()  # to make room
+    with tempfile.TemporaryDirectory() as scratch:
+        film, told = small_block() if profile == "smoke" else whole_phantom(shape)
+        np.save(path := f"{scratch}/rods.npy", film)
+        del film
+        flags = [f"--{name.replace('_', '-')}={value}" for name, value in told.items()]
+        return time_command("reconstruct", path, "--time-axis=first", *flags)
 
 
 # %%
@@ -189,22 +194,19 @@ def first_call(work, frames):
     )
 
 
-@experiment(probe=None)
-def time_work(work, shape, profile="laptop"):
-    """Seconds and peak memory in GB, the recording's own included.
-
-    `profile` sets how long `inspect` trains.
-    """
-    if work in ("inspect", "reconstruct"):
-        return time_report(work, shape, profile)
+def time_work(work, shape, profile):
+    """Seconds and peak memory in GB, the recording's own included."""
+    if work == "inspect":
+        return time_inspect(shape, "quick" if profile == "smoke" else "full")
     if work in ("PCA", "TSR"):
         cooling = flash_cooling(shape)
         method = PCA(COMPONENTS) if work == "PCA" else TSR()
         call = partial(method.fit_transform, cooling)
         return time_and_memory(call, cooling.rise.nbytes)
-    if work == "findings":
+    if work in ("findings", "sensitivity"):
         frames = flash_frames(shape)
-        return time_and_memory(partial(thermolib.inspect, frames), frames.nbytes)
+        call = partial(thermolib.inspect, frames)
+        return time_and_memory(lambda: getattr(call(), work), frames.nbytes)
     if work == "locate":
         frames, told = small_block() if profile == "smoke" else whole_phantom(shape)
         return time_and_memory(partial(thermolib.locate, frames, **told), frames.nbytes)
@@ -257,13 +259,13 @@ def time_baselines(work, shape):
         fit = partial(np.polynomial.polynomial.polyfit, times, deg=TSR.degree)
         taken = time_and_memory(lambda: fit(np.log(values, dtype=float)), values.nbytes)
         return {"numpy.polynomial, float64": taken}
-    if work in ("findings", "inspect"):
+    if work in ("findings", "sensitivity", "inspect"):
         values = flash_frames(shape).reshape(shape[0], -1)
         copy = values.copy()  # or numpy would see the symmetry, and do half of the work
         taken = time_and_memory(lambda: values @ copy.T, 2 * values.nbytes)
         return {"one Gram product": taken}
     if work == "locate":
-        return {"the spectral inverse alone": time_work("spectral", shape)}
+        return {}  # its baseline is the spectral inverse, which has a race of its own
     sections = torch.from_numpy(rod_frames(shape)).transpose(0, 1)
     solve = dense_admm(shape[0], RODS.fourier)
     taken = time_and_memory(partial(solve, sections[:3]), sections.nbytes)
@@ -298,7 +300,7 @@ def sized(frames, *sides):
 phantom, plate = sized(2000, 238, 238), sized(1000, 256, 320)
 shapes = dict.fromkeys(["virtual waves", "fkmig", "spectral"], phantom)
 shapes |= {"PCA": plate, "TSR": plate}
-shapes |= dict.fromkeys(["findings", "inspect"], sized(1810, 256, 320))
+shapes |= dict.fromkeys(["findings", "sensitivity", "inspect"], sized(1810, 256, 320))
 shapes["locate"] = phantom
 # One at a time, so that each has the whole machine.
 jobs = {
@@ -306,6 +308,7 @@ jobs = {
     for work, shape in shapes.items()
 }
 races = {work: run.store.get(job) for work, job in jobs.items()}
+races["locate"]["baselines"] = {"spectral": races["spectral"]["ours"]}
 machine = races["PCA"]["provenance"]["machine"]
 say(f"""These timings are from {machine["threads"]} threads of a CPU ({machine["cpu"]})
     and {machine["gpu"] or "no GPU"}.""")
@@ -335,7 +338,8 @@ rival = solvers.drop("thermolib").query("error < 0.001").seconds.idxmin()
 # | PCA | ten components of the raw frames | scikit-learn, as above |
 # | TSR | the fit and its derivatives | `numpy.polynomial` least squares, the fit alone |
 # | findings | `thermolib.inspect` on frames in memory, up to its list of findings | one Gram product |
-# | inspect | the command on a `.mat`, with depths, the autoencoder's training and the report | one Gram product |
+# | sensitivity | the same, and then the narrowest gaps that would have shown | one Gram product |
+# | inspect | the command on a `.mat`, with all that, depths, the autoencoder and the report | one Gram product |
 # | locate | `thermolib.locate`, with its calibration and its check | the spectral inverse alone |
 #
 # Each is a first call, with nothing cached. Short ones are the best of three, and the dense ADMM is scaled up from
@@ -366,7 +370,8 @@ run.table(pd.DataFrame(rows).T, "speed")
 #   is safe in float32.
 # - **TSR.** All pixels share their times, so one pseudo-inverse serves them all.
 # - **findings.** One pass over the frames leaves twelve pictures, and the network sees only those.
-# - **inspect.** Late frames are averaged until 128 are left, and the autoencoder trains on 1,000 pixels.
+# - **inspect.** Late frames are averaged until 128 are left. The autoencoder trains on 1,000 pixels, in a second
+#   process, while the rest of the report is made.
 # - **locate.** The calibration works on a few thousandths of the record, whatever its size.
 #
 # ## Does it grow faster than the data?
@@ -398,26 +403,50 @@ run.figure(figure, "speed_growth", caption)
 run.table(growth.round(1), "speed_growth")
 
 # %% [markdown]
-# PCA crosses the line: its exact Gram matrix costs the square of the frames. That is one reason why `prepare` leaves
-# only 128 of them, and so `inspect`, which includes PCA, hardly grows at all. Of the spectral method we cannot say.
-# The same solve is timed twice in the table above, once as `locate`'s baseline, and the two times differ by a factor
-# of two. Its bar rests on the slower one.
+# Only PCA has reason to cross the line: its exact Gram matrix costs the square of the frames. That is one reason why
+# `prepare` leaves only 128 of them, and so `inspect`, which includes PCA, grows far more slowly than the data.
 #
+# ## A small recording
+#
+# Here most of the time goes into starting Python and importing libraries. So the baseline is a new Python that only
+# calls `thermolib.inspect`. `--quick` adds the sensitivity, the depths, the maps and the report. A batch pays for the
+# imports once on each core.
+
+# %%
+small, batch = (265, 80, 110), run.size(smoke=2, laptop=20, paper=20)
+full = run.size(smoke="quick", laptop="full", paper="full")
+CALL, QUICK = "a new Python that calls inspect", "the command with --quick"
+cases = {  # how it is run, on how many recordings, and its baseline
+    CALL: ("call", 1, CALL),
+    QUICK: ("quick", 1, CALL),
+    "the full command": (full, 1, CALL),
+    f"a batch of {batch} with --quick": ("quick", batch, QUICK),
+}
+seconds, rows = {}, {}
+for name, (how, copies, against) in cases.items():
+    job = Job(time_inspect, shape=small, how=how, copies=copies)
+    seconds[name] = run.store.get(job)["seconds"]
+    ratio = f"{seconds[name] / seconds[against]:.1f} × {against}"
+    rows[name] = {"seconds": round(seconds[name], 1), "ratio": ratio * (name != CALL)}
+run.table(pd.DataFrame(rows).T, "speed_small")
+
+# %% [markdown]
 # ## The largest recordings, and the notebooks themselves
 
 # %%
 large = sized(2000, 512, 512)
-names = sorted(path.stem for path in all_notebooks())
-names = [name for name in names if name[:2] != "14" and name < "18"]
-names = run.size(smoke=names[-1:], laptop=names, paper=names)
-timing, jobs = partial(Job, time_work, profile=profile), {}
-for work in ("inspect", "reconstruct"):
-    jobs[f"{work}, {' × '.join(map(str, large))}"] = timing(work=work, shape=large)
+size = " × ".join(map(str, large))
+names = [path.stem for path in all_notebooks() if path.stem != run.notebook]
+names = run.size(smoke=["12"], laptop=names, paper=names)
 title = f"{len(names)} notebooks from stored results"
-jobs[title] = Job(time_notebooks, names=names, profile=profile)
+jobs = {
+    f"inspect, {size}": Job(time_inspect, shape=large, how=full),
+    f"reconstruct, {size}": Job(time_reconstruct, shape=large, profile=profile),
+    title: Job(time_notebooks, names=names, profile=profile),
+}
 if camera:
     shape = tuple(map(int, camera.replace("×", "x").split("x")))
-    jobs[f"inspect, {camera}"] = timing(work="inspect", shape=shape)
+    jobs[f"inspect, {camera}"] = Job(time_inspect, shape=shape, how=full)
 taken = pd.DataFrame({name: run.store.get(job) for name, job in jobs.items()}).T
 seconds, gb = taken.seconds.astype(float), taken.gb.astype(float)
 table = pd.DataFrame({"seconds": seconds.round().astype(int), "peak GB": gb.round(1)})
@@ -425,13 +454,12 @@ run.table(table, "speed_commands")
 run.finish()
 
 # %% [markdown]
-# The notebooks are what `make figures` runs, less this one and notebook 18. The stored timings are those of thermolib
-# 0.4, which ran them one after another and replayed no probes.
+# The notebooks are what `make figures` runs, less this one. They run side by side, one on each core.
 #
 # ## Limits
 #
-# - The machine is a shared virtual one, on which a timing varies by a fifth from run to run, and the spectral
-#   method's by a factor of two.
+# - The machine is a shared virtual one, on which a timing varies by a fifth from run to run. Work that asks for
+#   much new memory varies by a factor of two.
 # - numpy's matrix products ran at full speed. Setting `OPENBLAS_CORETYPE` to an old processor would slow the baselines.
 # - Memory is sampled, so a very brief peak can be missed.
 # - Nothing here was timed on a GPU.

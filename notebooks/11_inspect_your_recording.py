@@ -144,7 +144,10 @@ Viewer(result.history.recording)
 def show_clearest(some):
     rows = [views.SPELT_OUT[name] for name in some.images]
     clearest, window = views.clearest(result, some, 4), result.history.recording.window
-    figure = plotting.gallery(clearest, 4, pixel_mm=pixel_mm, rows=rows, window=window)
+    labels = [row.replace(" ", "\n") for row in rows]
+    figure = plotting.gallery(
+        clearest, 4, pixel_mm=pixel_mm, rows=labels, window=window
+    )
     show(figure, alt=f"Four images by each of these methods: {', '.join(rows)}.")
 
 

@@ -121,7 +121,7 @@ def test_a_flaw_over_half_of_the_part_is_the_finding(film, flaw, known):
 @pytest.mark.parametrize("share", [0.6, 0.8])
 def test_a_flaw_under_most_of_an_unknown_material_never_passes(film, share):
     result = inspect(film(share * X.shape[1] > X), thickness_mm=3)
-    assert result.findings.depth_mm.isna().all()
+    assert result.findings.depth_mm.isna().all() and np.isnan(result.depth_mm).all()
     assert len(result.findings) or "one zone stays warmer" in result.why_no_verdict
 
 

@@ -150,16 +150,25 @@ class Analysis:
         return None if found is None else (float(found[0] * pixel**2), float(found[1] * pixel**2))
 
     @property
+    def _either_zone_may_be_sound(self) -> bool:
+        """Whether so much is cool, listed or not, that the rest may be a flaw, and nothing that is given tells."""
+        if (self._drawn_wall or self.layers) and not self.contradiction:
+            return False
+        cool = (self.labels > 0) & self._plain.is_cool
+        if (zone := zones.cool_zone(self.inspected, self._plain)) is not None:
+            cool |= zone
+        return bool(cool.sum() > zones.LARGEST_COOL * self.inspected.sum())
+
+    @property
     def why_no_depth(self) -> str | None:
         """Why the recording gives no depths at all, if it does not."""
         if self._traits.is_from_behind:
             return "heat that comes through the part carries no echo"
         if reason := self._objection_to_curves or self.contradiction:
             return reason
-        cool = (self.labels > 0) & self._plain.is_cool
-        if not (self._drawn_wall or self.layers) and cool.sum() > zones.LARGEST_COOL * self.inspected.sum():
+        if self._either_zone_may_be_sound:
             return (
-                "the cool findings are so large that they may be the sound material, and the rest the flaw. The "
+                "the cool areas are so large that they may be the sound material, and the rest the flaw. The "
                 "thickness and the material together would tell"
             )
         if self.diffusivity:

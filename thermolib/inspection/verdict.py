@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy import ndimage, stats
 
-from thermolib.inspection import sensitivity, zones
+from thermolib.inspection import sensitivity
 from thermolib.inspection.analysis import Analysis
 from thermolib.inspection.departures import drawn_thickness
 from thermolib.inspection.planting import Planter
@@ -120,13 +120,6 @@ class Verdict(Analysis):
                 "the pixel size"
             )
         return None
-
-    @property
-    def _either_zone_may_be_sound(self) -> bool:
-        if (self._drawn_wall or self.layers) and not self.contradiction:
-            return False
-        zone = zones.cool_zone(self.inspected, self._plain)
-        return zone is not None and zone.sum() > zones.LARGEST_COOL * self.inspected.sum()
 
     @property
     def valid(self) -> bool:

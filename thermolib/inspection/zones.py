@@ -12,7 +12,7 @@ SMALLEST_ZONE = 0.08  # of the part
 LEAST_ZONE_CONTRAST = 0.05
 WORST_MISFIT = 0.02  # of a curve that can still be that of a plain wall
 MOST_STRAIN = 2.5  # standard deviations by which a layer may depart from the handbook
-LARGEST_COOL = 0.125  # of the part: cool findings beyond that may as well be the sound material
+LARGEST_COOL = 0.125  # of the part: cool areas beyond that may as well be the sound material
 SOLIDS = 3e-8, 2e-4  # m²/s: from below any plastic's diffusivity to above silver's
 
 

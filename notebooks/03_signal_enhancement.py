@@ -71,7 +71,6 @@ from thermolib.benchmark import (
     tuned,
     with_seed,
 )
-from thermolib.companion.claims import interval, verdict
 from thermolib.enhance import Raw
 from thermolib.plotting import mean_and_spread, say
 from thermolib.simulation import DESIGNS, Panel
@@ -470,7 +469,7 @@ WORST_FIRST = ["not reproduced", "undecided", "smaller", "reproduced"]
 
 def better_for_the_paper(gains, promised):
     """The name of one of the `gains`, and of the first if their verdicts are equal."""
-    verdicts = {name: verdict(interval(gains[name]), promised / 2) for name in gains}
+    verdicts = {name: run.verdict(gains[name], promised) for name in gains}
     return max(gains, key=lambda name: WORST_FIRST.index(verdicts[name]))
 
 

@@ -104,6 +104,10 @@ class Run(Workspace):
         theirs = reported if isinstance(reported, str) else with_unit(reported)
         self._add(item, claim, measured, reported=theirs, ours=ours, verdict=verdict, scope=scope, **numbers)
 
+    def verdict(self, values: ArrayLike, reported: float) -> str:
+        """The word that `claim` would give to a difference that the paper reports as a number. Nothing is recorded."""
+        return claims.verdict(claims.interval(values), reported / 2)
+
     def not_testable(self, item: str, claim: str, reported: str, ours: str, why: str, measured: bool = False) -> None:
         """A row of claims.csv for a claim that rests on something unpublished."""
         self._add(item, claim, measured, reported=reported, ours=ours, verdict="not testable", scope=why)

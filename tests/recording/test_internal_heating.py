@@ -41,7 +41,7 @@ def test_the_rise_survives_a_baseline_dead_pixels_and_lost_frames(buried):
     frames[:, 5, 7], frames[:, 20, 30], frames[150] = np.nan, 300, frames[149]
     rise = rise_of(filmed(frames, kept))
     assert rise.step == pytest.approx(0.2) and rise.dead.sum() == 2
-    assert (rise.frames - buried.rise).std(axis=0).mean() < 0.03  # the camera's noise is 0.025
+    assert (rise.frames() - buried.rise).std(axis=0).mean() < 0.03  # the camera's noise is 0.025
 
 
 @pytest.mark.parametrize("skipped", [0, 12])
@@ -61,7 +61,7 @@ def test_other_peoples_surface_tests_are_too(samples, name, axis):
 @given(strategies.integers(0, 10_000))
 def test_buried_sources_are_accepted_and_their_time_axis_is_found(seed):
     record = random_record(seed)
-    assert rise_of(filmed(record)).frames.shape == record.shape
+    assert rise_of(filmed(record)).shape == record.shape
     assert infer_time_axis(Stack.of_array("a", record))[0] == 0
     assert infer_time_axis(Stack.of_array("a", np.moveaxis(record, 0, -1)))[0] == 2
 
@@ -85,16 +85,16 @@ def test_a_record_that_starts_too_late_is_refused(buried):
 @pytest.mark.parametrize("seed", [5, 10, 11, 12, 15])
 def test_sources_that_warm_the_whole_frame_are_no_lamp(seed):
     recording = random_block(seed).recording()
-    assert rise_of(recording).frames.shape == recording.frames.shape
+    assert rise_of(recording).shape == recording.frames.shape
 
 
 def test_pure_noise_is_accepted():
     frames = np.random.default_rng(0).normal(295, 0.025, (100, 20, 24)).astype(np.float32)
-    assert abs(rise_of(filmed(frames)).frames.mean()) < 0.005
+    assert abs(rise_of(filmed(frames)).frames().mean()) < 0.005
 
 
 def test_bad_frames_are_filled_in(buried):
     frames = buried.frames.copy()
     frames[0], frames[90], frames[200, 20:] = 0, 400, 0
     rise = rise_of(filmed(frames))
-    assert not rise.dead.any() and (rise.frames - buried.rise).std(axis=0).mean() < 0.03
+    assert not rise.dead.any() and (rise.frames() - buried.rise).std(axis=0).mean() < 0.03

@@ -6,16 +6,18 @@ each, so what is decomposed is Qᵀ A_κ W = U diag(s) Vᵀ.
 """
 
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 import torch
 from scipy import fft, interpolate, linalg
 from torch import Tensor
 
+from thermolib.blocks import map_blocks, one_thread
 from thermolib.heat import slab
 
 NEGLIGIBLE = 3e-7
+CLOSEST = 2e-3  # in log(1 + Fo·κ·frames): modes that lie closer than this are interpolated
 PROBES = 32  # time directions that no source can reach, from which the noise is read
 BEST_SNR_DB = 75  # no model is better than this, and the prior was not trained beyond it
 EVIDENCE = 8.0  # standard deviations by which a record must differ from pure noise
@@ -45,69 +47,129 @@ class HeatOperator:
         knots = np.linspace(0, np.log1p(fourier * frames * fastest), 300)
         decays = slab.mode_response(np.expm1(knots) / frames, frames, pulse_frames)
         decays -= pixel_offsets * decays.mean(axis=0)
-        basis, sizes, _ = linalg.svd(decays, full_matrices=False)
-        rank = min(int(np.sum(sizes > 0.03 * NEGLIGIBLE * sizes[0])), frames - 4)
-        probes = np.random.default_rng(0).standard_normal((frames, min(PROBES, frames - rank - 1)))
-        probes -= probes.mean(axis=0)
-        basis = linalg.qr(np.hstack([basis[:, :rank], probes]), mode="economic")[0]
-        response = interpolate.CubicSpline(knots, decays.T @ basis[:, :rank])
         cosines = fft.dct(np.eye(shape[0]), norm="ortho", axis=0)
 
         def matrices(kappa: np.ndarray, profiles: np.ndarray) -> np.ndarray:
             responses = response(np.log1p(fourier * frames * (kappa[:, None] + down)))
             return responses.transpose(0, 2, 1) @ ((cosines[:, :1] * cosines) @ profiles)
 
-        spread = matrices(np.array([0, 0.1, 1.0]), np.eye(shape[0])).reshape(-1, shape[0])
-        _, sizes, profiles = linalg.svd(spread, full_matrices=False)
-        profiles = profiles[sizes > NEGLIGIBLE * sizes[0]].T
-        distinct, mode = np.unique(along.round(12), return_inverse=True)
-        depths = profiles.shape[1]
-        factors = [torch.empty(len(along), *sides) for sides in ((rank, depths), (depths,), (depths, depths))]
-        for first in range(0, len(distinct), 512):
-            modes = np.flatnonzero((first <= mode) & (mode < first + 512))
-            for whole, part in zip(factors, _decompose(matrices(distinct[first : first + 512], profiles)), strict=True):
-                whole[modes] = part[mode[modes] - first]
-        self.left, self.values, self.right = (factor.to(device) for factor in factors)
+        with one_thread():
+            basis, rank = _time_basis(decays)
+            response = interpolate.CubicSpline(knots, decays.T @ basis[:, :rank])
+            spread = matrices(np.array([0, 0.1, 1.0]), np.eye(shape[0])).reshape(-1, shape[0])
+            _, sizes, profiles = linalg.svd(spread, full_matrices=False)
+            profiles = profiles[sizes > NEGLIGIBLE * sizes[0]].T
+        # A large frame has many modes of nearly the same κ, and only some of those are decomposed.
+        distinct = np.unique(along.round(12))
+        bins = np.log1p(fourier * frames * distinct) // CLOSEST
+        chosen = np.union1d(distinct[np.unique(bins, return_index=True)[1]], distinct[-1])
+        parts = map_blocks(lambda kappa: _decompose(matrices(kappa[0], profiles)), chosen[None], 128)
+        self._tables = [
+            torch.tensor(np.moveaxis(table, 0, -1).copy(), dtype=torch.float32, device=device)
+            for table in _aligned(*map(np.concatenate, zip(*parts, strict=True)))
+        ]
+        self._places = torch.tensor(np.interp(along.round(12), chosen, range(len(chosen))))
         self.profiles = torch.tensor(profiles, dtype=torch.float32, device=device)
         self.times = torch.tensor(basis, dtype=torch.float32, device=device)
+
+    def _for_each_mode(self, table: Tensor) -> Tensor:
+        """(modes, ...) from a `table` (..., decomposed modes). In memory they stay last, where they vectorise."""
+        before, after = (end.long().to(table.device) for end in (self._places.floor(), self._places.ceil()))
+        shares, whole = self._places.frac().to(table), table.new_empty(*table.shape[:-1], len(before))
+        for part, rows in zip(table, whole, strict=True):
+            first, second = (part.gather(-1, end.expand_as(rows)) for end in (before, after))
+            torch.lerp(first, second, shares, out=rows)
+        return whole.movedim(-1, 0)
+
+    @property
+    def left(self) -> Tensor:
+        """U: (modes, times, rank). It is not kept, since it is large and only measuring needs it."""
+        return self._for_each_mode(self._tables[0])
+
+    @cached_property
+    def values(self) -> Tensor:
+        """s: (modes, rank)."""
+        return self._for_each_mode(self._tables[1])
+
+    @cached_property
+    def right(self) -> Tensor:
+        """V: (modes, profiles, rank)."""
+        return self._for_each_mode(self._tables[2])
+
+    def weighted_squares(self, columns: Tensor, weights: Tensor) -> Tensor:
+        """(n, k): Σ weights · (Vᵀc)² over modes and rank, for `weights` (n, modes, rank) and `columns` c (k, depth)."""
+        gram = weights.new_zeros(len(weights), *[self.profiles.shape[1]] * 2, dtype=torch.float64)
+        for right, weight in zip(self.right.split(2048), weights.split(2048, dim=1), strict=True):
+            vectors = right.permute(1, 2, 0).double().flatten(1)  # a deep column's sum is a small difference
+            gram += (vectors * weight.mT.flatten(1)[:, None]) @ vectors.T
+        along = (columns @ self.profiles).double()
+        return (along @ gram * along).sum(dim=2).clamp(min=0).float()
 
     def analyse(self, sources: Tensor) -> Tensor:
         """Vᵀx: (n, depth, *lateral) -> (n, modes, rank)."""
         planes = (self.profiles.T @ sources.flatten(2)).unflatten(2, self.shape[1:])
-        return (slab.lateral_dct(planes).flatten(2).permute(2, 0, 1).contiguous() @ self.right).transpose(0, 1)
+        return _mode_by_mode(slab.lateral_dct(planes).flatten(2).mT, self.right)
 
-    def synthesise(self, coefficients: Tensor) -> Tensor:
-        """The adjoint of `analyse`."""
-        planes = (coefficients.transpose(0, 1) @ self.right.mT).permute(1, 2, 0).contiguous()
-        planes = slab.lateral_dct(planes.unflatten(2, self.shape[1:]), inverse=True)
-        return (self.profiles @ planes.flatten(2)).unflatten(2, self.shape[1:])
+    def synthesise(self, coefficients: Tensor, onto: Tensor | None = None) -> Tensor:
+        """The adjoint of `analyse`. If a volume `onto` is given, the result is added to that, in place."""
+        planes = _mode_by_mode(coefficients, self.right.mT).mT.unflatten(2, self.shape[1:])
+        factors = self.profiles.expand(len(planes), -1, -1), slab.lateral_dct(planes, inverse=True).flatten(2)
+        volume = torch.bmm(*factors) if onto is None else onto.flatten(2).baddbmm_(*factors)
+        return volume.unflatten(2, self.shape[1:])
 
     def measure(self, records: Tensor) -> "Measurement":
         """Projects `records` (n, time, *lateral), in any unit, and divides by their noise."""
-        projected = (self.times.T @ records.flatten(2)).unflatten(2, self.shape[1:])
+        return self.measure_projected((self.times.T @ records.flatten(2)).unflatten(2, self.shape[1:]))
+
+    def measure_projected(self, projected: Tensor) -> "Measurement":
+        """`measure`, for records that have been multiplied by `times`ᵀ already."""
         largest = projected.abs().flatten(1).amax(dim=1).clamp(min=1e-30)[:, None, None]
         modes = slab.lateral_dct(projected).flatten(2) / largest
-        reachable, probes = modes.tensor_split([self.left.shape[1]], dim=1)
+        reachable, probes = modes.tensor_split([len(self._tables[0])], dim=1)
         variance, count = probes.square().mean(dim=1), probes.shape[1]
         typical = variance.median(dim=1, keepdim=True).values / (1 - 2 / (9 * count)) ** 3  # a χ² median
         power = reachable.square().sum(dim=1).mean(dim=1, keepdim=True) / self.frames
         typical = torch.maximum(typical, power * 10 ** (-BEST_SNR_DB / 10)).clamp(min=1e-30)
         # Line noise and flicker sit in a few modes, which then count for less.
         weight = torch.where(variance > typical * (1 + 5 * (2 / count) ** 0.5), typical / variance, 1).sqrt()
-        data = (reachable.permute(2, 0, 1).contiguous() @ self.left).transpose(0, 1)
+        data = _mode_by_mode(reachable.mT, self.left)
         noise = typical.sqrt()[..., None]
-        weight = weight[..., None]
-        return Measurement(self, data * weight / noise, self.values * weight, (noise * largest).flatten())
+        values = (self.values.T * weight[:, None]).mT
+        return Measurement(self, data * weight[..., None] / noise, values, (noise * largest).flatten())
 
 
-def _decompose(matrices: np.ndarray) -> tuple[Tensor, Tensor, Tensor]:
-    """U, s and V of a stack. In float64 the Gram matrix resolves s to 1e-8, which is enough."""
-    stack = torch.from_numpy(matrices)
-    squares, right = torch.linalg.eigh(stack.mT @ stack)
-    values = squares.clamp(min=0).sqrt()
+def _time_basis(decays: np.ndarray) -> tuple[np.ndarray, int]:
+    """Orthonormal columns (frames, rank + probes), of which the first `rank` span the `decays` (frames, rates)."""
+    frames = len(decays)
+    basis, sizes, _ = linalg.svd(decays, full_matrices=False)
+    rank = min(int(np.sum(sizes > 0.03 * NEGLIGIBLE * sizes[0])), frames - 4)
+    probes = np.random.default_rng(0).standard_normal((frames, min(PROBES, frames - rank - 1)))
+    probes -= probes.mean(axis=0)
+    return linalg.qr(np.hstack([basis[:, :rank], probes]), mode="economic")[0], rank
+
+
+def _decompose(stack: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """U, s and V of a stack of matrices. In float64 the Gram matrix resolves s to 1e-8, which is enough."""
+    squares, right = np.linalg.eigh(stack.mT @ stack)
+    values = np.sqrt(squares.clip(min=0))
     values *= values > NEGLIGIBLE * values[:, -1:]
-    left = stack @ right * torch.where(values > 0, 1 / values, 0)[:, None]
-    return left.float(), values.float(), right.float()
+    return stack @ (right / np.where(values > 0, values, np.inf)[:, None]), values, right
+
+
+def _aligned(left: np.ndarray, values: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A singular vector's sign is arbitrary. Here each takes that of the one before, so that they can be blended."""
+    turns = np.where((right[1:] * right[:-1]).sum(axis=1) < 0, -1, 1)
+    signs = np.vstack([np.ones(values.shape[1]), turns]).cumprod(axis=0)[:, None]
+    return left * signs, values, right * signs
+
+
+def _mode_by_mode(vectors: Tensor, matrices: Tensor) -> Tensor:
+    """`vectors` (n, modes, a) times `matrices` (modes, a, b) gives (n, modes, b). torch's product is slow for these."""
+    terms = zip(vectors.mT[:, :, None].unbind(1), matrices.permute(1, 2, 0), strict=True)
+    total = torch.mul(*next(terms))
+    for column, rows in terms:
+        total.addcmul_(column, rows)
+    return total.mT
 
 
 @lru_cache(maxsize=2)
@@ -154,8 +216,15 @@ class Measurement:
 
         The sum minimises ‖data - A x'‖² + ‖x' - x‖² / spread², exactly.
         """
-        gain = self.values / (self.values.square() + spread.view(-1, 1, 1) ** -2)
-        return self.operator.synthesise(gain * (self.data - self.values * coefficients))
+        return self.operator.synthesise(self.gain(spread) * self.misfit(coefficients))
+
+    def misfit(self, coefficients: Tensor) -> Tensor:
+        """(n, modes, rank): what a guess x, given as Vᵀx, leaves of the data."""
+        return self.data.addcmul(self.values, coefficients, value=-1)
+
+    def gain(self, spread: Tensor) -> Tensor:
+        """(n, modes, rank): what turns the `misfit` into the coefficients of the `correction`."""
+        return self.values / (self.values.square() + spread.view(-1, 1, 1) ** -2)
 
     def filter_factors(self, spread: Tensor) -> Tensor:
         """(n, modes, rank): Tikhonov's, or each coefficient's share from the data, given a prior `spread` (n,)."""
@@ -163,10 +232,8 @@ class Measurement:
 
     def resolution(self, spread: Tensor) -> Tensor:
         """(n, depth): the share of a single voxel that the data pin down, given that prior spread."""
-        right, profiles = self.operator.right, self.operator.profiles
-        parts = zip(right.split(4096), self.filter_factors(spread).split(4096, dim=1), strict=True)
-        mean = sum(torch.einsum("nmar,mbr->nab", v * shares[:, :, None], v) for v, shares in parts) / len(right)
-        return torch.einsum("za,nab,zb->nz", profiles, mean, profiles).clamp(min=0)
+        voxels = torch.eye(self.operator.shape[0], device=spread.device)
+        return self.operator.weighted_squares(voxels, self.filter_factors(spread)) / self.values.shape[1]
 
     def holds_signal(self) -> Tensor:
         """(n,) bool: is there more energy along the strong singular vectors than noise would give?"""

@@ -19,12 +19,15 @@ def _cosines(size: int, dtype: torch.dtype, device: torch.device) -> Tensor:
 
 
 def cosines(size: int, like: Tensor) -> Tensor:
-    """The DCT as a matrix (modes, positions). At these sizes a product beats an FFT, and runs on a GPU."""
+    """The DCT as a matrix (modes, positions)."""
     return _cosines(size, like.dtype, like.device)
 
 
 def lateral_dct(field: Tensor, inverse: bool = False) -> Tensor:
     """The orthonormal cosine transform along the lateral axes of `field`, or its inverse."""
+    if field.is_cpu and not field.requires_grad:  # torch has no fast DCT, and scipy's has no GPU and no gradients
+        transform, axes = fft.idctn if inverse else fft.dctn, range(2, field.ndim)
+        return torch.from_numpy(transform(field.numpy(), axes=axes, norm="ortho", workers=torch.get_num_threads()))
     last = cosines(field.shape[-1], field)
     field = field @ (last if inverse else last.T)
     if field.ndim == 4:

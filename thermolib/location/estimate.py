@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from skimage import measure, segmentation
+from skimage import measure
 
 from thermolib.location.depth_scale import Calibration
 from thermolib.location.experiment import Experiment
 from thermolib.location.inverse import Picture
-from thermolib.location.judgement import in_words
+from thermolib.location.judgement import in_words, widened
 from thermolib.location.reduction import Reduced
 from thermolib.recording.stack import Window
 
@@ -136,7 +136,7 @@ class Estimate:
         window, voxel, rows = self.grid.window, self.voxel_mm, []
         corner = np.array([0, window.rows.start, window.columns.start]) / window.binning
         labels = measure.label(self.volume > 0.5)
-        with_edges = measure.regionprops(segmentation.expand_labels(labels), self.volume)  # which place a thin one
+        with_edges = measure.regionprops(widened(labels, 1), self.volume)  # which place a thin one
         for region, with_edge in zip(measure.regionprops(labels), with_edges, strict=True):
             depth, y, x = np.add(with_edge.centroid_weighted, corner + 0.5)
             length = np.ptp(region.coords @ np.linalg.eigh(region.inertia_tensor)[1][:, 0]) + 1

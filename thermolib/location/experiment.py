@@ -86,9 +86,9 @@ class View:
             return weights
         return weights + experiment.second_heat * self._pulse(experiment.second_start, experiment.second_pulse)
 
-    def heated(self, experiment: Experiment, pictures: np.ndarray) -> np.ndarray:
+    def heated(self, experiment: Experiment, pictures: np.ndarray, groups: slice = slice(None)) -> np.ndarray:
         """From the answer to an instant's heat, (..., instants, y, x), to that to the heating, (..., groups, y, x)."""
-        films = self._heating(experiment) @ pictures.reshape(*pictures.shape[:-2], -1)
+        films = self._heating(experiment)[groups] @ pictures.reshape(*pictures.shape[:-2], -1)
         return films.reshape(*films.shape[:-1], *pictures.shape[-2:])
 
     def _kernels(self, experiment: Experiment, cells: Cells) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

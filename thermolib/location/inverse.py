@@ -21,6 +21,7 @@ from thermolib.nn.training import device
 from thermolib.reconstruct import inversion, spectral
 from thermolib.reconstruct.methods import apply_method, method_named
 from thermolib.reconstruct.physics import Physics
+from thermolib.recording.internal_heating import Rise
 from thermolib.store import Result, shipped_weights
 
 # The model's error, which is at least this share of the signal, counts as noise in so many of the data's directions.
@@ -39,56 +40,73 @@ class Picture(NamedTuple):
     is_of_bodies: bool = False
 
 
-def _remainder(rise: np.ndarray, saturated: np.ndarray, fit: Fit) -> np.ndarray:
-    """`rise` (time, y, x) less the bodies' film, the drift and each pixel's offset. It is 0 where `saturated`."""
-    remainder = View.whole(rise.shape).surface(fit.experiment, fit.cells, fit.heat)
-    np.subtract(rise, remainder, out=remainder)
-    counts = len(rise) - saturated.sum(axis=0, dtype=np.float32)
-    always = (counts == len(rise)).astype(np.float32)
-    remainder -= np.tensordot(remainder, always / max(always.sum(), 1))[:, None, None]
-    remainder[saturated] = 0
-    remainder -= remainder.sum(axis=0) / counts.clip(min=1)
-    remainder[saturated] = 0
-    return remainder
+class Inversion(NamedTuple):
+    """All that is still needed of the frames once the experiment is fitted, so that they can make room for the volumes.
+
+    That is the `remainder` (times, y, x) along the `operator`'s time basis. Paper B's methods need the `heated` frames.
+    """
+
+    physics: Physics
+    operator: HeatOperator
+    remainder: np.ndarray
+    heated: np.ndarray | None
 
 
-def _measurement(remainder: np.ndarray, field: np.ndarray, fit: Fit, missed: float) -> Measurement:
-    """Of the bodies' `field` (depth, y, x) in the ideal slab, plus the `remainder`, which is the share `missed`."""
-    experiment = fit.experiment
-    record = torch.as_tensor(remainder[None, experiment.first_frame :], device=device())
+def _remainder(rise: Rise, fit: Fit, times: np.ndarray) -> np.ndarray:
+    """`times`ᵀ R, where R is the `rise` less the bodies' film, the drift and each pixel's offset, or 0 if saturated.
+
+    `times` has a row for each frame from the start of the heating.
+    """
+    view, frames = View.whole(rise.shape), rise.shape[0]
+    instants = sum(view.after_an_instant(fit.experiment, *grid)[0] for grid in zip(fit.cells, fit.heat, strict=True))
+    always = (~rise.saturated.any(axis=0)).ravel().astype(np.float32)
+    # The last row of the weights adds up each pixel's samples, which gives its offset.
+    weights = np.c_[np.pad(times, ((frames - len(times), 0), (0, 0))), np.ones(frames, np.float32)].T
+    totals, counts = np.zeros((len(weights), always.size), np.float32), weights.sum(axis=1, keepdims=True)
+    for moments, left in rise.runs():
+        left -= view.heated(fit.experiment, instants, moments)
+        left, saturated = (film.reshape(len(left), -1) for film in (left, rise.saturated[moments]))
+        left -= left @ always[:, None] / max(always.sum(), 1)
+        if saturated.any():
+            left[saturated] = 0
+            counts = counts - weights[:, moments] @ saturated
+        totals += weights[:, moments] @ left
+    return (totals[:-1] - counts[:-1] * (totals[-1] / counts[-1].clip(min=1))).reshape(-1, *rise.shape[1:])
+
+
+def inversion_for(method: str, rise: Rise, fit: Fit, depth: int) -> Inversion:
+    """To that `depth`, or as deep as the bodies lie. Paper B's methods are told only the diffusivity and timing."""
+    experiment, first = fit.experiment, fit.experiment.first_frame
+    deepest, frames = float(fit.bodies.boxes()[:, 1, 0].max()) + 1, rise.shape[0] - first
+    shape = (round(min(experiment.thickness, max(depth, deepest))), *rise.shape[1:])
+    physics = Physics(experiment.through, shape[0], min(round(experiment.pulse), frames))
+    physics.check(frames)
     sideways = experiment.along_y / experiment.through, experiment.along_x / experiment.through
-    settings = experiment.through, record.shape[1], field.shape, experiment.pulse
+    settings = experiment.through, frames, shape, experiment.pulse
     operator = HeatOperator(*settings, pixel_offsets=True, sideways=sideways, device=device())
-    left = operator.measure(record)
-    del operator.left  # only measuring needs it, and it is half as large as the record
+    heated = None
+    if not method_named(method).in_3d:
+        heated = rise.frames(slice(first, None))
+        heated -= rise.frames(slice(first + 1)).mean(axis=0)
+    return Inversion(physics, operator, _remainder(rise, fit, operator.times.numpy(force=True)), heated)
+
+
+def _measurement(operator: HeatOperator, remainder: np.ndarray, field: np.ndarray, missed: float) -> Measurement:
+    """Of the bodies' `field` (depth, y, x) in the ideal slab, plus the `remainder`, which is the share `missed`."""
+    left = operator.measure_projected(torch.as_tensor(remainder[None], device=device()))
     ideal = left.values * operator.analyse(torch.as_tensor(field[None], device=device())) / left.noise
     doubt = max(1, float(ideal.norm()) * max(missed, LEAST_ERROR) / ERROR_DIRECTIONS**0.5)
     return replace(left, data=(ideal + left.data) / doubt, noise=left.noise * doubt)
 
 
 @torch.no_grad()
-def picture_by(
-    method: str, films: list[np.ndarray], calibration: Calibration, depth: int, weights: Result | None
-) -> Picture:
-    """To that `depth`, or as deep as the bodies lie. A poor volume is refused.
-
-    `films` holds the rise (time, y, x) and where it is saturated. It is emptied, to make room for the volumes.
-    Paper B's methods are told only the fitted diffusivity and timing.
-    """
-    saturated, rise = films.pop(), films.pop()
-    reconstructor, fitter, fit = method_named(method), calibration.fitter, calibration.fit
-    experiment, record, first = fit.experiment, fitter.record, fit.experiment.first_frame
-    deepest = float(fit.bodies.boxes()[:, 1, 0].max()) + 1
-    shape = (round(min(experiment.thickness, max(depth, deepest))), *rise.shape[1:])
-    physics = Physics(experiment.through, shape[0], min(round(experiment.pulse), len(rise) - first))
-    physics.check(len(rise) - first)
-    field, outline = fit.bodies.on_voxels(fit.strengths, shape)
+def picture_by(method: str, prepared: Inversion, calibration: Calibration, weights: Result | None) -> Picture:
+    """The volume that the `method` draws. A poor one is refused."""
+    (physics, operator, remainder, heated), fitter, fit = prepared, calibration.fitter, calibration.fit
+    reconstructor, record = method_named(method), fitter.record
+    field, outline = fit.bodies.on_voxels(fit.strengths, operator.shape)
     by_bodies = record.unexplained(fit.residual)
-    remainder = _remainder(rise, saturated, fit)
-    heated = None if reconstructor.in_3d else torch.from_numpy(rise[first:] - rise[: first + 1].mean(axis=0))
-    del rise, saturated
-    measurement = _measurement(remainder, field, fit, by_bodies)
-    del remainder
+    measurement = _measurement(operator, remainder, field, by_bodies)
     reach = float(inversion.reach(measurement, float(fit.strengths[fit.bodies.log_heat.argmax()]) / measurement.noise))
     if heated is None:
         prior = spectral.trained_prior((weights or shipped_weights(method)) if reconstructor.trained else None)
@@ -96,7 +114,7 @@ def picture_by(
             prior.get_submodule("broadcast").register_forward_hook(lambda *_: steps.advance())
         volume, heat = (part[0].cpu().numpy() for part in spectral.solve(measurement, prior))
     else:
-        volume = heat = apply_method(method, heated[None], physics, weights)[0].numpy()
+        volume = heat = apply_method(method, torch.from_numpy(heated[None]), physics, weights)[0].numpy()
     if method == "spectral":  # the prior and the bodies err in different ways, so their mean is surer than either
         volume, heat = (volume + outline) / 2, (heat + field) / 2
     picture = Picture(volume, residual_of(volume, heat, fitter, fit), reach)

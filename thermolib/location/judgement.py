@@ -1,5 +1,7 @@
 """Holds a volume against the record: does the heat in its outlined sources predict what was filmed?"""
 
+import math
+
 import numpy as np
 from scipy import ndimage, optimize
 from skimage import measure, segmentation
@@ -39,12 +41,21 @@ def _beyond_the_frame(fitter: Fitter, fit: Fit) -> np.ndarray:
     return fitter.view.surface(fit.experiment, fit.cells, outside)
 
 
+def widened(labels: np.ndarray, distance: float) -> np.ndarray:
+    """Each region of `labels` with the free voxels within that `distance`. Only the box round them all is searched."""
+    wider, margin = labels.copy(), math.ceil(distance)
+    for tight in ndimage.find_objects(labels.astype(bool).view(np.uint8)):
+        box = tuple(slice(max(side.start - margin, 0), side.stop + margin) for side in tight)
+        wider[box] = segmentation.expand_labels(labels[box], distance)
+    return wider
+
+
 def residual_of(volume: np.ndarray, heat: np.ndarray, fitter: Fitter, fit: Fit) -> np.ndarray:
     """The weighted record less the film of the `heat` (depth, y, x) in and just round the `volume`'s sources.
 
     A volume has no unit, so each source gets the strength that fits best.
     """
-    record, labels = fitter.record, segmentation.expand_labels(measure.label(volume > 0.5), 1.5)
+    record, labels = fitter.record, widened(measure.label(volume > 0.5), 1.5)
     boxes, films = ndimage.find_objects(labels), [_beyond_the_frame(fitter, fit)]
     for index in np.argsort(-np.bincount(labels.ravel())[1:])[:MOST_REGIONS]:
         own = heat[boxes[index]] * (labels[boxes[index]] == index + 1)

@@ -8,6 +8,7 @@ from scipy import ndimage, special, stats
 from thermolib.location.cells import Axis
 from thermolib.location.experiment import View
 from thermolib.recording.groups import group_means, growing_groups
+from thermolib.recording.internal_heating import Rise
 
 MODEL_ERROR = 0.003  # of the signal: no fit is trusted more closely
 PLACES = 1000  # that are kept of a frame
@@ -78,12 +79,12 @@ def _smoothing(side: int, step: float, sigma: float) -> tuple[Axis, np.ndarray]:
     return places, special.softmax(-(((pixels.centres - places.centres[:, None]) / sigma) ** 2) / 2, axis=1)
 
 
-def reduced(frames: np.ndarray, saturated: np.ndarray) -> Reduced:
-    """`frames` (time, y, x), blurred, thinned and averaged over runs of frames. `saturated` marks its samples."""
-    step = min((frames[0].size / PLACES) ** 0.5, min(frames.shape[1:]) / 10)
+def reduced(rise: Rise) -> Reduced:
+    """The `rise`, blurred, thinned and averaged over runs of frames."""
+    step = min((rise.dead.size / PLACES) ** 0.5, min(rise.shape[1:]) / 10)
     sigma = 0.45 * step if step > 1.5 else 0
-    (along_y, down), (along_x, across) = (_smoothing(side, step, sigma) for side in frames.shape[1:])
-    small = down @ frames @ across.T
+    (along_y, down), (along_x, across) = (_smoothing(side, step, sigma) for side in rise.shape[1:])
+    small = np.concatenate([down @ frames @ across.T for _, frames in rise.runs()])
 
     local = (small - small.mean(axis=(1, 2), keepdims=True)).reshape(len(small), -1)
     local -= local.mean(axis=0)
@@ -91,14 +92,14 @@ def reduced(frames: np.ndarray, saturated: np.ndarray) -> Reduced:
     course = np.abs(ndimage.uniform_filter1d(course - course[:3].mean(), 1 + len(course) // 100))
     onset = int(np.clip(np.argmax(course > 0.1 * course.max()), 1, len(course) - 2))
     before = growing_groups(np.arange(onset)[::-1], BEFORE)[::-1]
-    groups = [group[::-1] for group in before] + growing_groups(np.arange(onset, len(frames)), AFTER)
-    valid = down @ group_means(saturated, groups) @ across.T < SPOILT
+    groups = [group[::-1] for group in before] + growing_groups(np.arange(onset, len(small)), AFTER)
+    valid = down @ group_means(rise.saturated, groups) @ across.T < SPOILT
 
     # Heat is smooth in time, so the third difference between means of runs of frames is noise, even if that lingers.
     run = max(1, min(8, len(local) // 24))
     means = local[len(local) % run :].reshape(-1, run, local.shape[1]).mean(axis=1)
     noise = stats.median_abs_deviation(np.diff(means, 3, axis=0), axis=None, scale="normal") * np.sqrt(run / 20)
     noise = max(float(noise), 1e-4 * float(np.abs(local).max()), 1e-12)
-    view = View(frames.shape, groups, [along_y, along_x], sigma)
+    view = View(rise.shape, groups, [along_y, along_x], sigma)
     pixel_noise = noise / float(np.linalg.norm(down[0]) * np.linalg.norm(across[0]))
     return Reduced(view, small, valid, noise, pixel_noise, onset)

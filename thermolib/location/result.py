@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from thermolib.blocks import one_thread
 from thermolib.errors import InputError, require_positive
 from thermolib.folders import write_result
 from thermolib.location import steps
@@ -14,7 +15,7 @@ from thermolib.location.calibration import Given, fitter_for, opening_fit
 from thermolib.location.causes import check_stillness, check_warming, checked_fit
 from thermolib.location.depth_scale import Calibration, calibrated
 from thermolib.location.estimate import Estimate, Grid
-from thermolib.location.inverse import picture_by
+from thermolib.location.inverse import inversion_for, picture_by
 from thermolib.location.reduction import Reduced, reduced
 from thermolib.materials import check_diffusivity
 from thermolib.reconstruct.inversion import REFERENCE_PX
@@ -89,7 +90,7 @@ def _check_size(recording: Recording, depth: int, reconstructor: Reconstructor) 
     frames = recording.frames
     if len(frames) < FEWEST_FRAMES or min(frames.shape[1:]) < FEWEST_PIXELS:
         raise InputError(f"The recording needs at least {FEWEST_FRAMES} frames of {FEWEST_PIXELS} pixels a side.")
-    size = 9 * frames.size + reconstructor.bytes_per_voxel * depth * frames[0].size
+    size = (1 if reconstructor.in_3d else 5) * frames.size + reconstructor.bytes_per_voxel * depth * frames[0].size
     require_memory(size, "bin or crop the frames, or model less depth")
 
 
@@ -177,17 +178,18 @@ def locate(
     rise = even_rise(history)
     grid = Grid(recording.window, voxel_mm, rise.step, (recording.clock - recording.clock[0]) / rise.step)
     health, seems_stretched = summarise(name_of(source), recording, history.health, rise.dead), history.health.stretched
-    del recording, history  # the frames are as big as the rise
 
-    films, given = [rise.frames, rise.saturated], _given(told, held, grid, len(rise.frames))
+    given = _given(told, held, grid, rise.shape[0])
     if given.diffusivity:
-        Physics(given.diffusivity, depth).check(len(rise.frames))
-    del rise
-    record = reduced(*films)
-    with steps.shown("fitting the experiment"):
+        Physics(given.diffusivity, depth).check(rise.shape[0])
+    with one_thread(), steps.shown("fitting the experiment"):  # or the round-off would depend on the number of cores
+        record, picture = reduced(rise), None
         calibration = _calibrate(record, given, grid, seems_stretched)
-    with steps.shown("drawing the sources"):
-        picture = calibration and picture_by(method, films, calibration, depth, weights)
+    if calibration:
+        prepared = inversion_for(method, rise, calibration.fit, depth)
+        del recording, history, rise  # to make room for the volumes
+        with steps.shown("drawing the sources"):
+            picture = picture_by(method, prepared, calibration, weights)
     settings: dict[str, object] = {"fps": fps, "pixel_mm": pixel_mm, **told}
     settings |= {"fixed": fixed or None, "method": method, **reading}
     return Location(name_of(source), settings, health, grid, depth, record, calibration, picture)

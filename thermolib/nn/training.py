@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 import torch
@@ -22,6 +22,7 @@ from thermolib.store.files import Result, write_atomically
 CHECKPOINT_SECONDS = 120
 VALIDATIONS = 16  # in one training
 OptimiserName = Literal["adam", "amsgrad", "muon"]
+AnyNetwork = TypeVar("AnyNetwork", bound=nn.Module)
 
 
 def device() -> torch.device:
@@ -224,7 +225,7 @@ def trained(network: nn.Module, losses: np.ndarray) -> Result:
     return {name: value.half().cpu().numpy() for name, value in network.state_dict().items()} | {"losses": curve}
 
 
-def with_weights(network: nn.Module, weights: dict[str, np.ndarray]) -> nn.Module:
+def with_weights(network: AnyNetwork, weights: dict[str, np.ndarray]) -> AnyNetwork:
     """`network` with the stored `weights`, on the device and ready to predict."""
     network.load_state_dict({name: torch.tensor(weights[name]) for name in network.state_dict()})
     return network.to(device()).eval()

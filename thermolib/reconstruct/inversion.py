@@ -15,9 +15,11 @@ DETECTABLE = 3.0  # standard deviations
 
 def peak(sources: Tensor) -> Tensor:
     """(n,): the largest mean over three pixels a side, which a lone noisy voxel does not set."""
-    pool = functional.avg_pool2d if sources.ndim == 3 else functional.avg_pool3d
-    padded = functional.pad(sources[:, None], (1, 1) * (sources.ndim - 1))
-    return pool(padded, 3, stride=1).flatten(1).amax(dim=1)
+    sums = functional.pad(sources, (1, 1) * (sources.ndim - 1))
+    for axis in range(1, sources.ndim):
+        before, middle, after = (sums.narrow(axis, first, sources.shape[axis]) for first in range(3))
+        sums = (before + middle).add_(after)
+    return sums.flatten(1).amax(dim=1) / 3 ** (sources.ndim - 1)
 
 
 def non_negative(measurement: Measurement, noise_factor: float = 1.0) -> Tensor:
@@ -30,17 +32,20 @@ def non_negative(measurement: Measurement, noise_factor: float = 1.0) -> Tensor:
     explained = (power * (measurement.data.square() - 1)).sum(dim=(1, 2))
     squares = power.square().sum(dim=(1, 2))
     spread = (torch.maximum(explained, squares.sqrt()) / squares).sqrt() / noise_factor
-    z = u = measurement.data.new_zeros(len(power), *operator.shape)
+    # ADMM's z and u are the positive and the negative part of one volume, and all its steps are done in place.
+    both, x = (measurement.data.new_zeros(len(power), *operator.shape) for _ in range(2))
     for _ in range(ROUNDS):
+        gain = measurement.gain(spread)
         for _ in range(ITERATIONS):
-            guess = z - u
-            x = guess + measurement.correction(operator.analyse(guess), spread)
+            torch.abs(both, out=x)  # the guess z - u
+            operator.synthesise(measurement.misfit(operator.analyse(x)).mul_(gain), onto=x)
             if operator.pixel_offsets:  # a uniform source looks like an offset, so take most of the slab to be empty
                 x -= measurement.each(x.flatten(1)[:, ::11].median(dim=1).values)
-            shifted = z.lerp(x, RELAXATION).add_(u)
-            z, u = shifted.relu(), shifted.clamp(max=0)
+            functional.leaky_relu_(both, 1 / (1 - RELAXATION)).lerp_(x, RELAXATION)  # z + RELAXATION·(x - z) + u
+        z = torch.clamp(both, min=0, out=x)
         change = (SPREAD * peak(z) / noise_factor / spread).clamp(0.2, 5)
-        spread, u = spread * change, u * measurement.each(change.clamp(max=1).square())
+        spread = spread * change
+        both.clamp_(max=0).mul_(measurement.each(change.clamp(max=1).square())).add_(z)
     return z
 
 
@@ -66,10 +71,7 @@ def reach(measurement: Measurement, heights: Tensor) -> Tensor:
     operator = measurement.operator
     rows = torch.arange(operator.shape[0], device=heights.device)
     # The source is a column times a patch, so one transform of the patch serves every row.
-    columns = _block(operator.shape[:1], rows) @ operator.profiles
     patch = slab.lateral_dct(_block(operator.shape, rows[:1])[:, :1]).flatten()
     gains = (measurement.values * patch[:, None]).square()
-    parts = zip(gains.split(1024, dim=1), operator.right.split(1024), strict=True)  # which bound the memory
-    signal = torch.stack([((columns @ right).square_() @ gain[..., None]).sum(dim=1)[..., 0] for gain, right in parts])
-    signal = signal.sum(dim=0).sqrt()
+    signal = operator.weighted_squares(_block(operator.shape[:1], rows), gains).sqrt()
     return (signal * heights[:, None] >= DETECTABLE).cumprod(dim=1).sum(dim=1)

@@ -5,6 +5,8 @@ set of weights serves any unit, Fourier number, record length and pulse. In 3-D 
 sections along y and along x, and the data step joins them.
 """
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -13,7 +15,7 @@ from thermolib.heat.heat_operator import Measurement
 from thermolib.reconstruct.inversion import SPREAD, non_negative, peak
 
 STAGES = 4
-STATE = 4  # logit, log strength and two channels of memory
+STATE = 4  # a quarter of the logit, the log strength and two channels of memory
 DEEPEST = 96  # pixels; the training has no thicker slab
 FEATURES = STATE + 11
 
@@ -63,11 +65,12 @@ class Prior(nn.Module):
             x = self.up[number](x) + (skips[number - 1] if number else 0)
         return x[..., :depth, :width]
 
-    def _change(self, features: list[Tensor]) -> Tensor:
-        """`features` are each (n, depth, *lateral); the change of state is (n, STATE, depth, *lateral)."""
-        if features[0].ndim == 3:
-            return self.on_sections(torch.stack(features, dim=1))
-        change = features[0].new_zeros(len(features[0]), STATE, *features[0].shape[1:])
+    def _changed(self, state: Tensor, others: list[Tensor]) -> Tensor:
+        """The next `state` (n, STATE, depth, *lateral). The `others` features broadcast to (n, depth, *lateral)."""
+        features = torch.broadcast_tensors(*state.unbind(1), *others)
+        if state.ndim == 4:
+            return state + self.on_sections(torch.stack(features, dim=1))
+        state = state.clone()
         for axis in (2, 3):
             sections = [feature.movedim(axis, 1) for feature in features]
             count = sections[0].shape[1]
@@ -77,17 +80,21 @@ class Prior(nn.Module):
             for first in range(0, count, group := max(size, 16)):
                 stack = torch.stack([section[:, first : first + group] for section in sections], dim=2)
                 parts = [self.on_sections(x.flatten(0, 1)).unflatten(0, x.shape[:2]) for x in stack.split(size, dim=1)]
-                change.narrow(axis + 1, first, stack.shape[1]).add_(torch.cat(parts, 1).movedim(1, axis + 1), alpha=0.5)
-        return change
+                state.narrow(axis + 1, first, stack.shape[1]).add_(torch.cat(parts, 1).movedim(1, axis + 1), alpha=0.5)
+        return state
 
     def forward(self, measurement: Measurement, stages: int = STAGES) -> list[tuple[Tensor, Tensor]]:
         """After each stage: the logit that a voxel is a source, and the sources in the record's unit."""
+        return list(self.passes(measurement, stages))
+
+    def passes(self, measurement: Measurement, stages: int = STAGES) -> Iterator[tuple[Tensor, Tensor]]:
+        """The same one at a time, for a caller who has no room for them all."""
         with torch.no_grad():
             sharp, smooth = non_negative(measurement), non_negative(measurement, noise_factor=30)
             unit = peak(sharp) + 1 / measurement.values.flatten(1).norm(dim=1)
             measurement = measurement.scaled(unit)
             each, operator = measurement.each, measurement.operator
-            estimate, smooth = sharp / each(unit), smooth / each(unit)
+            estimate, smooth = sharp.div_(each(unit)), smooth.div_(each(unit))
             del sharp
             one = torch.ones_like(unit)
             down_each_column = (-1, operator.shape[0], *[1] * (len(operator.shape) - 1))
@@ -95,7 +102,7 @@ class Prior(nn.Module):
             depth = torch.arange(operator.shape[0], device=unit.device).view(down_each_column)
             fixed = [
                 estimate.asinh(),
-                smooth.asinh(),
+                smooth.asinh_(),
                 (resolution + 1e-6).log10() / 2 + 1,
                 depth.clamp(max=DEEPEST) / 24 - 1,
                 2 * depth / operator.shape[0] - 1,
@@ -104,26 +111,17 @@ class Prior(nn.Module):
             weights = 1 / (1 + (SPREAD * measurement.values).square())
 
         state = estimate.new_zeros(len(estimate), STATE, *operator.shape)
-        results = []
         for stage in range(stages):
             coefficients = operator.analyse(estimate)
             predicted = measurement.values * coefficients
             # The least-squares amplitude tells the network, from afar, how strong the sources are.
             products = ((weights * predicted * other).sum(dim=(1, 2)) + 1 for other in (measurement.data, predicted))
             gain = torch.div(*products).clamp(0.2, 5)
-            spreads = self.log_spreads[stage].exp()
-            pulls = [measurement.correction(coefficients * gain.view(-1, 1, 1), s * one) / s for s in spreads]
-            changing = [
-                estimate.asinh(),
-                *(pull.asinh() for pull in pulls),
-                each(gain.log()),
-                each(one) * stage / 2,
-            ]
-            features = [state[:, 0] / 4, *state[:, 1:].unbind(1), *changing, *fixed]
-            scales = state.new_tensor([4, 1, 1, 1]).view(1, -1, *[1] * len(operator.shape))
-            state = self._change(list(torch.broadcast_tensors(*features))).mul_(scales).add_(state)
-            del pulls, changing, features  # each is as large as the volume
-            logit = state[:, 0] - 4
-            estimate = logit.sigmoid() * state[:, 1].clamp(max=5).exp() * each(gain)
-            results.append((logit, estimate * each(measurement.noise)))
-        return results
+            coefficients = coefficients * gain.view(-1, 1, 1)
+            pulls = (measurement.correction(coefficients, s * one) / s for s in self.log_spreads[stage].exp())
+            changing = [estimate.asinh(), *map(torch.asinh, pulls), each(gain.log()), each(one) * stage / 2]
+            state = self._changed(state, changing + fixed)
+            del changing  # each is as large as the volume
+            logit = (state[:, 0] - 1).mul_(4)
+            estimate = logit.sigmoid() * state[:, 1].clamp(max=5).exp_() * each(gain)
+            yield logit, estimate * each(measurement.noise)

@@ -1,11 +1,12 @@
 """The spectral method from end to end, with or without its prior, and how deep it can be trusted."""
 
 import math
+from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from thermolib.heat.heat_operator import Measurement, cached_operator, has_fixed_pattern
 from thermolib.nn.training import device, exact_arithmetic, with_weights
@@ -38,20 +39,20 @@ def measurements(records: Tensor, physics: Physics) -> Iterator[tuple[Tensor, Me
             yield batch, operator.measure((records if len(records) == 1 else records[batch]).to(device()))
 
 
-def trained_prior(weights: Result | None) -> nn.Module | None:
+def trained_prior(weights: Result | None) -> Prior | None:
     """The learned prior, if its `weights` are given."""
     return with_weights(Prior(), weights) if weights else None
 
 
 @torch.no_grad()
-def solve(measurement: Measurement, prior: nn.Module | None) -> tuple[Tensor, Tensor]:
+def solve(measurement: Measurement, prior: Prior | None) -> tuple[Tensor, Tensor]:
     """The image in [0, 1], and the sources in the record's unit: each (n, depth, *lateral)."""
     if prior is None:
         sources = inversion.non_negative(measurement)
         image = (sources / measurement.each(inversion.strength(measurement, sources))).clamp(max=1)
         return image, sources * measurement.each(measurement.noise)
     with exact_arithmetic():
-        logit, sources = prior(measurement)[-1]
+        [(logit, sources)] = deque(prior.passes(measurement), maxlen=1)
     return logit.sigmoid(), sources
 
 

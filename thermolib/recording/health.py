@@ -163,12 +163,17 @@ def find_dead_pixels(frames: np.ndarray) -> np.ndarray:
     return dead | (travel < 0.2 * low) | (travel > 3 * high)
 
 
-def repair(frames: np.ndarray, dead: np.ndarray) -> None:
-    """Gives each dead pixel of `frames` (time, y, x) its nearest live neighbour's values, in place."""
+def stand_ins(dead: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The row and the column of the live pixel that is nearest to each `dead` one."""
     if dead.all():
         raise InputError("Every pixel of the recording holds a NaN or never changes: check the export.")
     rows, columns = ndimage.distance_transform_edt(dead, return_distances=False, return_indices=True)
-    frames[:, dead] = frames[:, rows[dead], columns[dead]]
+    return rows[dead], columns[dead]
+
+
+def repair(frames: np.ndarray, dead: np.ndarray) -> None:
+    """Gives each dead pixel of `frames` (time, y, x) its nearest live neighbour's values, in place."""
+    frames[:, dead] = frames[:, *stand_ins(dead)]
 
 
 def filled_evenly(pictures: np.ndarray, dead: np.ndarray) -> np.ndarray:

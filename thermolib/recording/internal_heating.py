@@ -1,6 +1,6 @@
 """From a recording of a part that is heated inside to the evenly spaced rise that reconstruction needs."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 from scipy import stats
@@ -8,20 +8,69 @@ from scipy import stats
 from thermolib.errors import InputError
 from thermolib.progress import progress
 from thermolib.recording.excitation import find_excitation
-from thermolib.recording.health import repair
+from thermolib.recording.health import stand_ins
 from thermolib.recording.preprocessing import History
 
-
-class Rise(NamedTuple):
-    """The temperature above the baseline at even intervals."""
-
-    frames: np.ndarray  # (time, y, x), which is zero in frame 0
-    step: float  # between frames, in seconds
-    dead: np.ndarray  # (y, x) bool, the pixels that were filled in
-    saturated: np.ndarray  # (time, y, x) bool, the samples at the camera's limit
+RUN = 32  # frames that are worked on at once
 
 
-def is_surface_heated(history: History, rise: np.ndarray, noise: float) -> bool:
+class Rise:
+    """The temperature above the first usable frame, at even intervals of `step` seconds.
+
+    It is as large as the recording, and so is worked out a few frames at a time. `dead` (y, x) marks the pixels that
+    are filled in, and `saturated` (time, y, x) the samples at the camera's limit.
+    """
+
+    def __init__(self, frames: np.ndarray, clock: np.ndarray, good: np.ndarray, step: float, dead: np.ndarray) -> None:
+        self._recorded, self._good, self.step, self.dead = frames, good, step, dead
+        self._holes, self._stand_ins = np.nonzero(dead), stand_ins(dead)
+        wanted = np.arange(clock[0], clock[-1] + step / 2, step)
+        self._places = np.interp(wanted, clock[good], np.arange(len(good)))
+        self.shape = (len(wanted), *dead.shape)
+        self._baseline = self._repaired(good[0])
+        self.saturated = self._at_the_limit()
+
+    def _repaired(self, number: int) -> np.ndarray:
+        frame = self._recorded[number]
+        if self.dead.any():
+            frame = frame.copy()
+            frame[self._holes] = frame[self._stand_ins]
+        return frame
+
+    def _sources(self, moment: int) -> tuple[np.ndarray, float]:
+        """The recorded frame at that `moment`, or the two on either side; and how far on from the first it lies."""
+        before, share = int(self._places[moment] + 0.01), self._places[moment] % 1
+        return self._good[before : before + 1 + (0.01 < share < 0.99)], share
+
+    def _at_the_limit(self) -> np.ndarray:
+        tops = {number: self._repaired(number).max() for number in self._good}
+        limit, saturated = max(tops.values()), np.zeros(self.shape, bool)  # it takes no room until it is written to
+        for moment, marks in enumerate(saturated):
+            for number in self._sources(moment)[0]:
+                if tops[number] == limit:
+                    marks |= self._repaired(number) == limit
+        return (
+            saturated if np.count_nonzero(saturated) > 4 else np.zeros(self.shape, bool)
+        )  # so few are just the warmest
+
+    def frames(self, moments: slice = slice(None), stride: int = 1) -> np.ndarray:
+        """(time, y, x) at those `moments`, and at every `stride`-th row and column."""
+        numbers, baseline = range(self.shape[0])[moments], self._baseline[::stride, ::stride]
+        rise = np.empty((len(numbers), *baseline.shape), np.float32)
+        for frame, (sources, share) in zip(rise, map(self._sources, numbers), strict=True):
+            before, *after = (self._repaired(number)[::stride, ::stride] for number in sources)
+            np.subtract(before, baseline, out=frame)
+            if after:
+                frame += share * (after[0] - before)
+        return rise
+
+    def runs(self) -> Iterator[tuple[slice, np.ndarray]]:
+        """All the `frames`, a few at a time, each run with its moments."""
+        for first in progress(range(0, self.shape[0], RUN), "going through the frames"):
+            yield (moments := slice(first, first + RUN)), self.frames(moments)
+
+
+def is_surface_heated(history: History, rise: Rise, noise: float) -> bool:
     """Does much of the frame follow a lamp, as it goes off or as it comes on? `noise` is that of one frame.
 
     As long again after the peak, a lamp's mean rise is down to 41%, and a buried source's is still near 90%. A crack
@@ -38,8 +87,8 @@ def is_surface_heated(history: History, rise: np.ndarray, noise: float) -> bool:
         if np.nanmean(left) < 0.75 * np.nanmean(peak) and cooled.mean() > 0.25:
             return True
 
-    stride, clock = 1 + max(rise.shape[1:]) // 64, np.arange(len(rise), dtype=float)
-    pixels = rise[:, ::stride, ::stride].reshape(len(rise), -1)
+    stride, clock = 1 + max(rise.shape[1:]) // 64, np.arange(rise.shape[0], dtype=float)
+    pixels = rise.frames(stride=stride).reshape(len(clock), -1)
     tenths = np.array_split(pixels.mean(axis=0).argsort(), min(10, pixels.shape[1]))
     typical, warmest = (pixels[:, tenths[number]].mean(axis=1) for number in (len(tenths) // 2, -1))
     if typical.max() <= max(20 * noise, 0.3 * warmest.max()):
@@ -60,7 +109,7 @@ def even_rise(history: History) -> Rise:
     >>> spot = np.exp(-np.sum((np.indices((16, 20)) - 8) ** 2, axis=0) / 20)
     >>> frames = 295 + np.linspace(0, 2, 50)[:, None, None] * (0.1 + spot)
     >>> rise = even_rise(History(Recording(frames, np.arange(50) / 5)))
-    >>> rise.frames.shape, round(rise.step, 3), round(float(rise.frames.max()), 1)
+    >>> rise.shape, round(rise.step, 3), round(float(rise.frames().max()), 1)
     ((50, 16, 20), 0.2, 2.2)
     """
     frames, clock, health = history.recording.frames, history.recording.times, history.health
@@ -71,22 +120,7 @@ def even_rise(history: History) -> Rise:
     noise = stats.median_abs_deviation((frames[good[-1]] - frames[good[-2]])[~dead], scale="normal") / np.sqrt(2)
 
     step = float((clock[-1] - clock[0]) / (len(clock) - 1 + health.dropped))
-    wanted = np.arange(clock[0], clock[-1] + step / 2, step)
-    places = np.interp(wanted, clock[good], np.arange(len(good)))
-    rise, saturated = (np.zeros((len(wanted), *dead.shape), kind) for kind in (np.float32, bool))
-    limit = max(np.max(frames[number], where=~dead, initial=-np.inf) for number in good)
-    with np.errstate(invalid="ignore"):
-        for frame, is_saturated, place in zip(rise, saturated, progress(places, "preparing"), strict=True):
-            before, share = int(place + 0.01), place % 1
-            np.subtract(frames[good[before]], frames[good[0]], out=frame)
-            is_saturated[frames[good[before]] == limit] = True  # memory that is never written to takes no room
-            if 0.01 < share < 0.99:
-                frame += share * (frames[good[before + 1]] - frames[good[before]])
-                is_saturated[frames[good[before + 1]] == limit] = True
-    repair(rise, dead)
-    repair(saturated, dead)
-    if np.count_nonzero(saturated) <= 4:  # so few are just the warmest
-        saturated = np.zeros(rise.shape, bool)
+    rise = Rise(frames, clock, good, step, dead)
     if is_surface_heated(history, rise, noise):
         if health.curve[-1] < health.curve[0] - np.ptp(health.curve) / 2:
             raise InputError(
@@ -97,4 +131,4 @@ def even_rise(history: History) -> Rise:
             "This part was heated at its surface, by a flash or a lamp, and no heat released inside it explains that: "
             "use thermolib inspect instead."
         )
-    return Rise(rise, step, dead, saturated)
+    return rise

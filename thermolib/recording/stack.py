@@ -36,7 +36,7 @@ class Stack:
     unit: str | None = None
     timing: Timing = field(default_factory=Timing)
     note: str = ""
-    is_parallel: bool = False  # reading takes computation, and several threads may do it at once
+    is_parallel: bool = False  # several threads may read at once
 
     @classmethod
     def of_array(cls, name: str, array: Any) -> "Stack":
@@ -57,7 +57,7 @@ class Stack:
         chunks = [(getattr(array, "chunks", None) or (1,) * len(array.shape))[axis] for axis in axes]
         is_fortran = array.flags.fnc if isinstance(array, np.ndarray) else array.is_fortran
         outer = int(np.argmax(np.divide(shape, chunks))) if max(chunks) > 1 else 2 * is_fortran
-        return cls(name, shape, read, outer, chunks[outer])
+        return cls(name, shape, read, outer, chunks[outer], is_parallel=isinstance(array, np.ndarray))
 
     @classmethod
     def of_frames(cls, name: str, shape: tuple[int, ...], frame: Callable[[int], np.ndarray]) -> "Stack":

@@ -40,7 +40,9 @@ class _SavedArray:
 
 def open_npy(source: Source) -> Stack:
     """The one array of a .npy file."""
-    return choose_frames(source.name, {"array": _SavedArray(source)}, None)
+    stack = choose_frames(source.name, {"array": _SavedArray(source)}, None)
+    stack.is_parallel = source.path is not None  # a file in a zip is quick to read only from its start onwards
+    return stack
 
 
 def open_npz(source: Source) -> Stack:

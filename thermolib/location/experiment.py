@@ -16,6 +16,7 @@ from thermolib.location.cells import Axis, Cells
 
 MODES = 128
 INSTANTS = 24
+FAINTEST = 30  # exp(-FAINTEST) is as good as nothing, and smaller numbers would slow the processor
 EARLIEST = 0.25  # of the record's length: how long before its first frame the heating may have begun
 
 
@@ -66,19 +67,29 @@ class View:
         self._last = shape[0] * (1 + EARLIEST)
         self._integral = interpolate.CubicSpline(_instants(self._last), np.eye(INSTANTS)).antiderivative()
         self._frames, self._counts = np.concatenate(groups), np.array([len(group) for group in groups])
+        self._group = np.arange(len(groups)).repeat(self._counts)
 
     @classmethod
     def whole(cls, shape: Sequence[int]) -> "View":
         """Every pixel of every frame."""
         return cls(shape, list(np.arange(shape[0])[:, None]), [Axis(0, 1, side) for side in shape[1:]], 0)
 
-    @lru_cache(maxsize=8)  # noqa: B019, since a view is small
     def _pulse(self, start: float, length: float) -> np.ndarray:
         """(groups, instants): the weights that turn the answer to an instant's heat into that to a pulse."""
         length = max(length, 0.01)
-        since = (self._frames - [[start], [start + length]]).clip(min=0)
-        began, ended = np.add.reduceat(self._integral(since), self._counts.cumsum() - self._counts, axis=1)
-        return ((began - ended) / length / self._counts[:, None]).astype(np.float32)
+        return ((self._total(start) - self._total(start + length)) / length / self._counts[:, None]).astype(np.float32)
+
+    @lru_cache(maxsize=8)  # noqa: B019, since a view is small
+    def _total(self, start: float) -> np.ndarray:
+        """(groups, instants): the same for heating that never ends, summed over the frames of each group.
+
+        The spline is a polynomial between two instants, so it is enough to sum the powers of the time in each piece.
+        """
+        since, knots, coefficients = (self._frames - start).clip(min=0), self._integral.x, self._integral.c[::-1]
+        piece = np.searchsorted(knots[1:-1], since, "right")
+        powers, slots = np.vander(since - knots[piece], len(coefficients), True).T, self._group * (INSTANTS - 1) + piece
+        sums = [np.bincount(slots, power, len(self.groups) * (INSTANTS - 1)) for power in powers]
+        return np.hstack(np.reshape(sums, (len(powers), len(self.groups), -1))) @ np.vstack(coefficients)
 
     def _heating(self, experiment: Experiment) -> np.ndarray:
         weights = self._pulse(experiment.start, experiment.pulse)
@@ -151,7 +162,7 @@ def _through(
     k, angle, weight = _modes(thickness, max(loss, 1e-9))
     rates = diffusivity * k**2 / (1 + graininess * k**2)
     fading = _less_a_cell(2 * rates * _instants(last)[:, None], max(cells.side, 3 * thickness / MODES) * k)
-    decay = weight * np.exp((-fading / 2).clip(-30, 0))
+    decay = weight * np.exp((-fading / 2).clip(-FAINTEST, 0))
     return (decay @ np.cos(k[:, None] * cells.centres - angle[:, None])).astype(np.float32)
 
 
@@ -169,8 +180,10 @@ def _along(
         images += [sources - shift, sources + shift, images[1] - shift, images[2] + shift]
     seen = places.centres - speed * instants if speed else places.centres
     apart = (seen - np.array(images, np.float32)[:, None, :, None]).astype(np.float32)
-    exponents = np.square(apart) * (-0.5 / variance)
-    return np.exp(exponents.clip(-30, 0, exponents), exponents).sum(axis=0) / np.sqrt(2 * np.pi * variance)
+    squares = np.square(apart)
+    is_felt = squares.min(axis=(1, 2, 3)) < 2 * FAINTEST * variance.max()
+    exponents = np.maximum(squares[is_felt] * (-0.5 / variance), -FAINTEST)
+    return np.exp(exponents, exponents).sum(axis=0) / np.sqrt(2 * np.pi * variance)
 
 
 def _less_a_cell(variance: np.ndarray, cell: np.ndarray | float) -> np.ndarray:
@@ -179,4 +192,4 @@ def _less_a_cell(variance: np.ndarray, cell: np.ndarray | float) -> np.ndarray:
     Too narrow a kernel would fall between the cells, so this levels off at a fifth of a cell squared.
     """
     blur, least = cell**2 / 6, cell**2 / 5
-    return variance - blur + (blur + least) * np.exp(np.maximum(-variance / (blur + least + 1e-9), -30))
+    return variance - blur + (blur + least) * np.exp(np.maximum(-variance / (blur + least + 1e-9), -FAINTEST))

@@ -58,7 +58,7 @@ class Location(Estimate):
         They replace an earlier result in `folder`. Any file of yours that is in the way moves to `folder/earlier`.
         """
         names = "volume", "voxel_mm", "reach_mm", *FITTED, "in_plane_diffusivity", "thickness_mm", "biot", "unexplained"
-        np.savez_compressed(packed := io.BytesIO(), **{name: getattr(self, name) for name in names})
+        np.savez(packed := io.BytesIO(), **{name: getattr(self, name) for name in names})
         table = self.sources.to_csv(index=False).encode()
         write_result(Path(folder), {"results.npz": packed.getvalue(), "sources.csv": table})
 

@@ -42,7 +42,7 @@ procedure: str | None = None
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 from thermolib.companion import aside
 
-aside.stand_by()  # a second process, which will train the autoencoder
+training = aside.Training()  # a second process, which will train the autoencoder
 
 import numpy as np
 from IPython.display import HTML, display
@@ -63,6 +63,7 @@ source = path
 if path is None:
     source, mask, _, _ = Panel("PVC", seed=7, pixels=run.profile.pixels).specimen()
     pixel_mm, thickness_mm = round(SIDE_MM / run.profile.pixels, 3), thickness_mm or 5
+autoencoder = run.profile.methods["Masked-CAAE"]  # for the other views
 result = thermolib.inspect(
     source,
     fps,
@@ -79,11 +80,10 @@ result = thermolib.inspect(
     operator=operator,
     procedure=procedure,
     weights=run.weights("detector"),
+    on_prepared=lambda history: training.begin(autoencoder, history.cooling),
     **reading,
 )
 result.name = name or result.name
-autoencoder = run.profile.methods["Masked-CAAE"]
-latent = aside.fit_transform(autoencoder, result.history.cooling)  # for the other views
 result
 
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
@@ -154,12 +154,13 @@ def show_clearest(some):
 others = views.other_views(result, [PCA(), TSR(), PPT(), Raw()])
 show_clearest(others)
 titles = autoencoder.titles(result.history.cooling, unit="")
-learned = views.Views({autoencoder.name: latent()}, {autoencoder.name: titles}, {})
+latent = training.images()
+learned = views.Views({autoencoder.name: latent}, {autoencoder.name: titles}, {})
 show_clearest(learned)
 for name, reason in others.left_out.items():
     say(f"The {views.SPELT_OUT[name]} method is left out, since {reason}.")
 folder = run.out if path else run.out / "inspected_example"
-result.save(folder, latent=learned.images[autoencoder.name], pca=others.images["PCA"])
+result.save(folder, latent=latent, pca=others.images["PCA"])
 
 # %% jupyter={"source_hidden": true} tags=["hide-input", "nbval-ignore-output"]
 if result.truth is not None and result.truth.any():

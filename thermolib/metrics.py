@@ -12,7 +12,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage, stats
+from scipy import ndimage
+
+from thermolib.spread import QUARTILE, robust_deviation
 
 MARGIN = 3
 RING = 4
@@ -73,7 +75,7 @@ def spottiness(images: np.ndarray) -> np.ndarray:
     """
     flat = ndimage.median_filter(images, size=(1, 3, 3)).reshape(len(images), -1)
     low, middle, high = np.percentile(flat, [1, 50, 99], axis=1)
-    spread = stats.median_abs_deviation(images.reshape(len(images), -1), axis=1)
+    spread = QUARTILE * np.array([robust_deviation(image) for image in images])
     return np.divide(np.maximum(high - middle, middle - low), spread, out=np.zeros(len(images)), where=spread > 0)
 
 

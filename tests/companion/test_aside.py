@@ -14,7 +14,10 @@ def test_a_training_aside_gives_the_same_images_and_returns_the_threads(flash, m
     monkeypatch.setattr(joblib, "cpu_count", lambda: cores)
     cooling, threads = prepare(flash), torch.get_num_threads()
     method = MaskedCAAE(seed=3, steps=3, latent=5)
-    images = aside.fit_transform(method, cooling)()
+    training = aside.Training()
+    training.begin(MaskedCAAE(steps=1, latent=2), cooling)  # as when a cell is run twice
+    training.begin(method, cooling)
+    images = training.images()
     assert hasattr(method, "network") == (cores == 1)  # with two, this process trained nothing
     assert torch.get_num_threads() == threads
     np.testing.assert_allclose(images, method.fit_transform(cooling), atol=0.02 * np.abs(images).max())
@@ -22,5 +25,7 @@ def test_a_training_aside_gives_the_same_images_and_returns_the_threads(flash, m
 
 def test_an_error_in_the_other_process_shows_in_this_one(flash, monkeypatch):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
+    training = aside.Training()
+    training.begin(MaskedCAAE(scaling="sideways"), prepare(flash))
     with pytest.raises(InputError, match="scaling"):
-        aside.fit_transform(MaskedCAAE(scaling="sideways"), prepare(flash))()
+        training.images()

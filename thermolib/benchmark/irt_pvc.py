@@ -4,8 +4,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import scipy
 from PIL import Image
-from scipy import ndimage, stats
+from scipy import ndimage
 
 from thermolib.errors import InputError
 from thermolib.recording.loading import load
@@ -70,7 +71,7 @@ def _dark_is_shallow(plates: list[MeasuredPanel]) -> bool:
     for plate in plates:
         specimen = plate.specimen()
         covers, onsets = [*covers, *specimen.depths_mm], [*onsets, *_onsets(specimen)]
-        if len(set(covers)) > 1 and (order := stats.kendalltau(covers, onsets)).pvalue < 0.001:
+        if len(set(covers)) > 1 and (order := scipy.stats.kendalltau(covers, onsets)).pvalue < 0.001:
             return bool(order.statistic > 0)
     raise InputError(
         "The holes do not show in the order of their greys: check that the masks belong to the recordings."

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy import special
 
 from thermolib.store.files import DATA
 
@@ -28,7 +28,7 @@ class Interval(NamedTuple):
 def interval(values: ArrayLike) -> Interval:
     """By Student's t. One replicate has no interval, but a bare number is exact."""
     replicates = pd.Series(values, dtype=float).dropna()
-    reach = stats.t.ppf(0.95, len(replicates) - 1) * replicates.sem() if np.ndim(values) else 0
+    reach = special.stdtrit(len(replicates) - 1, 0.95) * replicates.sem() if np.ndim(values) else 0
     return Interval(replicates.mean(), replicates.mean() - reach, replicates.mean() + reach, len(replicates))
 
 

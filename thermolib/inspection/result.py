@@ -1,6 +1,6 @@
 """`inspect`, and what it returns."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -115,6 +115,7 @@ def inspect(
     operator: str | None = None,
     procedure: str | None = None,
     weights: Result | None = None,
+    on_prepared: Callable[[History], object] | None = None,
     **reading: Any,
 ) -> Inspection:
     """Finds the defects in a recording of a part that was heated, or chilled, at its surface.
@@ -136,6 +137,7 @@ def inspect(
         operator: Who made the test, likewise.
         procedure: Which procedure it followed, likewise.
         weights: A detector of your own training, in place of the shipped one.
+        on_prepared: Called with the result's `history` before the defects are sought, so that other work can begin.
         **reading: The options of :func:`load`: `time_axis`, `variable`, `frames`, `crop` and `binning`.
 
     Returns:
@@ -168,6 +170,8 @@ def inspect(
     history = History(recording, end)
     if reference is not None:
         history = _compared(history, reference, fps, reading, weights, facts)
+    if on_prepared:
+        on_prepared(history)
     result = Inspection(history, weights, facts, outline)
     result.name, result.truth = _folder_and_name(source), truth
     result.record = {"Part": part_name, "Operator": operator, "Procedure": procedure}

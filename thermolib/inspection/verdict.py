@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from scipy import ndimage, stats
+from scipy import ndimage
 
 from thermolib.inspection import sensitivity
 from thermolib.inspection.analysis import Analysis
@@ -14,6 +14,7 @@ from thermolib.inspection.plate_model import UNIFORM, Lamp, Layering
 from thermolib.inspection.wall import Wall
 from thermolib.recording.bands import Bands
 from thermolib.recording.preprocessing import History
+from thermolib.spread import robust_deviation
 
 LARGEST_DRIFT = 150  # times a pixel's noise, or about 4 K
 EVEN = 0.01  # no lamp is more even than this over the frame
@@ -26,7 +27,7 @@ def _is_slight_and_even(history: History, bands: Bands, part: np.ndarray) -> boo
     order = np.median(pictures[:, part], axis=1).argsort()
     change = pictures[order[-1]] - pictures[order[0]]
     before, last = history.rise(list(history.frames[-2:, None]))
-    level, noise = np.median(change[part]), stats.median_abs_deviation((last - before)[part], scale="normal") / 2**0.5
+    level, noise = np.median(change[part]), robust_deviation((last - before)[part]) / 2**0.5
     unevenness = ndimage.gaussian_filter(change, 4)[part].std()
     return bool(level < LARGEST_DRIFT * noise and unevenness < EVEN * level + noise / 4)
 

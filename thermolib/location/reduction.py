@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, special, stats
+from scipy import ndimage, special
 
 from thermolib.location.cells import Axis
 from thermolib.location.experiment import View
 from thermolib.recording.groups import group_means, growing_groups
 from thermolib.recording.internal_heating import Rise
+from thermolib.spread import robust_deviation
 
 MODEL_ERROR = 0.003  # of the signal: no fit is trusted more closely
 PLACES = 1000  # that are kept of a frame
@@ -98,7 +99,7 @@ def reduced(rise: Rise) -> Reduced:
     # Heat is smooth in time, so the third difference between means of runs of frames is noise, even if that lingers.
     run = max(1, min(8, len(local) // 24))
     means = local[len(local) % run :].reshape(-1, run, local.shape[1]).mean(axis=1)
-    noise = stats.median_abs_deviation(np.diff(means, 3, axis=0), axis=None, scale="normal") * np.sqrt(run / 20)
+    noise = robust_deviation(np.diff(means, 3, axis=0)) * np.sqrt(run / 20)
     noise = max(float(noise), 1e-4 * float(np.abs(local).max()), 1e-12)
     view = View(rise.shape, groups, [along_y, along_x], sigma)
     pixel_noise = noise / float(np.linalg.norm(down[0]) * np.linalg.norm(across[0]))

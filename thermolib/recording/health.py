@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage, stats
+from scipy import ndimage
 
 from thermolib.errors import InputError
 from thermolib.recording import Recording
 from thermolib.recording.bad_frames import CLEAR, SMALLEST_SHARE, find_stray_frames
 from thermolib.recording.excitation import find_excitation
+from thermolib.spread import robust_deviation
 
 PROBE_PIXELS = 4096
 MOST_TELEMETRY_ROWS = 4
@@ -119,7 +120,7 @@ def _offset_steps(curve: np.ndarray, clock: np.ndarray, good: np.ndarray) -> np.
     slopes = np.diff(curve[kept]) / intervals
     around = np.lib.stride_tricks.sliding_window_view(np.pad(slopes, 2, "reflect"), 5)[:, [0, 1, 3, 4]]
     jumps = np.abs(slopes - np.median(around, axis=1))
-    noise = stats.median_abs_deviation(np.diff(curve[kept], 2), scale="normal")
+    noise = robust_deviation(np.diff(curve[kept], 2))
     is_clear = jumps * intervals > max(2 * CLEAR * noise, 0.005 * np.ptp(curve))
     steps[kept[1:]] = is_clear & (jumps > CLEAR * np.abs(around).max(axis=1))
     heating = find_excitation(clock, curve, skip=~good, as_pulse=True)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import stats
 
 from thermolib.errors import InputError
 from thermolib.progress import progress
 from thermolib.recording.excitation import find_excitation
 from thermolib.recording.health import stand_ins
 from thermolib.recording.preprocessing import History
+from thermolib.spread import robust_deviation
 
 RUN = 32  # frames that are worked on at once
 
@@ -117,7 +117,7 @@ def even_rise(history: History) -> Rise:
     if clock is None:
         raise InputError("Reconstruction needs a frame rate, and the file has none: give --fps.")
     _, dead = history.averaged(np.array_split(good, min(64, len(good))), 0.0)
-    noise = stats.median_abs_deviation((frames[good[-1]] - frames[good[-2]])[~dead], scale="normal") / np.sqrt(2)
+    noise = robust_deviation((frames[good[-1]] - frames[good[-2]])[~dead]) / np.sqrt(2)
 
     step = float((clock[-1] - clock[0]) / (len(clock) - 1 + health.dropped))
     rise = Rise(frames, clock, good, step, dead)

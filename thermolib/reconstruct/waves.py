@@ -84,9 +84,9 @@ def project(records: np.ndarray, left: np.ndarray) -> tuple[np.ndarray, np.ndarr
     """The records along the singular vectors (n, rank, y), and the squared norm of the rest (n,)."""
     data, outside = np.empty((len(records), left.shape[1], records.shape[2]), np.float32), np.empty(len(records))
     for number, record in enumerate(records):  # one at a time, which stays in the cache
-        data[number] = left.T @ record
-        rest = left @ data[number]
-        rest -= record
+        rest = record.copy()  # in a film, its rows lie far apart
+        data[number] = left.T @ rest
+        rest -= left @ data[number]
         outside[number] = np.vdot(rest, rest)
     return data, outside
 
@@ -126,7 +126,7 @@ def virtual_waves(
         start, gain = s / (s**2 + damping) * data, s**2 / (s**2 + damping)
         return inverse[:rows] @ solve(start, gain, cut, right, iterations)
 
-    size = math.ceil(2**16 / (len(inverse) * records.shape[2]))  # so few stay in the cache through all the iterations
+    size = math.ceil(2**18 / (len(inverse) * records.shape[2]))  # so few stay in the cache through all the iterations
     waves = map_blocks(waves_of, records.numpy(force=True).swapaxes(0, 1), size)
     return torch.from_numpy(np.concatenate(list(waves))).to(records.device)
 

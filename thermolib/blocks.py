@@ -23,6 +23,14 @@ def one_thread() -> AbstractContextManager[object]:
     return _blas().limit(limits=1)
 
 
+def reuse_freed_memory() -> None:
+    """Call it before many steps that each take a few megabytes, or Linux would clear new memory for every one.
+
+    Once glibc has freed an array of this size, it keeps what smaller ones free. Elsewhere this does nothing.
+    """
+    np.empty(30 * 2**20, np.uint8)
+
+
 def map_blocks(function: Callable[[np.ndarray], Output], values: np.ndarray, size: int = 0) -> Iterator[Output]:
     """`function` of each block of `values` (time, pixels, ...), in order. A block has `size` pixels, if that is given.
 

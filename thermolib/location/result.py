@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from thermolib.blocks import one_thread
+from thermolib.blocks import one_thread, reuse_freed_memory
 from thermolib.errors import InputError, require_positive
 from thermolib.folders import write_result
 from thermolib.location import steps
@@ -182,6 +182,7 @@ def locate(
     given = _given(told, held, grid, rise.shape[0])
     if given.diffusivity:
         Physics(given.diffusivity, depth).check(rise.shape[0])
+    reuse_freed_memory()
     with one_thread(), steps.shown("fitting the experiment"):  # or the round-off would depend on the number of cores
         record, picture = reduced(rise), None
         calibration = _calibrate(record, given, grid, seems_stretched)

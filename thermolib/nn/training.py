@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
+from thermolib.blocks import reuse_freed_memory
 from thermolib.nn.graphs import Replayed
 from thermolib.nn.optimiser import Muon
 from thermolib.progress import progress
@@ -140,7 +141,7 @@ def optimise(
     advance = Replayed(take_step, optimisers) if replay and losses.is_cuda else take_step
     saved_at = time.monotonic()
     network.train()
-    np.empty(30 * 2**20, np.uint8)  # once glibc has freed so much, it keeps a step's memory for the next step
+    reuse_freed_memory()
     torch.set_flush_denormal(True)  # dying units leave denormals, which slow a CPU severalfold
     try:
         for step in progress(range(first, steps), "training"):

@@ -1,6 +1,7 @@
 """The `thermolib` command."""
 
 import argparse
+import atexit
 import gc
 import io
 import re
@@ -159,6 +160,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # a folder's name may hold signs that the console lacks
         sys.stdout.reconfigure(errors="backslashreplace")
     gc.set_threshold(50_000)  # collecting garbage less often saves a sixth of the imports' time
+    atexit.register(gc.freeze)  # and to collect none on the way out saves a third of a second
     # jsonschema would spend a second on this optional package, which checks web addresses. No notebook needs that.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     try:

@@ -1,16 +1,24 @@
 """`locate`, on blocks from the finite-volume solver, which it does not use."""
 
 import sys
+import tracemalloc
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import ndimage, spatial
+from skimage import segmentation
 
 from thermolib import InputError, Recording, locate, metrics
 from thermolib.companion.report import write_report
+from thermolib.location.experiment import View
+from thermolib.location.inverse import _remainder
+from thermolib.location.judgement import widened
+from thermolib.location.reduction import reduced
 from thermolib.progress import NO_BARS_VARIABLE, progress
+from thermolib.recording.internal_heating import even_rise
+from thermolib.recording.preprocessing import History
 from thermolib.simulation.blocks import FPS, Block, Source, ball, delamination
 from thermolib.simulation.panels import Panel
 
@@ -48,6 +56,35 @@ def test_saturated_samples_are_left_out_of_the_fit(recording):
     frames = recording.frames.clip(max=np.quantile(recording.frames, 0.996))
     found = locate(frames, FPS, **GEOMETRY, pulse_s=2)
     assert metrics.iou(found.volume > 0.5, BALL.truth()) > 0.65  # fitting them too gives 0.2
+
+
+def test_the_remainder_taken_in_runs_is_that_of_the_whole_film(recording, found):
+    rise = even_rise(History(replace(recording, frames=recording.frames.clip(max=np.quantile(recording.frames, 0.99)))))
+    fit, view = found.calibration.fit, View.whole(rise.shape)
+    assert rise.saturated.any()
+    whole = np.ma.array(rise.frames() - view.surface(fit.experiment, fit.cells, fit.heat), float, mask=rise.saturated)
+    whole -= whole[:, ~rise.saturated.any(axis=0)].mean(axis=1)[:, None, None]
+    whole -= whole.mean(axis=0)
+    times = np.random.default_rng(0).random((len(whole) - 7, 3), np.float32)
+    np.testing.assert_allclose(_remainder(rise, fit, times), np.tensordot(times.T, whole.filled(0)[7:], 1), atol=1e-3)
+
+
+def test_a_long_film_is_neither_copied_nor_changed():
+    frames = np.random.default_rng(0).standard_normal((1000, 200, 200), np.float32)
+    frames.flags.writeable = False
+    history = History(Recording(frames, np.arange(1000.0)))
+    tracemalloc.start()
+    reduced(even_rise(history))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 0.75 * frames.nbytes  # which counts the marks of saturation, though they are never written
+
+
+@pytest.mark.parametrize("box", [np.s_[:0], np.s_[:3, 5:9, -4:], np.s_[4:6, 3:8, 5:9]])
+def test_regions_are_widened_as_if_the_whole_volume_were_searched(box):
+    labels = np.zeros((10, 12, 14), int)
+    labels[box] = np.random.default_rng(0).integers(0, 2, labels[box].shape) * 256
+    np.testing.assert_array_equal(widened(labels, 1.5), segmentation.expand_labels(labels, 1.5))
 
 
 def test_a_composite_needs_its_diffusivity_and_holds_only_that_through_the_thickness():

@@ -1,10 +1,12 @@
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 import torch
 from hypothesis import given, strategies
 
 from thermolib import metrics, reconstruct_sections, reconstruct_volume, slab
-from thermolib.heat.heat_operator import HeatOperator, has_fixed_pattern
+from thermolib.heat.heat_operator import HeatOperator, Measurement, has_fixed_pattern
 from thermolib.nn.training import count_weights
 from thermolib.reconstruct.prior import Prior
 from thermolib.reconstruct.spectral import trust
@@ -50,6 +52,41 @@ def test_the_data_step_equals_a_dense_regularised_solve(settings):
     left = matrix.T @ matrix + damping * torch.eye(matrix.shape[1])
     expected = torch.linalg.solve(left, matrix.T @ record.double() + damping * guess.flatten())
     torch.testing.assert_close(ours.flatten().double(), expected, atol=2e-3, rtol=0)
+
+
+@given(strategies.integers(0, 10_000))
+def test_modes_whose_factors_are_interpolated_predict_the_simulator_as_well_as_exact_ones(seed):
+    rng = np.random.default_rng(seed)
+    depth, frames, pulse = rng.integers(4, 40), rng.integers(16, 300), rng.choice([0, 1, 9])
+    fourier, sideways, shape = 10 ** rng.uniform(-1.5, 0.5), rng.uniform(1, 6), (depth, 70, 93)
+    sources = normal(1, *shape, seed=seed)
+    record = slab.surface_temperature(sources, fourier, frames, pulse, sideways)
+
+    def error():
+        operator = HeatOperator(fourier, frames, shape, pulse, False, sideways)
+        measurement = operator.measure(record)
+        measured = measurement.data * measurement.noise
+        return (measured - measurement.values * operator.analyse(sources)).norm() / measured.norm()
+
+    with patch("thermolib.heat.heat_operator.CLOSEST", 1e-12):
+        exact = error()
+    assert exact < 1e-3 and abs(error() - exact) < 3e-6
+
+
+@pytest.mark.parametrize("settings", SETTINGS)
+def test_the_resolution_is_the_diagonal_of_the_dense_resolution_matrix(settings):
+    matrix, shape = dense_matrix(*settings), settings[2]
+    operator, gram = HeatOperator(*settings), 30**2 * matrix.T @ matrix
+    expected = torch.linalg.solve(gram + torch.eye(len(gram)), gram).diag().view(shape[0], -1).mean(dim=1)
+    measurement = Measurement(operator, None, operator.values[None], torch.ones(1))
+    torch.testing.assert_close(measurement.resolution(torch.tensor([30.0]))[0].double(), expected, atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("shape", [(2, 3, 17), (2, 3, 12, 7)])
+@pytest.mark.parametrize("inverse", [False, True])
+def test_the_cosine_transform_is_the_same_with_gradients_as_without(shape, inverse):
+    field = normal(*shape)
+    torch.testing.assert_close(slab.lateral_dct(field, inverse), slab.lateral_dct(field.requires_grad_(), inverse))
 
 
 @pytest.mark.parametrize("settings", SETTINGS)

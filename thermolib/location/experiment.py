@@ -88,8 +88,8 @@ class View:
         since, knots, coefficients = (self._frames - start).clip(min=0), self._integral.x, self._integral.c[::-1]
         piece = np.searchsorted(knots[1:-1], since, "right")
         powers, slots = np.vander(since - knots[piece], len(coefficients), True).T, self._group * (INSTANTS - 1) + piece
-        sums = [np.bincount(slots, power, len(self.groups) * (INSTANTS - 1)) for power in powers]
-        return np.hstack(np.reshape(sums, (len(powers), len(self.groups), -1))) @ np.vstack(coefficients)
+        sums = (np.bincount(slots, power, len(self.groups) * (INSTANTS - 1)) for power in powers)
+        return np.hstack([each.reshape(len(self.groups), -1) for each in sums]) @ np.vstack(coefficients)
 
     def _heating(self, experiment: Experiment) -> np.ndarray:
         weights = self._pulse(experiment.start, experiment.pulse)
@@ -119,10 +119,14 @@ class View:
         rows = planes.reshape(INSTANTS, -1, cells.x.size) @ across
         return (down.mT[:, None] @ rows.reshape(INSTANTS, len(heat), cells.y.size, -1)).swapaxes(0, 1)
 
+    def together(self, experiment: Experiment, cells: Sequence[Cells], heat: Sequence[np.ndarray]) -> np.ndarray:
+        """(instants, y, x): what all the `heat` in several grids gives together, after an instant."""
+        first, *others = (self.after_an_instant(experiment, *grid)[0] for grid in zip(cells, heat, strict=True))
+        return sum(others, first)
+
     def surface(self, experiment: Experiment, cells: Sequence[Cells], heat: Sequence[np.ndarray]) -> np.ndarray:
-        """(groups, y, x): what all the `heat` in several grids gives together, under the experiment's heating."""
-        pictures = [self.after_an_instant(experiment, *grid) for grid in zip(cells, heat, strict=True)]
-        return self.heated(experiment, sum(pictures[1:], pictures[0]))[0]
+        """(groups, y, x): the same under the experiment's heating."""
+        return self.heated(experiment, self.together(experiment, cells, heat))
 
     def back_projection(self, experiment: Experiment, pictures: np.ndarray, cells: Cells) -> np.ndarray:
         """(depth, y, x) on the `cells`: the adjoint of `surface`."""

@@ -130,12 +130,10 @@ class Fitter:
         oddness = _oddness(_traits(bodies, strengths, self.is_last))
         return Fit(experiment, bodies, cells, heat, strengths, oddness, residual, misfit)
 
-    def _instants(self, fit: Fit) -> np.ndarray:
-        return np.concatenate(list(map(self.view.after_an_instant, repeat(fit.experiment), fit.cells, fit.heat)))
-
     def films(self, fit: Fit) -> np.ndarray:
         """(bodies, groups, y, x): the weighted film of each body."""
-        return self.record.weighted(self.view.heated(fit.experiment, self._instants(fit)))
+        instants = map(self.view.after_an_instant, repeat(fit.experiment), fit.cells, fit.heat)
+        return self.record.weighted(self.view.heated(fit.experiment, np.concatenate(list(instants))))
 
     def variance(self, fit: Fit) -> float:
         """Of one value, as far as the fit is concerned: the noise's, and more for what the model misses."""
@@ -175,7 +173,7 @@ class Fitter:
     def _experiment_slopes(self, fit: Fit) -> np.ndarray:
         """(unknowns, groups, y, x): of the film, by finite differences."""
         view, experiment, nudges = self.view, fit.experiment, NUDGE * self._step
-        instant = self._instants(fit).sum(axis=0)
+        instant = view.together(experiment, fit.cells, fit.heat)
         boxes, sides, films = fit.bodies.boxes(), fit.sides, []
         cut = (boxes - view.extent(experiment)) * [[-1], [1]] > -1.5 * sides[:, None]  # by the faces of the part
         for name, row in zip(self.unknowns, np.diag(nudges), strict=True):

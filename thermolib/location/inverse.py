@@ -58,7 +58,7 @@ def _remainder(rise: Rise, fit: Fit, times: np.ndarray) -> np.ndarray:
     `times` has a row for each frame from the start of the heating.
     """
     view, frames = View.whole(rise.shape), rise.shape[0]
-    instants = sum(view.after_an_instant(fit.experiment, *grid)[0] for grid in zip(fit.cells, fit.heat, strict=True))
+    instants = view.together(fit.experiment, fit.cells, fit.heat)
     always = (~rise.saturated.any(axis=0)).ravel().astype(np.float32)
     # The last row of the weights adds up each pixel's samples, which gives its offset.
     weights = np.c_[np.pad(times, ((frames - len(times), 0), (0, 0))), np.ones(frames, np.float32)].T

@@ -104,7 +104,7 @@ def test_the_depth_is_a_range_if_nothing_tells_a_composite_from_an_isotropic_par
     assert found.sources.least_depth_mm[1] < 2.25 / 2 and found.sources.depth_mm[1] == pytest.approx(2.25, rel=0.15)
 
 
-@pytest.mark.parametrize("depth_mm", [3, 12])
+@pytest.mark.parametrize("depth_mm", [3, 12, 18])
 def test_a_wrong_thickness_is_corrected(recording, depth_mm):
     found = locate(recording, **GEOMETRY | {"depth_mm": depth_mm}, diffusivity=Block.diffusivity, pulse_s=2)
     assert found.thickness_mm == pytest.approx(6, rel=0.15) and "The part fits as" in found._repr_html_()

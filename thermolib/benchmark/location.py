@@ -30,7 +30,7 @@ def _iou(volume: np.ndarray, truth: np.ndarray) -> float:
     return metrics.iou(volume > 0.5, np.pad(truth, ((0, len(volume) - len(truth)), (0, 0), (0, 0))))
 
 
-@experiment(probe={"seed": FIRST_BLOCK}, rough={"on_block": 0.03}, version=2)
+@experiment(probe={"seed": FIRST_BLOCK}, rough={"on_block": 0.03}, version=3)
 def on_block(seed: int, weights: Mapping[str, Result | None]) -> Result:
     """The `iou` at 0.5 of `locate`; and of each method in `weights`, both `as_told` and `as_fitted` by `locate`.
 
@@ -68,7 +68,7 @@ def on_blocks(store: Store, weights: Mapping[str, Result | None], count: int) ->
     return pd.json_normalize([{key: result[key] for key in result.keys() - {"provenance"}} for result in results])
 
 
-@experiment(probe={"phantom": Phantom(turn=25, pixels=32)}, rough={"on_phantom": 0.03}, version=2)
+@experiment(probe={"phantom": Phantom(turn=25, pixels=32)}, rough={"on_phantom": 0.03}, version=3)
 def on_phantom(phantom: Phantom, weights: Result) -> Result:
     """The `iou` at 0.5 of `locate` when it is told only the geometry, its fit's `errors`, and its view `from_above`."""
     truth = phantom.truth()

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from thermolib.location.bodies import Bodies
 from thermolib.location.experiment import EARLIEST, Experiment
 from thermolib.location.fitting import Fit, Fitter, Unknown
 from thermolib.location.reduction import Reduced
@@ -89,18 +90,26 @@ def _guesses(record: Reduced, given: Given) -> list[Experiment]:
 def _other_experiments(fitter: Fitter, fit: Fit, given: Given) -> Iterator[Proposal]:
     """What small steps do not find: a far face that lies elsewhere, and another length of pulse.
 
-    Heat that comes back from the far face looks like a source beyond it, so the deepest body may be such a ghost.
+    Heat that comes back from the far face looks like a mirror image of its source, so the deepest body may be that.
     """
     experiment, bodies, depths = fit.experiment, fit.bodies, fit.bodies.centre[:, 0]
     yield experiment, bodies
-    for thickness in (1.8 * experiment.thickness, 0.55 * experiment.thickness, 0.75 * float(depths.max())):
+    for thickness in (1.8 * experiment.thickness, 0.55 * experiment.thickness, float(depths.min() + depths.max()) / 2):
         if (depths < thickness).any() and thickness > DEPTHS[0]:
-            yield experiment._replace(thickness=thickness), bodies.pick(depths < thickness)
+            # An edge that lies too far out to be felt would stay there.
+            edges = {side: min(getattr(experiment, side), thickness / 2) for side in SIDES}
+            yield experiment._replace(thickness=thickness, **edges), bodies.pick(depths < thickness)
     if given.pulse is None and "start" not in given.fixed:  # its middle is clear long before its length is
         middle = experiment.start + experiment.pulse / 2
         lead = max(fitter.record.onset - middle, 2)
         for half in (lead / 3, lead):
             yield experiment._replace(start=middle - half, pulse=2 * half), bodies
+
+
+def _glance(fitter: Fitter, experiment: Experiment, bodies: Bodies) -> Fit:
+    """A few steps that expect the `experiment`'s own thickness. A poor start would be pulled back to the given one."""
+    expected = fitter.unknowns["thickness"]._replace(mean=np.log(experiment.thickness))
+    return fitter.freeing(thickness=expected).refined(fitter.fit_of(experiment, bodies), *GLANCE)
 
 
 def opening_fit(fitter: Fitter, given: Given) -> Fit | None:
@@ -127,7 +136,8 @@ def _slimmer(fitter: Fitter, fit: Fit) -> Fit:
 def full_fit(fitter: Fitter, opening: Fit, given: Given) -> Fit:
     """With as many bodies as the record asks for."""
     fit = grown(fitter.holding("thickness"), opening)
-    fit = best_of(fitter, _other_experiments(fitter, fit, given))
+    glances = (_glance(fitter, *proposal) for proposal in _other_experiments(fitter, fit, given))
+    fit = fitter.refined(cheapest(fitter, glances), *TRIAL)
     if (
         fit.bodies.boxes()[:, 1, 0].max() > fit.experiment.thickness
     ):  # half a body at the far face looks like a whole one

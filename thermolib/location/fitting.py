@@ -57,11 +57,12 @@ def _lenient(deviations: np.ndarray) -> np.ndarray:
     return 2 * np.arcsinh(deviations / 2)
 
 
-def _traits(bodies: Bodies, strengths: np.ndarray, is_last: bool) -> np.ndarray:
+def _traits(bodies: Bodies, strengths: np.ndarray, thickness: float, is_last: bool) -> np.ndarray:
     """(n, traits) in standard deviations: a body is expected to be plump, round, straight and 3 to 6 pixels thick.
 
     A film says little of a source's size, so these expectations often decide it. The last fit expects that axes are
     either equal, as in a ball, a wire or a coin, or quite unlike. That would keep the search from stretching a ball.
+    Its centre is expected within the `thickness`. The cap of a huge body beyond that can mimic anything, but poorly.
     """
     as_rod = 1 - bodies.hole[:, None, None] * [0, 1, 0]  # a ring counts as a rod of its own section
     lengths = np.log(np.linalg.svdvals(bodies.axes * as_rod))
@@ -69,7 +70,8 @@ def _traits(bodies: Bodies, strengths: np.ndarray, is_last: bool) -> np.ndarray:
     if is_last:
         lopsided = 2 * np.sqrt(np.log1p((np.diff(lengths) / 0.15) ** 2))
     thin, thick = np.maximum(0.5 - lengths, 0) / 0.6, _lenient(np.maximum(lengths[:, -1:] - 1.15, 0) / 0.2)
-    shape = [lopsided, thin, thick, bodies.squareness / 0.5, bodies.bend / 0.15]
+    beyond = np.maximum(bodies.centre[:, :1] / thickness - 1, 0) / 0.05
+    shape = [lopsided, thin, thick, beyond, bodies.squareness / 0.5, bodies.bend / 0.15]
     return np.concatenate([*shape, np.log(strengths)[:, None] / 0.4], axis=1)
 
 
@@ -127,7 +129,7 @@ class Fitter:
         heat, each = zip(*map(Bodies.heat, bodies.each(), cells, repeat(extent)), strict=True)
         residual = self.record.data - self.record.weighted(self.view.surface(experiment, cells, heat))
         strengths, misfit = np.concatenate(each), float(np.square(residual).sum())
-        oddness = _oddness(_traits(bodies, strengths, self.is_last))
+        oddness = _oddness(_traits(bodies, strengths, experiment.thickness, self.is_last))
         return Fit(experiment, bodies, cells, heat, strengths, oddness, residual, misfit)
 
     def films(self, fit: Fit) -> np.ndarray:
@@ -193,7 +195,8 @@ class Fitter:
         steps, cells = np.vstack([0 * STEPS, np.diag(NUDGE * STEPS)]), fit.cells[number]
         variants = fit.bodies.pick([number] * len(steps)).moved(steps)
         heat, strengths = variants.heat(cells, self.view.extent(fit.experiment))
-        traits, nudges = _traits(variants, strengths, self.is_last), (NUDGE * STEPS[:, None]).astype(np.float32)
+        traits = _traits(variants, strengths, fit.experiment.thickness, self.is_last)
+        nudges = (NUDGE * STEPS[:, None]).astype(np.float32)
         instants = self.view.after_an_instant(fit.experiment, cells, (heat[1:] - heat[0]) / nudges[..., None, None])
         return self.view.heated(fit.experiment, instants), (traits[1:] - traits[0]) / nudges
 

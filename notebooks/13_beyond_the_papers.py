@@ -355,8 +355,8 @@ phantoms = [
     for seed in range(run.profile.seeds)
 ]
 others, pictures = compare_on_phantoms(run.store, rivals(run), phantoms)
-# `locate` was tuned on those draws of the noise, so it is scored on new ones.
-fresh = [replace(phantom, seed=phantom.seed + 100) for phantom in phantoms]
+# `locate` was tuned on earlier draws of the noise, so it is scored on new ones.
+fresh = [replace(phantom, seed=phantom.seed + 200) for phantom in phantoms]
 located = run.store.map(
     Job(on_phantom, phantom=phantom, weights=weights["spectral"]) for phantom in fresh
 )
@@ -396,9 +396,10 @@ say(f"""`locate` refuses {refused} of the {len(located)} recordings, each of whi
 # %% [markdown]
 # `locate` finds both rods, but tends to draw them too thick. Its model lacks three things here: steel stores more heat
 # than epoxy, it carries heat along, and the disc has a round edge. The fit makes up for them with extra bodies, and in
-# one recording with a diffusivity that is a third too low. Told that the 12 mm disc is only as thick as the 8 mm that
-# are drawn, it may ask whether the part is thicker or a composite. These scores are for the whole volume at 0.5,
-# whereas notebook 10 takes the paper's threshold and only the sections that cross a rod.
+# two recordings with a diffusivity that is a third too low. Many sets of bodies fit about equally well, so the least
+# change, even in round-off, leads to another one. Told that the 12 mm disc is only as thick as the 8 mm that are drawn,
+# it may ask whether the part is thicker or a composite. These scores are for the whole volume at 0.5, whereas notebook
+# 10 takes the paper's threshold and only the sections that cross a rod.
 #
 # ## Summary
 #

@@ -63,11 +63,12 @@ run = thermolib.start("14_speed", profile, recompute, out)
 # %% [markdown]
 # ## What is timed
 #
-# The recordings are a flashed plate and the phantom, at any size that is asked for. Shapes are (time, y, x).
+# The recordings are a flashed plate, the phantom and a buried cube, at any size. Shapes are (time, y, x).
 
 # %%
 RODS = Phantom()
 FPS, PLATE_MM, COMPONENTS = 10, 5, 10
+RODS_WORK = "locate, steel rods"  # the one that needs a frame of a certain size
 
 
 @lru_cache(maxsize=3)
@@ -115,6 +116,16 @@ def whole_phantom(shape):
     film[:, : RODS.pixels, : RODS.pixels] = phantom_film()[: len(film)]
     told = {"fps": RODS.fps, "pixel_mm": RODS.pixel_mm, "depth_mm": THICKNESS_MM}
     return film, told | {"pulse_s": PULSE_FRAMES / RODS.fps}
+
+
+def buried_cube(shape):
+    """One source under a frame of any size. More frames are closer together in time."""
+    frames, *sides = shape
+    field = torch.zeros(1, RODS.depth, *sides)
+    field[0, 6:11, 4:9, 4:9] = 100
+    film = thermolib.slab.surface_temperature(field, 200 / frames, frames, frames // 20)
+    film += 0.1 * torch.randn(film.shape, generator=torch.Generator().manual_seed(0))
+    return film[0].numpy(), {"fps": frames / 100, "pixel_mm": 0.25, "depth_mm": 12}
 
 
 def flash_cooling(shape):
@@ -207,8 +218,9 @@ def time_work(work, shape, profile):
         frames = flash_frames(shape)
         call = partial(thermolib.inspect, frames)
         return time_and_memory(lambda: getattr(call(), work), frames.nbytes)
-    if work == "locate":
-        frames, told = small_block() if profile == "smoke" else whole_phantom(shape)
+    if work.startswith("locate"):
+        film = whole_phantom if work == RODS_WORK else buried_cube
+        frames, told = small_block() if profile == "smoke" else film(shape)
         return time_and_memory(partial(thermolib.locate, frames, **told), frames.nbytes)
     frames = rod_frames(shape)
     forget()  # or the memory that it frees would hide what the call takes
@@ -264,7 +276,7 @@ def time_baselines(work, shape):
         copy = values.copy()  # or numpy would see the symmetry, and do half of the work
         taken = time_and_memory(lambda: values @ copy.T, 2 * values.nbytes)
         return {"one Gram product": taken}
-    if work == "locate":
+    if work.startswith("locate"):
         return {}  # its baseline is the spectral inverse, which has a race of its own
     sections = torch.from_numpy(rod_frames(shape)).transpose(0, 1)
     solve = dense_admm(shape[0], RODS.fourier)
@@ -301,14 +313,16 @@ phantom, plate = sized(2000, 238, 238), sized(1000, 256, 320)
 shapes = dict.fromkeys(["virtual waves", "fkmig", "spectral"], phantom)
 shapes |= {"PCA": plate, "TSR": plate}
 shapes |= dict.fromkeys(["findings", "sensitivity", "inspect"], sized(1810, 256, 320))
-shapes["locate"] = phantom
+located = ["locate, a cube", RODS_WORK]
+shapes |= dict.fromkeys(located, phantom)
 # One at a time, so that each has the whole machine.
 jobs = {
-    work: Job(race, work=work, shape=shape, profile=profile, growth=work != "locate")
+    work: Job(race, work=work, shape=shape, profile=profile, growth=work != RODS_WORK)
     for work, shape in shapes.items()
 }
 races = {work: run.store.get(job) for work, job in jobs.items()}
-races["locate"]["baselines"] = {"spectral": races["spectral"]["ours"]}
+for work in located:
+    races[work]["baselines"] = {"spectral": races["spectral"]["ours"]}
 machine = races["PCA"]["provenance"]["machine"]
 say(f"""These timings are from {machine["threads"]} threads of a CPU ({machine["cpu"]})
     and {machine["gpu"] or "no GPU"}.""")
@@ -367,17 +381,19 @@ run.table(pd.DataFrame(rows).T, "speed")
 # - **Virtual waves.** The kernel has a rank of about 30, so the 2,000 frames are projected once and ADMM runs on the
 #   small problem (notebook 07).
 # - **PCA.** The few strong directions are split off first. What is left is little more than noise, and its product
-#   is safe in float32.
+#   is safe in float32. That product takes more than half of the time, and sets the limit.
 # - **TSR.** All pixels share their times, so one pseudo-inverse serves them all.
 # - **findings.** One pass over the frames leaves twelve pictures, and the network sees only those.
 # - **inspect.** Late frames are averaged until 128 are left. The autoencoder trains on 1,000 pixels, in a second
-#   process, while the rest of the report is made.
-# - **locate.** The calibration works on a few thousandths of the record, whatever its size.
+#   process, while the rest of the report is made. That training is what the command waits for.
+# - **locate.** The calibration works on a few thousandths of the record, whatever its size. Its time depends on how
+#   many bodies the sources need, and varies by a factor of two with the path that its search takes. The frames are
+#   never copied, and are freed before the volume is drawn.
 #
 # ## Does it grow faster than the data?
 #
-# The others also ran on a tenth of the pixels, and on a tenth of the frames. The bars show what the full size costs
-# beside those.
+# All but the steel rods also ran on a tenth of the pixels, and on a tenth of the frames. The bars show what the full
+# size costs beside those.
 
 # %%
 growth = pd.DataFrame(

@@ -68,7 +68,7 @@ def test_modes_whose_factors_are_interpolated_predict_the_simulator_as_well_as_e
         measured = measurement.data * measurement.noise
         return (measured - measurement.values * operator.analyse(sources)).norm() / measured.norm()
 
-    with patch("thermolib.heat.heat_operator.CLOSEST", 1e-12):
+    with patch("thermolib.heat.factors.CLOSEST", 1e-12):
         exact = error()
     assert exact < 1e-3 and abs(error() - exact) < 3e-6
 

@@ -13,11 +13,10 @@ import torch
 from scipy import fft, interpolate, linalg
 from torch import Tensor
 
-from thermolib.blocks import map_blocks, one_thread
+from thermolib.blocks import one_thread
 from thermolib.heat import slab
+from thermolib.heat.factors import NEGLIGIBLE, Factors, mode_by_mode
 
-NEGLIGIBLE = 3e-7
-CLOSEST = 2e-3  # in log(1 + Fo·κ·frames): modes that lie closer than this are interpolated
 PROBES = 32  # time directions that no source can reach, from which the noise is read
 BEST_SNR_DB = 75  # no model is better than this, and the prior was not trained beyond it
 EVIDENCE = 8.0  # standard deviations by which a record must differ from pure noise
@@ -59,42 +58,24 @@ class HeatOperator:
             spread = matrices(np.array([0, 0.1, 1.0]), np.eye(shape[0])).reshape(-1, shape[0])
             _, sizes, profiles = linalg.svd(spread, full_matrices=False)
             profiles = profiles[sizes > NEGLIGIBLE * sizes[0]].T
-        # A large frame has many modes of nearly the same κ, and only some of those are decomposed.
-        distinct = np.unique(along.round(12))
-        bins = np.log1p(fourier * frames * distinct) // CLOSEST
-        chosen = np.union1d(distinct[np.unique(bins, return_index=True)[1]], distinct[-1])
-        parts = map_blocks(lambda kappa: _decompose(matrices(kappa[0], profiles)), chosen[None], 128)
-        self._tables = [
-            torch.tensor(np.moveaxis(table, 0, -1).copy(), dtype=torch.float32, device=device)
-            for table in _aligned(*map(np.concatenate, zip(*parts, strict=True)))
-        ]
-        self._places = torch.tensor(np.interp(along.round(12), chosen, range(len(chosen))))
+        self._factors = Factors(lambda kappa: matrices(kappa, profiles), along.round(12), fourier * frames, device)
         self.profiles = torch.tensor(profiles, dtype=torch.float32, device=device)
         self.times = torch.tensor(basis, dtype=torch.float32, device=device)
-
-    def _for_each_mode(self, table: Tensor) -> Tensor:
-        """(modes, ...) from a `table` (..., decomposed modes). In memory they stay last, where they vectorise."""
-        before, after = (end.long().to(table.device) for end in (self._places.floor(), self._places.ceil()))
-        shares, whole = self._places.frac().to(table), table.new_empty(*table.shape[:-1], len(before))
-        for part, rows in zip(table, whole, strict=True):
-            first, second = (part.gather(-1, end.expand_as(rows)) for end in (before, after))
-            torch.lerp(first, second, shares, out=rows)
-        return whole.movedim(-1, 0)
 
     @property
     def left(self) -> Tensor:
         """U: (modes, times, rank). It is not kept, since it is large and only measuring needs it."""
-        return self._for_each_mode(self._tables[0])
+        return self._factors.for_each_mode(self._factors.left)
 
     @cached_property
     def values(self) -> Tensor:
         """s: (modes, rank)."""
-        return self._for_each_mode(self._tables[1])
+        return self._factors.for_each_mode(self._factors.values)
 
     @cached_property
     def right(self) -> Tensor:
         """V: (modes, profiles, rank)."""
-        return self._for_each_mode(self._tables[2])
+        return self._factors.for_each_mode(self._factors.right)
 
     def weighted_squares(self, columns: Tensor, weights: Tensor) -> Tensor:
         """(n, k): Σ weights · (Vᵀc)² over modes and rank, for `weights` (n, modes, rank) and `columns` c (k, depth)."""
@@ -108,11 +89,11 @@ class HeatOperator:
     def analyse(self, sources: Tensor) -> Tensor:
         """Vᵀx: (n, depth, *lateral) -> (n, modes, rank)."""
         planes = (self.profiles.T @ sources.flatten(2)).unflatten(2, self.shape[1:])
-        return _mode_by_mode(slab.lateral_dct(planes).flatten(2).mT, self.right)
+        return mode_by_mode(slab.lateral_dct(planes).flatten(2).mT, self.right)
 
     def synthesise(self, coefficients: Tensor, onto: Tensor | None = None) -> Tensor:
         """The adjoint of `analyse`. If a volume `onto` is given, the result is added to that, in place."""
-        planes = _mode_by_mode(coefficients, self.right.mT).mT.unflatten(2, self.shape[1:])
+        planes = mode_by_mode(coefficients, self.right.mT).mT.unflatten(2, self.shape[1:])
         factors = self.profiles.expand(len(planes), -1, -1), slab.lateral_dct(planes, inverse=True).flatten(2)
         volume = torch.bmm(*factors) if onto is None else onto.flatten(2).baddbmm_(*factors)
         return volume.unflatten(2, self.shape[1:])
@@ -125,14 +106,14 @@ class HeatOperator:
         """`measure`, for records that have been multiplied by `times`ᵀ already."""
         largest = projected.abs().flatten(1).amax(dim=1).clamp(min=1e-30)[:, None, None]
         modes = slab.lateral_dct(projected).flatten(2) / largest
-        reachable, probes = modes.tensor_split([len(self._tables[0])], dim=1)
+        reachable, probes = modes.tensor_split([len(self._factors.left)], dim=1)
         variance, count = probes.square().mean(dim=1), probes.shape[1]
         typical = variance.median(dim=1, keepdim=True).values / (1 - 2 / (9 * count)) ** 3  # a χ² median
         power = reachable.square().sum(dim=1).mean(dim=1, keepdim=True) / self.frames
         typical = torch.maximum(typical, power * 10 ** (-BEST_SNR_DB / 10)).clamp(min=1e-30)
         # Line noise and flicker sit in a few modes, which then count for less.
         weight = torch.where(variance > typical * (1 + 5 * (2 / count) ** 0.5), typical / variance, 1).sqrt()
-        data = _mode_by_mode(reachable.mT, self.left)
+        data = mode_by_mode(reachable.mT, self.left)
         noise = typical.sqrt()[..., None]
         values = (self.values.T * weight[:, None]).mT
         return Measurement(self, data * weight[..., None] / noise, values, (noise * largest).flatten())
@@ -146,30 +127,6 @@ def _time_basis(decays: np.ndarray) -> tuple[np.ndarray, int]:
     probes = np.random.default_rng(0).standard_normal((frames, min(PROBES, frames - rank - 1)))
     probes -= probes.mean(axis=0)
     return linalg.qr(np.hstack([basis[:, :rank], probes]), mode="economic")[0], rank
-
-
-def _decompose(stack: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """U, s and V of a stack of matrices. In float64 the Gram matrix resolves s to 1e-8, which is enough."""
-    squares, right = np.linalg.eigh(stack.mT @ stack)
-    values = np.sqrt(squares.clip(min=0))
-    values *= values > NEGLIGIBLE * values[:, -1:]
-    return stack @ (right / np.where(values > 0, values, np.inf)[:, None]), values, right
-
-
-def _aligned(left: np.ndarray, values: np.ndarray, right: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A singular vector's sign is arbitrary. Here each takes that of the one before, so that they can be blended."""
-    turns = np.where((right[1:] * right[:-1]).sum(axis=1) < 0, -1, 1)
-    signs = np.vstack([np.ones(values.shape[1]), turns]).cumprod(axis=0)[:, None]
-    return left * signs, values, right * signs
-
-
-def _mode_by_mode(vectors: Tensor, matrices: Tensor) -> Tensor:
-    """`vectors` (n, modes, a) times `matrices` (modes, a, b) gives (n, modes, b). torch's product is slow for these."""
-    terms = zip(vectors.mT[:, :, None].unbind(1), matrices.permute(1, 2, 0), strict=True)
-    total = torch.mul(*next(terms))
-    for column, rows in terms:
-        total.addcmul_(column, rows)
-    return total.mT
 
 
 @lru_cache(maxsize=2)

@@ -6,6 +6,7 @@ from torch.nn import functional
 
 from thermolib.heat import slab
 from thermolib.heat.heat_operator import Measurement
+from thermolib.progress import progress
 
 ROUNDS, ITERATIONS, RELAXATION = 3, 10, 1.6
 SPREAD = 0.1  # the prior's standard deviation per voxel, as a share of the strongest source
@@ -34,7 +35,7 @@ def non_negative(measurement: Measurement, noise_factor: float = 1.0) -> Tensor:
     spread = (torch.maximum(explained, squares.sqrt()) / squares).sqrt() / noise_factor
     # ADMM's z and u are the positive and the negative part of one volume, and all its steps are done in place.
     both, x = (measurement.data.new_zeros(len(power), *operator.shape) for _ in range(2))
-    for _ in range(ROUNDS):
+    for _ in progress(range(ROUNDS), "inverting"):
         gain = measurement.gain(spread)
         for _ in range(ITERATIONS):
             torch.abs(both, out=x)  # the guess z - u

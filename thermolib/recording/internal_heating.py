@@ -49,9 +49,8 @@ class Rise:
             for number in self._sources(moment)[0]:
                 if tops[number] == limit:
                     marks |= self._repaired(number) == limit
-        return (
-            saturated if np.count_nonzero(saturated) > 4 else np.zeros(self.shape, bool)
-        )  # so few are just the warmest
+        is_only_the_warmest = np.count_nonzero(saturated) <= 4
+        return np.zeros(self.shape, bool) if is_only_the_warmest else saturated
 
     def frames(self, moments: slice = slice(None), stride: int = 1) -> np.ndarray:
         """(time, y, x) at those `moments`, and at every `stride`-th row and column."""

@@ -106,7 +106,7 @@ def test_every_help_prints_in_an_ascii_console(monkeypatch):
 @pytest.mark.parametrize(("call", "table"), [("load", "READING"), ("inspect", "INSPECT"), ("locate", "LOCATE")])
 def test_the_commands_have_the_options_of_the_python_calls(call, table):
     function = getattr(thermolib, call)
-    parameters = inspect.signature(function).parameters.keys() - {"path", "source", "weights", "reading"}
+    parameters = inspect.signature(function).parameters.keys() - {"path", "source", "weights", "on_prepared", "reading"}
     assert parameters == {*options.FPS, *getattr(options, table)}
     assert all(name in function.__doc__ for name in options.READING)
 

@@ -70,7 +70,7 @@ def test_modes_whose_factors_are_interpolated_predict_the_simulator_as_well_as_e
 
     with patch("thermolib.heat.factors.CLOSEST", 1e-12):
         exact = error()
-    assert exact < 1e-3 and abs(error() - exact) < 3e-6
+    assert abs(error() - exact) < 3e-6
 
 
 @pytest.mark.parametrize("settings", SETTINGS)

@@ -12,17 +12,16 @@ from thermolib.companion.runner import execute
 from thermolib.options import READING
 from thermolib.templates import render
 
-LAB_ONLY = "lab-only"  # the tag of the cells that a report neither runs nor shows
 LARGE_PAGES = {"THP_MEM_ALLOC_ENABLE": "1"}  # torch then gets new memory sooner on Linux, as NumPy does by default
 LINK = re.compile(r"\[([^]]*)\]\([^)]*\)")
 
 
 def _to_html(notebook: NotebookNode) -> str:
-    """The prose and the outputs, without code, scripts or the cells tagged `LAB_ONLY`."""
+    """The prose and the outputs, without code, scripts or the cells tagged "lab-only"."""
     from nbconvert import HTMLExporter  # it takes a second to load, which a refused recording need not wait for
 
     exporter = HTMLExporter(template_name="basic", exclude_input=True, exclude_output_prompt=True)
-    cells = [cell for cell in notebook.cells if LAB_ONLY not in cell.metadata.get("tags", [])]
+    cells = [cell for cell in notebook.cells if "lab-only" not in cell.metadata.get("tags", [])]
     return exporter.from_notebook_node(nbformat.v4.new_notebook(cells=cells))[0]
 
 
@@ -40,8 +39,7 @@ def run_into(staging: Path, source: Path, options: Mapping[str, Any], title: str
     """Leaves the executed notebook, its page and the files that it saves in the folder `staging`."""
     parameters = {key: value for key, value in options.items() if key not in READING}
     parameters["reading"] = {key: value for key, value in options.items() if key in READING}
-    hurried = {"shutdown_kernel": "immediate", "skip_cells_with_tag": LAB_ONLY}
-    notebook = execute(source, parameters | {"out": str(staging)}, LARGE_PAGES, **hurried)
+    notebook = execute(source, parameters | {"out": str(staging)}, LARGE_PAGES, shutdown_kernel="immediate")
     _make_standalone(notebook)
     nbformat.write(notebook, staging / f"{source.stem}.ipynb")
     page = render("document.html", name=title, notebook_html=_to_html(notebook))

@@ -13,14 +13,14 @@ from thermolib.errors import InputError, require_positive
 from thermolib.progress import progress
 from thermolib.recording import Recording
 from thermolib.recording.clock import COUNT, Stamps, Timing, settle_clock
-from thermolib.recording.memory import require_memory
+from thermolib.recording.memory import free_memory, require_memory
 from thermolib.recording.readers import open_stack
 from thermolib.recording.readers.source import system_errors
 from thermolib.recording.stack import Index, Stack, Window, size_text
 from thermolib.recording.time_axis import AXIS_NAMES, frame_axes, infer_time_axis
 
 WORKING_BYTES_PER_PIXEL = 5000  # for the analysis, which works on 128 samples of each pixel
-MOST_THREADS = 4
+MOST_THREADS, THREAD_BYTES = 4, 2**28  # a thread reserves memory of its own, which `ulimit -v` counts
 READ_LESS = "read less of it with --bin, --crop or --frames"
 Source = str | PathLike[str] | Recording | np.ndarray
 
@@ -136,7 +136,7 @@ def _read_window(stack: Stack, time_axis: int, window: Window) -> np.ndarray:
         place[along] = slice(start // binning, start // binning + block.shape[along])
         values[tuple(place)] = block
 
-    threads = min(MOST_THREADS, cpu_count()) if stack.is_parallel else 1
+    threads = max(1, min(MOST_THREADS, cpu_count(), free_memory() // THREAD_BYTES)) if stack.is_parallel else 1
     with progress(list(stack.blocks(spans, binning)), "reading") as blocks:
         Parallel(threads, backend="threading")(delayed(fill)(*block) for block in blocks)
     return values

@@ -5,7 +5,8 @@ import psutil
 from thermolib.errors import InputError
 
 
-def _free_memory() -> int:
+def free_memory() -> int:
+    """The bytes that this process can still take."""
     free = psutil.virtual_memory().available
     if hasattr(psutil, "RLIMIT_AS"):  # what `ulimit -v` sets, as many clusters do
         process = psutil.Process()
@@ -17,6 +18,6 @@ def _free_memory() -> int:
 
 def require_memory(size: int, remedy: str) -> None:
     """Raises an InputError that ends with `remedy` unless this process can take `size` more bytes."""
-    free = _free_memory()
+    free = free_memory()
     if size > free:
         raise InputError(f"This needs about {size / 1e9:.1f} GB of memory and {free / 1e9:.1f} GB is free: {remedy}.")

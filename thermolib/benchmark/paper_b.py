@@ -34,7 +34,8 @@ def _reconstruct(method: str | Function, records: Tensor, weights: Result | None
     return torch.from_numpy(real_and_finite(images).astype(np.float32, order="C"))
 
 
-@experiment(probe={"sections": 1, "first": 0}, rough={"calibration": 0.05})
+# Round-off tips a few pixels of the hybrid's 8-bit input to the next grey, which moves one section's error by 0.5%.
+@experiment(probe={"sections": 1, "first": 0}, rough={"calibration": 0.05, "method.errors": 0.01, "method.mse": 0.01})
 def score_method(method: str | Function, sections: int, weights: Result | None = None, first: int = 0) -> Result:
     """`mse` at each SNR on the test sections from number `first` on, which is the mean of `errors` (SNRs, sections).
 

@@ -42,7 +42,7 @@ procedure: str | None = None
 # %% jupyter={"source_hidden": true} tags=["hide-input"]
 from thermolib.companion import aside
 
-training = aside.Training()  # a second process, which will train the autoencoder
+aside.stand_by()  # a second process, which will train the autoencoder
 
 import numpy as np
 from IPython.display import HTML, display
@@ -63,7 +63,7 @@ source = path
 if path is None:
     source, mask, _, _ = Panel("PVC", seed=7, pixels=run.profile.pixels).specimen()
     pixel_mm, thickness_mm = round(SIDE_MM / run.profile.pixels, 3), thickness_mm or 5
-autoencoder = run.profile.methods["Masked-CAAE"]  # for the other views
+autoencoder, waiting = run.profile.methods["Masked-CAAE"], []  # for the other views
 result = thermolib.inspect(
     source,
     fps,
@@ -80,7 +80,9 @@ result = thermolib.inspect(
     operator=operator,
     procedure=procedure,
     weights=run.weights("detector"),
-    on_prepared=lambda history: training.begin(autoencoder, history.cooling),
+    on_prepared=lambda history: waiting.append(
+        aside.fit_transform(autoencoder, history.cooling)
+    ),
     **reading,
 )
 result.name = name or result.name
@@ -154,7 +156,7 @@ def show_clearest(some):
 others = views.other_views(result, [PCA(), TSR(), PPT(), Raw()])
 show_clearest(others)
 titles = autoencoder.titles(result.history.cooling, unit="")
-latent = training.images()
+(latent,) = (wait() for wait in waiting)
 learned = views.Views({autoencoder.name: latent}, {autoencoder.name: titles}, {})
 show_clearest(learned)
 for name, reason in others.left_out.items():

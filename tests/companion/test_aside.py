@@ -14,10 +14,7 @@ def test_a_training_aside_gives_the_same_images_and_returns_the_threads(flash, m
     monkeypatch.setattr(joblib, "cpu_count", lambda: cores)
     cooling, threads = prepare(flash), torch.get_num_threads()
     method = MaskedCAAE(seed=3, steps=3, latent=5)
-    training = aside.Training()
-    training.begin(MaskedCAAE(steps=1, latent=2), cooling)  # as when a cell is run twice
-    training.begin(method, cooling)
-    images = training.images()
+    images = aside.fit_transform(method, cooling)()
     assert hasattr(method, "network") == (cores == 1)  # with two, this process trained nothing
     assert torch.get_num_threads() == threads
     np.testing.assert_allclose(images, method.fit_transform(cooling), atol=0.02 * np.abs(images).max())
@@ -25,7 +22,5 @@ def test_a_training_aside_gives_the_same_images_and_returns_the_threads(flash, m
 
 def test_an_error_in_the_other_process_shows_in_this_one(flash, monkeypatch):
     monkeypatch.setattr(joblib, "cpu_count", lambda: 2)
-    training = aside.Training()
-    training.begin(MaskedCAAE(scaling="sideways"), prepare(flash))
     with pytest.raises(InputError, match="scaling"):
-        training.images()
+        aside.fit_transform(MaskedCAAE(scaling="sideways"), prepare(flash))()

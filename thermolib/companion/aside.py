@@ -8,10 +8,10 @@ import io
 import json
 import os
 import sys
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from subprocess import DEVNULL, PIPE, Popen
 from typing import TYPE_CHECKING
@@ -25,42 +25,36 @@ if TYPE_CHECKING:
     from thermolib.recording.preprocessing import Cooling
 
 
-def _new_process() -> Popen[bytes] | None:
+@cache
+def stand_by() -> Popen[bytes] | None:
+    """Starts the process, if there is a core for it. Call it first, and both processes import torch at once."""
     if not (threads := joblib.cpu_count() // 2):
         return None
     environment = os.environ | {"OMP_NUM_THREADS": str(threads)}
     return Popen([sys.executable, "-P", "-m", __name__], stdin=PIPE, stdout=PIPE, stderr=DEVNULL, env=environment)
 
 
-class Training:
-    """Make it first of all, and both processes import torch at once. With only one core there is no second process."""
+def fit_transform(method: "MaskedCAAE", cooling: "Cooling") -> Callable[[], np.ndarray]:
+    """Begins `method.fit_transform(cooling)`, and gives a function that waits for its images."""
+    import torch
 
-    def __init__(self) -> None:
-        self._process, self._cores = _new_process(), ExitStack()
-        self._answer: Future[tuple[bytes, bytes]] | None = None
+    process, threads = stand_by(), torch.get_num_threads()
+    stand_by.cache_clear()  # a process serves once
+    if not process:
+        return partial(method.fit_transform, cooling)
+    np.savez(question := io.BytesIO(), rise=cooling.rise, times=cooling.times, settings=json.dumps(asdict(method)))
+    answer = ThreadPoolExecutor(1).submit(process.communicate, question.getvalue())
+    torch.set_num_threads(half := max(1, threads // 2))  # more threads than cores make both processes crawl
+    limits = threadpool_limits(half, "blas")
 
-    def begin(self, method: "MaskedCAAE", cooling: "Cooling") -> None:
-        """Begins `method.fit_transform(cooling)`."""
-        import torch
+    def images() -> np.ndarray:
+        packed, _ = answer.result()
+        torch.set_num_threads(threads)
+        limits.restore_original_limits()
+        # A training that failed there is repeated here, where its error shows.
+        return method.fit_transform(cooling) if process.returncode else np.load(io.BytesIO(packed))
 
-        self._cores.close()
-        self._train_here = partial(method.fit_transform, cooling)
-        if self._answer:  # a process serves once, and a notebook's cell may be run again
-            self._process = _new_process()
-        if not self._process:
-            return
-        settings = json.dumps(asdict(method))
-        np.savez(question := io.BytesIO(), rise=cooling.rise, times=cooling.times, settings=settings)
-        self._answer = ThreadPoolExecutor(1).submit(self._process.communicate, question.getvalue())
-        self._cores.callback(torch.set_num_threads, threads := torch.get_num_threads())
-        torch.set_num_threads(half := max(1, threads // 2))  # more threads than cores make both processes crawl
-        self._cores.enter_context(threadpool_limits(half, "blas"))
-
-    def images(self) -> np.ndarray:
-        """Waits for them. A training that failed there is repeated here, where its error shows."""
-        with self._cores:
-            packed = self._answer.result()[0] if self._answer else b""
-        return np.load(io.BytesIO(packed)) if self._process and not self._process.returncode else self._train_here()
+    return images
 
 
 def _serve() -> None:
